@@ -1,0 +1,4 @@
+clang = find_program('clang-19')
+
+subdir('threads')
+subdir('sim')

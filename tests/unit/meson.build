@@ -1,0 +1,6 @@
+cmocka = dependency('cmocka')
+
+subdir('compiler')
+subdir('runtime')
+subdir('agent')
+subdir('server')
