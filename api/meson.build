@@ -1,0 +1,12 @@
+libm = meson.get_compiler('c').find_library('m')
+
+api_sources = files('cflags.c', 'spec.c', 'text.c')
+api_needs = [glib, jansson, libm]
+
+api = declare_dependency(
+  link_with: static_library(
+    'api', api_sources, include_directories: top_include, dependencies: api_needs,
+  ),
+  include_directories: top_include,
+  dependencies: api_needs,
+)
