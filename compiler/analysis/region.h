@@ -1,0 +1,57 @@
+/* Access regions: the memory that a tree of statements reads and writes, and the range of
+ * addresses that each access covers while some of the loops around it run. */
+#pragma once
+
+#include "compiler/analysis/polynomial.h"
+
+/* The loops and branches around a statement, innermost first. */
+struct scope {
+    const struct scope *outer;
+    struct stmt *stmt; /* STMT_FOR, STMT_WHILE or STMT_IF */
+    bool in_else;
+};
+
+struct access {
+    struct stmt *stmt;
+    const struct scope *scope;
+    struct expr *lvalue; /* for a call, the first byte behind a pointer argument */
+    bool is_write;
+    bool certain; /* happens, in full, in every iteration of the counted loops around it */
+    struct address address;
+    struct poly *size;      /* bytes; NULL where a callee may touch any part of the object */
+    GPtrArray *assumptions; /* the offset holds if these polynomials are at least zero */
+};
+
+/* What a tree does. */
+struct region {
+    struct stmt *tree;
+    /* In program order. Register variables (var_is_register) are left out. */
+    GPtrArray *accesses;
+    GPtrArray *calls;     /* of struct stmt: those whose effects `accesses` does not cover */
+    GHashTable *declared; /* the variables that the tree declares, counters too */
+    GHashTable *assigned; /* the register variables that it assigns */
+    struct region_cache *cache;
+};
+
+struct region *region_new(struct stmt *tree);
+void region_free(struct region *region);
+typedef struct region Region;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Region, region_free)
+
+/* Whether an expression has one value throughout the tree, and can be evaluated before it without
+ * a fault. */
+bool region_is_invariant(const struct region *region, struct expr *expr);
+
+/* The least and the greatest value of a polynomial at a place in the tree, in terms of what is
+ * invariant in the tree. `assumptions` receives invariant polynomials that must be at least zero
+ * for the bounds to hold; with NULL, none is made. Either bound is NULL where none is found. */
+struct bounds {
+    struct poly *low, *high;
+};
+struct bounds region_bounds(const struct region *region, const struct scope *scope,
+                            const struct poly *value, GPtrArray *assumptions);
+
+/* The bytes [low, high] after its base that an access may touch while the tree runs. To learn them
+ * for one iteration or one piece, make the region of the body. */
+struct bounds region_footprint(const struct region *region, const struct access *access,
+                               GPtrArray *assumptions);

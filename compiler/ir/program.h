@@ -1,0 +1,96 @@
+/* The whole program: its files, functions and variables. */
+#pragma once
+
+#include "compiler/ir/stmt.h"
+
+/* One preprocessed C file. */
+struct unit {
+    int index;
+    const char *path; /* of the user's file */
+    const char *text; /* clang -E output, with line markers */
+    size_t length;
+    GPtrArray *flags; /* char *: those that it is compiled with */
+};
+
+enum storage {
+    STORAGE_LOCAL,    /* parameters and the compiler's temporaries too */
+    STORAGE_STATIC,   /* in a function or a file */
+    STORAGE_EXTERNAL, /* one struct var for all files */
+};
+
+/* One scalar of a static initializer. Bytes that none covers are zero. */
+struct initial_value {
+    int64_t offset_bits;
+    int width_bits;     /* 0 unless a bit-field */
+    struct expr *value; /* a constant or an address */
+};
+
+struct var {
+    int id;
+    const char *name; /* not unique */
+    struct type *type;
+    struct srcloc loc;
+    enum storage storage;
+    int align; /* 0: the type's */
+    bool is_const, is_restrict;
+    /* Its address, or that of a part, is computed somewhere. Always so for an array. */
+    bool address_taken;
+
+    /* How the user's code spells its value, where it is in scope; NULL for a temporary. Usually the
+     * name; for the frozen length of a variable-length array, a sizeof expression. */
+    const char *spelling;
+
+    /* Static storage */
+    struct unit *unit;  /* that defines it; NULL if none does */
+    const char *symbol; /* the linker's name, for an external one */
+    bool escapes;       /* code that we cannot see may reach it by name */
+    /* Of struct initial_value, by offset. NULL if not known: `mentions` then lists what the
+     * initializer names, as EXPR_VAR and EXPR_FUNCTION. */
+    GArray *initial;
+    GPtrArray *mentions;
+    /* In a function: the offset in the unit's text just past its declarator; else 0. */
+    int declarator_end;
+
+    /* From the analyses */
+    struct expr *constant; /* the value that every read gives, or NULL */
+    struct expr *likely;   /* an integer that it probably holds, for cost estimates only */
+};
+
+struct function {
+    int id;
+    const char *name;
+    const char *symbol; /* the linker's name, for an external one */
+    struct type *type;
+    struct srcloc loc;
+    struct unit *unit;     /* that defines it; NULL for a library's */
+    GPtrArray *parameters; /* of struct var */
+    struct stmt *body;     /* NULL for a library's, or one that the linker may replace */
+    bool is_static;
+    bool escapes; /* code that we cannot see may call it; main does too */
+    bool no_return;
+
+    /* From the analyses */
+    struct summary *summary;
+};
+
+struct program {
+    GPtrArray *units, *functions;
+    GPtrArray *statics; /* of struct var: all with static storage */
+    GPtrArray *loops;   /* of struct source_loop */
+    /* Foreign objects or libraries, other than the C library, are linked in. */
+    bool has_foreign_code;
+};
+
+struct program *program_new(void);
+struct function *function_new(const char *name, struct type *type);
+/* A local temporary. */
+struct var *var_new(const char *name, struct type *type);
+/* A local like another, without a spelling. */
+struct var *var_copy(const struct var *var);
+/* A scalar that only its name can reach, so that no store through a pointer or call changes it. */
+bool var_is_register(const struct var *var);
+
+struct source_loop *program_add_loop(struct program *program, struct function *function,
+                                     struct srcloc loc);
+/* Records a transformation for the report; nothing happens for a loop without an origin. */
+void loop_note_transform(const struct stmt *loop, const char *transform);

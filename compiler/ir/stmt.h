@@ -1,0 +1,158 @@
+/* Statements: a structured tree that passes change in place. A node has one parent.
+ * A local variable is in scope from its STMT_DECLARE to the end of that block, and is a new,
+ * uninitialized object each time the declaration is reached. */
+#pragma once
+
+#include "compiler/ir/arena.h"
+#include "compiler/ir/expr.h"
+
+struct srcloc {
+    const char *file; /* interned */
+    int line, column;
+};
+
+/* One loop of the user's source, with its verdict. Copies of the loop share it. */
+struct source_loop {
+    struct srcloc loc;
+    struct function *function;
+    bool parallel;
+    GPtrArray *transforms; /* static strings, each once */
+    const char *reason, *advice;
+    double cycles; /* estimated, over the whole run */
+};
+
+enum loop_claim { CLAIM_NONE, CLAIM_PARALLEL, CLAIM_SERIAL }; /* #pragma weft ... */
+
+enum stmt_kind {
+    STMT_BLOCK,    /* children */
+    STMT_DECLARE,  /* var; value: the element count of a variable-length array */
+    STMT_ASSIGN,   /* target = value; a whole record too */
+    STMT_CALL,     /* [target =] value(arguments...); the target is a local variable */
+    STMT_IF,       /* if (value) body else otherwise; both are blocks */
+    STMT_WHILE,    /* while (value) body, or with tests_last do body while (value) */
+    STMT_FOR,      /* for (var = lower; var < upper; var += step) body; see below */
+    STMT_LEAVE,    /* jumps to just after `exit`, an enclosing block or loop */
+    STMT_RETURN,   /* value, or NULL */
+    STMT_OPAQUE,   /* C that the IR cannot express; see below */
+    /* The rest are made by the planner only. */
+    STMT_EVALUATE, /* [target =] value, a primitive that may have effects */
+    STMT_PARALLEL, /* see below */
+    STMT_ORDERED,  /* body; see below */
+};
+
+/* STMT_FOR declares its own counter, which nothing assigns. Its bounds have the counter's type and
+ * the same value throughout the loop, and its step is positive. The front end makes none.
+ *
+ * STMT_OPAQUE may do anything to memory, and to the variables and functions in `arguments` (as
+ * EXPR_VAR and EXPR_FUNCTION), and control may enter or leave it anywhere. Its `children` are the
+ * statements inside that the IR does express; they run in any order, any number of times.
+ *
+ * STMT_PARALLEL cuts [lower, upper) into pieces and runs `body` once for each, on any cores, with
+ * `var` and `end` (type_index(), declared by the statement) set to the piece's bounds. Pieces start
+ * in order, so one may wait for an earlier one. What the body declares is its own; all else is
+ * shared. Control leaves the body only at its end.
+ *
+ * STMT_ORDERED stands in a parallel body, where each piece reaches it exactly once. Pieces pass
+ * through it one at a time: in their order, or with `any_order` as they come. */
+
+enum schedule {
+    SCHEDULE_STATIC,  /* one piece for each core, the same on every sweep */
+    SCHEDULE_GUIDED,  /* shrinking pieces, for iterations of uneven cost */
+    SCHEDULE_DYNAMIC, /* pieces of exactly `grain` iterations */
+};
+
+struct stmt {
+    enum stmt_kind kind;
+    struct srcloc loc;
+    /* Byte offsets in the unit's text of the one whole C statement that this node stands for, or 0
+     * and 0. Such a statement can be replaced by a kernel. Copies have none. */
+    int text_begin, text_end;
+
+    GPtrArray *children;           /* of struct stmt */
+    struct stmt *body, *otherwise; /* blocks */
+    struct stmt *exit;
+    struct var *var, *end;
+    struct expr *target, *value, *lower, *upper;
+    GPtrArray *arguments; /* of struct expr */
+    int64_t step;
+
+    /* Loops */
+    struct source_loop *origin; /* NULL for a loop that the planner made */
+    enum loop_claim claim;
+    bool tests_last;
+    const char *pragma; /* printed as `#pragma clang loop ...` for clang */
+
+    /* STMT_PARALLEL and STMT_ORDERED */
+    enum schedule schedule;
+    struct expr *grain;  /* every piece but the last is a multiple of this; type_index() */
+    struct expr *cycles; /* estimated work in all, a double, or NULL for plenty. With too little,
+                            one core runs all the pieces. */
+    bool any_order;
+};
+
+struct stmt *stmt_new(enum stmt_kind kind, struct srcloc loc);
+struct stmt *stmt_block(struct srcloc loc);
+struct stmt *stmt_declare(struct srcloc loc, struct var *var);
+/* Casts a scalar value to the target's type. */
+struct stmt *stmt_assign(struct srcloc loc, struct expr *target, struct expr *value);
+struct stmt *stmt_evaluate(struct srcloc loc, struct expr *target, struct expr *primitive);
+/* These wrap a body that is not a block in one; NULL is an empty block. */
+struct stmt *stmt_if(struct srcloc loc, struct expr *condition, struct stmt *body,
+                     struct stmt *otherwise);
+struct stmt *stmt_while(struct srcloc loc, struct expr *condition, struct stmt *body);
+struct stmt *stmt_for(struct srcloc loc, struct var *counter, struct expr *lower,
+                      struct expr *upper, int64_t step, struct stmt *body);
+/* With new `var` and `end`, an empty body and a grain of 1. */
+struct stmt *stmt_parallel(struct srcloc loc, struct expr *lower, struct expr *upper,
+                           enum schedule schedule);
+struct stmt *stmt_ordered(struct srcloc loc, struct stmt *body, bool any_order);
+struct stmt *stmt_leave(struct srcloc loc, struct stmt *exit);
+
+void block_append(struct stmt *block, struct stmt *stmt);
+void block_insert(struct stmt *block, guint at, struct stmt *stmt);
+struct stmt *block_at(const struct stmt *block, guint at);
+/* Appends `T name; name = value;` and returns the new variable. */
+struct expr *block_let(struct stmt *block, const char *name, struct expr *value);
+
+/* Moves the statement to a new node, which it returns, and leaves an empty block in its place: the
+ * way to wrap or replace a statement without knowing its parent. Jumps out of it follow the move. */
+struct stmt *stmt_detach(struct stmt *stmt);
+
+/* A deep copy with new variables for those that it declares. */
+struct stmt *stmt_clone(const struct stmt *stmt);
+
+bool stmt_is_loop(const struct stmt *stmt);
+
+/* The statements directly inside, in order; NULL past the last. */
+struct stmt *stmt_child(const struct stmt *stmt, guint at);
+#define FOR_EACH_STMT(child, parent)                                                               \
+    for (struct stmt *child, *child##_once = (void *)1; child##_once; child##_once = NULL)         \
+        for (guint child##_at = 0; (child = stmt_child(parent, child##_at)); child##_at++)
+
+/* Whether `test` holds for any statement of the tree, tried parents first. */
+typedef bool stmt_test(struct stmt *stmt, void *data);
+bool stmt_any(struct stmt *tree, stmt_test *test, void *data);
+bool stmt_contains_kind(struct stmt *tree, enum stmt_kind kind);
+bool stmt_contains_loop(struct stmt *tree);
+/* Whether anything inside jumps to `exit`. */
+bool stmt_jumps_to(struct stmt *tree, const struct stmt *exit);
+/* Whether a jump or a return inside goes further than the tree's own end. */
+bool stmt_jumps_out(struct stmt *tree);
+/* Statements and expression nodes: a measure of code size. */
+int stmt_weight(struct stmt *tree);
+
+/* Over the expressions of one statement, without those of the statements inside it. */
+void stmt_map_own(struct stmt *stmt, expr_replacer *replace, void *data);
+bool stmt_any_own(struct stmt *stmt, expr_test *test, void *data);
+void stmt_visit_own_reads(struct stmt *stmt, read_visitor *visit, void *data);
+/* Over those of the whole tree. */
+void stmt_map(struct stmt *tree, expr_replacer *replace, void *data);
+bool stmt_any_expr(struct stmt *tree, expr_test *test, void *data);
+void stmt_substitute(struct stmt *tree, struct var *var, struct expr *value);
+bool stmt_mentions(struct stmt *tree, const struct var *var);
+/* Whether the variable itself, or a part of it, is the target of a statement. */
+bool stmt_assigns(struct stmt *tree, const struct var *var);
+
+/* The variables, static ones too, that the tree uses and does not declare, in order of first use.
+ * The caller frees the array. */
+GPtrArray *stmt_free_vars(struct stmt *tree);

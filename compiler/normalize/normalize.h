@@ -1,0 +1,20 @@
+/* Normal form, on which every planner works. A copy of the user's statement is rewritten so that:
+ * - calls are inlined, within a budget, and pure library calls are expressions;
+ * - small records that only their name reaches are split into scalars;
+ * - loops that count are STMT_FOR (a descending one counts up, and subtracts);
+ * - pointer walks and other induction variables are functions of the counters;
+ * - subscripts, bounds and branch conditions are written in terms of counters and invariants, as
+ *   far as they can be, and constants are folded;
+ * - each scalar is declared in the innermost block that its value lives in, and dead assignments
+ *   are gone. So a variable that a loop assigns and does not declare carries a value into, across
+ *   or out of its iterations. */
+#pragma once
+
+#include "compiler/ir/program.h"
+
+/* A block that does what `site`, a statement of `owner`, does. */
+struct stmt *normalize(struct function *owner, struct stmt *site);
+
+/* Folds and cleans a block again after a planner has changed it. Variables that the block does not
+ * declare are taken to be live after it. The block holds none of the planner's own statements. */
+void normalize_again(struct stmt *block);

@@ -1,0 +1,46 @@
+/* The plan: all that an emitter needs to know of what was decided. */
+#pragma once
+
+#include "compiler/ir/program.h"
+#include "compiler/targets/target.h"
+
+#include <jansson.h>
+
+struct plan_options {
+    bool fast_math;   /* fp=fast */
+    bool force;       /* parallelize all that is legal, whatever it costs */
+    const char *dma;  /* auto, each, near or whole */
+    const char *dump; /* the stages to print on stderr, separated by commas, or NULL */
+};
+
+/* Code that runs in place of one statement of the user's. */
+struct kernel {
+    int index;
+    struct function *owner;
+    /* A statement of the owner's body that has text. Nothing jumps out of it, unless it is the
+     * whole body, which may return. Sites do not nest. */
+    struct stmt *site;
+    /* Does the same. Its free local variables are the owner's, and have spellings. */
+    struct stmt *body;
+    /* If not NULL, the user's own text runs when this is false on entry. It holds arithmetic on
+     * constants and the owner's scalar variables only. */
+    struct expr *worthwhile;
+};
+
+struct plan {
+    struct program *program;
+    const struct target *target;
+    const struct plan_options *options;
+    GPtrArray *kernels;
+    json_t *task_nodes, *task_edges; /* for the report */
+    json_t *notes;                   /* strings for the report */
+};
+
+struct plan *plan_program(struct program *program, const struct target *target,
+                          const struct plan_options *options);
+
+/* Whether the options ask for the text of a stage. */
+bool plan_dumps(const struct plan *plan, const char *stage);
+
+/* The `report` object of a job. The caller owns it. */
+json_t *plan_report(const struct plan *plan);

@@ -1,0 +1,22 @@
+/* What the planner knows of a machine, from its target file. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct target {
+    const char *name;
+    GKeyFile *file; /* for the groups that one emitter or simulator reads */
+    bool simulated;
+    int cores; /* that parallel code runs on; for the host, those usable where it is compiled */
+    int pointer_bytes;
+    int vector_bytes; /* 0 without a vector unit */
+    int vector_registers;
+    bool has_vector_masks; /* masked loads and stores, and gathers */
+    int line_bytes;
+    int64_t l1_bytes, l2_bytes, l3_bytes; /* the first two for each core; 0 where there is none */
+    int64_t scratchpad_bytes;             /* 0 where cores reach memory through caches */
+    double fork_join_cycles;              /* to start and finish one parallel statement */
+    double handover_cycles;               /* for one core to pass a signal to another */
+};
