@@ -1,4 +1,5 @@
 clang = find_program('clang-19')
 
 subdir('threads')
+subdir('vector')
 subdir('sim')

@@ -1,0 +1,262 @@
+/* Operations on vectors (vector_size types) of any element and any power-of-two length, for clang.
+ * Generated kernels include this file, so it uses builtins and no other header.
+ *
+ * A `zero` argument, such as weft_f32(16), gives the type of the result. A mask has signed lanes as
+ * wide as those of the data, each 0 or -1. Memory is never touched for a lane whose mask is 0.
+ * Pointers need no alignment. Each argument is expanded once, so calls can nest deeply. */
+#pragma once
+
+#define WEFT_INLINE static inline __attribute__((always_inline, unused, min_vector_width(512)))
+#define WEFT_VECTOR(element, bytes) __typeof__(element __attribute__((vector_size(bytes))))
+#define WEFT_LANES(v) ((int)(sizeof(v) / sizeof((v)[0])))
+#define WEFT_UNALIGNED(type, pointer)                                                              \
+    (((struct __attribute__((packed, may_alias)) { type value; } *)(pointer))->value)
+
+#define WEFT_ZERO(element, lanes) ((WEFT_VECTOR(element, (lanes) *sizeof(element))){ 0 })
+#define weft_i8(lanes) WEFT_ZERO(signed char, lanes)
+#define weft_u8(lanes) WEFT_ZERO(unsigned char, lanes)
+#define weft_i16(lanes) WEFT_ZERO(short, lanes)
+#define weft_u16(lanes) WEFT_ZERO(unsigned short, lanes)
+#define weft_i32(lanes) WEFT_ZERO(int, lanes)
+#define weft_u32(lanes) WEFT_ZERO(unsigned, lanes)
+#define weft_i64(lanes) WEFT_ZERO(__INT64_TYPE__, lanes)
+#define weft_u64(lanes) WEFT_ZERO(__UINT64_TYPE__, lanes)
+#define weft_f32(lanes) WEFT_ZERO(float, lanes)
+#define weft_f64(lanes) WEFT_ZERO(double, lanes)
+
+/* Making vectors and taking them apart */
+
+#define weft_of(zero, ...) ((__typeof__(zero)){ __VA_ARGS__ })
+#define weft_splat(zero, x) ((__typeof__((zero)[0]))(x) - (zero))
+#define weft_bitcast(zero, v) ((__typeof__(zero))(v))
+#define weft_shuffle __builtin_shufflevector
+#define weft_extract(v, lane) ((v)[lane])
+#define weft_insert(v, lane, x)                                                                    \
+    ({                                                                                             \
+        __auto_type weft_v = (v);                                                                  \
+        weft_v[lane] = (x);                                                                        \
+        weft_v;                                                                                    \
+    })
+
+/* Masks */
+
+#define weft_blend(mask, then, otherwise)                                                          \
+    ({                                                                                             \
+        __auto_type weft_m = (mask) < 0;                                                           \
+        __auto_type weft_a = (then);                                                               \
+        (__typeof__(weft_a))(((__typeof__(weft_m))weft_a & weft_m) |                               \
+                             ((__typeof__(weft_m))(otherwise) & ~weft_m));                         \
+    })
+#define weft_any(mask) (__builtin_reduce_or((mask) < 0) != 0)
+#define weft_all(mask) (__builtin_reduce_and((mask) < 0) != 0)
+
+/* Arithmetic; each result has the bits of the scalar operation's. */
+
+#define weft_sqrt __builtin_elementwise_sqrt
+#define weft_abs __builtin_elementwise_abs
+#define weft_floor __builtin_elementwise_floor
+#define weft_ceil __builtin_elementwise_ceil
+#define weft_trunc __builtin_elementwise_trunc
+#define weft_round __builtin_elementwise_round
+#define weft_rint __builtin_elementwise_rint
+#define weft_copysign __builtin_elementwise_copysign
+#define weft_fma __builtin_elementwise_fma
+#define weft_lane_min __builtin_elementwise_min
+#define weft_lane_max __builtin_elementwise_max
+#define weft_reduce_add __builtin_reduce_add
+#define weft_reduce_mul __builtin_reduce_mul
+#define weft_reduce_and __builtin_reduce_and
+#define weft_reduce_or __builtin_reduce_or
+#define weft_reduce_xor __builtin_reduce_xor
+#define weft_reduce_min __builtin_reduce_min
+#define weft_reduce_max __builtin_reduce_max
+
+/* Memory */
+
+#define weft_load(zero, pointer) WEFT_UNALIGNED(__typeof__(zero), pointer)
+#define weft_store(pointer, v)                                                                     \
+    ({                                                                                             \
+        __auto_type weft_v = (v);                                                                  \
+        (void)(WEFT_UNALIGNED(__typeof__(weft_v), pointer) = weft_v);                              \
+    })
+
+/* Lanes that are masked off read as zero. */
+#define weft_load_masked(zero, pointer, mask)                                                      \
+    ({                                                                                             \
+        __auto_type weft_v = (zero);                                                               \
+        __auto_type weft_m = (mask);                                                               \
+        weft_move_lanes(0, (char *)&weft_v, (char *)(pointer), (char *)&weft_m, sizeof weft_v[0],  \
+                        sizeof weft_v);                                                            \
+        weft_v;                                                                                    \
+    })
+#define weft_store_masked(pointer, v, mask)                                                        \
+    ({                                                                                             \
+        __auto_type weft_v = (v);                                                                  \
+        __auto_type weft_m = (mask);                                                               \
+        weft_move_lanes(1, (char *)&weft_v, (char *)(pointer), (char *)&weft_m, sizeof weft_v[0],  \
+                        sizeof weft_v);                                                            \
+    })
+
+/* base[indexes[lane]], where the indexes are signed and of 32 or 64 bits. */
+#define weft_gather(zero, base, indexes, mask)                                                     \
+    ({                                                                                             \
+        __auto_type weft_v = (zero);                                                               \
+        __auto_type weft_i = (indexes);                                                            \
+        __auto_type weft_m = (mask);                                                               \
+        weft_gather_lanes((char *)&weft_v, (const char *)(base), (char *)&weft_i, (char *)&weft_m, \
+                          sizeof weft_v[0], sizeof weft_i[0], WEFT_LANES(weft_v));                 \
+        weft_v;                                                                                    \
+    })
+/* Where indexes repeat, the highest lane wins. */
+#define weft_scatter(base, indexes, v, mask)                                                       \
+    ({                                                                                             \
+        __auto_type weft_v = (v);                                                                  \
+        __auto_type weft_i = (indexes);                                                            \
+        __auto_type weft_m = (mask);                                                               \
+        void *weft_p = (void *)(base);                                                             \
+        _Pragma("unroll") for (int weft_l = 0; weft_l < WEFT_LANES(weft_v); weft_l++)              \
+        {                                                                                          \
+            __auto_type weft_x = weft_v[weft_l];                                                   \
+            if (weft_m[weft_l] < 0)                                                                \
+                WEFT_UNALIGNED(__typeof__(weft_x),                                                 \
+                               (__typeof__(weft_x) *)weft_p + weft_i[weft_l]) = weft_x;            \
+        }                                                                                          \
+    })
+
+/* The functions below take vectors by address, and sizes that are constants: once they are inlined,
+ * one instruction for each register remains. */
+
+#define WEFT_AT(element, bytes, pointer) WEFT_UNALIGNED(WEFT_VECTOR(element, bytes), pointer)
+
+#if defined __AVX512BW__ && defined __AVX512VL__ && defined __AVX512DQ__
+#define WEFT_REGISTER_BYTES 64
+#elif defined __AVX2__
+#define WEFT_REGISTER_BYTES 32
+#else
+#define WEFT_REGISTER_BYTES 16
+#endif
+
+WEFT_INLINE int weft_lane_is_on(const char *mask, int size, int lane)
+{
+    return size == 1   ? WEFT_UNALIGNED(signed char, mask + lane) < 0
+           : size == 2 ? WEFT_UNALIGNED(short, mask + 2 * lane) < 0
+           : size == 4 ? WEFT_UNALIGNED(int, mask + 4 * lane) < 0
+                       : WEFT_UNALIGNED(long long, mask + 8 * lane) < 0;
+}
+
+/* A masked load or store of one register. Gives 0 if there is no such instruction. */
+WEFT_INLINE int weft_move_register(int store, char *v, char *memory, const char *mask, int size,
+                                   int bytes)
+{
+#if WEFT_REGISTER_BYTES == 64
+#define WEFT_MOVE(element, letter, mode, bits)                                                     \
+    if (size == sizeof(element) && bytes == bits / 8) {                                            \
+        __auto_type on =                                                                           \
+            __builtin_ia32_cvt##letter##2mask##bits(WEFT_AT(element, bits / 8, mask));             \
+        WEFT_VECTOR(element, bits / 8) value = WEFT_AT(element, bits / 8, v);                      \
+        if (store)                                                                                 \
+            __builtin_ia32_storedqu##mode##bits##_mask((void *)memory, value, on);                 \
+        else                                                                                       \
+            WEFT_AT(element, bits / 8, v) =                                                        \
+                __builtin_ia32_loaddqu##mode##bits##_mask((void *)memory, value, on);              \
+        return 1;                                                                                  \
+    }
+#define WEFT_MOVES(bits)                                                                           \
+    WEFT_MOVE(char, b, qi, bits)                                                                   \
+    WEFT_MOVE(short, w, hi, bits) WEFT_MOVE(int, d, si, bits) WEFT_MOVE(long long, q, di, bits)
+    WEFT_MOVES(128)
+    WEFT_MOVES(256) WEFT_MOVES(512)
+#elif WEFT_REGISTER_BYTES == 32
+#define WEFT_MOVE(element, suffix, width)                                                          \
+    if (size == sizeof(element) && bytes == width) {                                               \
+        WEFT_VECTOR(element, width) on = WEFT_AT(element, width, mask);                            \
+        if (store)                                                                                 \
+            __builtin_ia32_maskstore##suffix((void *)memory, on, WEFT_AT(element, width, v));      \
+        else                                                                                       \
+            WEFT_AT(element, width, v) = __builtin_ia32_maskload##suffix((void *)memory, on);      \
+        return 1;                                                                                  \
+    }
+    WEFT_MOVE(int, d, 16)
+    WEFT_MOVE(long long, q, 16) WEFT_MOVE(int, d256, 32) WEFT_MOVE(long long, q256, 32)
+#endif
+        return 0;
+}
+
+WEFT_INLINE void weft_move_lanes(int store, char *v, char *memory, const char *mask, int size,
+                                 int bytes)
+{
+    if (WEFT_REGISTER_BYTES == 64 && bytes < 16) {
+        WEFT_VECTOR(char, 16) padded = { 0 }, padded_mask = { 0 };
+        __builtin_memcpy(&padded, v, bytes);
+        __builtin_memcpy(&padded_mask, mask, bytes);
+        weft_move_register(store, (char *)&padded, memory, (char *)&padded_mask, size, 16);
+        __builtin_memcpy(v, &padded, bytes);
+        return;
+    }
+    int part = bytes < WEFT_REGISTER_BYTES ? bytes : WEFT_REGISTER_BYTES;
+#pragma unroll
+    for (int at = 0; at < bytes; at += part) {
+        if (weft_move_register(store, v + at, memory + at, mask + at, size, part))
+            continue;
+        for (int byte = at; byte < at + part; byte += size)
+            if (weft_lane_is_on(mask + byte, size, 0))
+                __builtin_memcpy((store ? memory : v) + byte, (store ? v : memory) + byte, size);
+    }
+}
+
+/* Gathers as many lanes as one instruction does, and gives 0 if there is none. */
+WEFT_INLINE int weft_gather_register(char *v, const char *base, const char *indexes,
+                                     const char *mask, int size, int index_size, int lanes)
+{
+#if WEFT_REGISTER_BYTES == 64
+#define WEFT_GATHER(element, index, count, builtin, to_bits)                                       \
+    if (size == sizeof(element) && index_size == sizeof(index) && lanes == count) {                \
+        WEFT_AT(element, count * sizeof(element), v) = __builtin_ia32_##builtin(                   \
+            WEFT_ZERO(element, count), base, WEFT_AT(index, count * sizeof(index), indexes),       \
+            __builtin_ia32_##to_bits(WEFT_AT(element, count * sizeof(element), mask)),             \
+            sizeof(element));                                                                      \
+        return 1;                                                                                  \
+    }
+    WEFT_GATHER(int, int, 16, gathersiv16si, cvtd2mask512)
+    WEFT_GATHER(int, int, 8, gather3siv8si, cvtd2mask256)
+    WEFT_GATHER(int, long long, 8, gatherdiv16si, cvtd2mask256)
+    WEFT_GATHER(long long, int, 8, gathersiv8di, cvtq2mask512)
+    WEFT_GATHER(long long, long long, 8, gatherdiv8di, cvtq2mask512)
+#elif WEFT_REGISTER_BYTES == 32
+#define WEFT_GATHER(element, index, count, builtin)                                                \
+    if (size == sizeof(element) && index_size == sizeof(index) && lanes == count) {                \
+        WEFT_AT(element, count * sizeof(element), v) = __builtin_ia32_##builtin(                   \
+            WEFT_ZERO(element, count), (const element *)base,                                      \
+            WEFT_AT(index, count * sizeof(index), indexes),                                        \
+            WEFT_AT(element, count * sizeof(element), mask), sizeof(element));                     \
+        return 1;                                                                                  \
+    }
+    WEFT_GATHER(int, int, 8, gatherd_d256)
+    WEFT_GATHER(int, long long, 4, gatherq_d256)
+    WEFT_GATHER(long long, int, 4, gatherd_q256)
+    WEFT_GATHER(long long, long long, 4, gatherq_q256)
+#endif
+    return 0;
+}
+
+WEFT_INLINE void weft_gather_lanes(char *v, const char *base, const char *indexes, const char *mask,
+                                   int size, int index_size, int lanes)
+{
+    int most = WEFT_REGISTER_BYTES / (size > index_size ? size : index_size);
+    int part = lanes < most ? lanes : most;
+#pragma unroll
+    for (int at = 0; at < lanes; at += part) {
+        if (weft_gather_register(v + at * size, base, indexes + at * index_size, mask + at * size,
+                                 size, index_size, part))
+            continue;
+#pragma unroll
+        for (int lane = at; lane < at + part; lane++) {
+            long long index = index_size == 4 ? WEFT_UNALIGNED(int, indexes + 4 * lane)
+                                              : WEFT_UNALIGNED(long long, indexes + 8 * lane);
+            static const long long nothing;
+            const void *from =
+                weft_lane_is_on(mask, size, lane) ? base + index * size : (const char *)&nothing;
+            __builtin_memcpy(v + lane * size, from, size);
+        }
+    }
+}
