@@ -1,0 +1,14 @@
+# Each folder adds its sources, and the libraries that they need.
+compiler_sources = []
+compiler_dependencies = [glib, jansson, meson.get_compiler('c').find_library('m')]
+
+subdir('ir')
+subdir('analysis')
+
+compiler_core = declare_dependency(
+  link_with: static_library(
+    'compiler', compiler_sources,
+    include_directories: top_include, dependencies: compiler_dependencies,
+  ),
+  include_directories: top_include, dependencies: compiler_dependencies,
+)

@@ -4,7 +4,7 @@
  * would overflow or grow too large. */
 #pragma once
 
-#include "compiler/ir/program.h"
+#include "compiler/analysis/range.h"
 
 enum { POLY_MAX_DEGREE = 5, POLY_MAX_TERMS = 48 };
 
@@ -43,10 +43,14 @@ bool poly_any_atom(const struct poly *a, expr_test *test, void *data);
 /* Whether the variable is an atom, or is inside one. */
 bool poly_mentions(const struct poly *a, const struct var *var);
 
+struct range poly_range(const struct poly *a);
+
 /* The value of an integer expression. Unsigned arithmetic and narrowing casts wrap around: with
  * `assumptions` NULL such parts stay atoms. Otherwise they are taken not to wrap, and polynomials
  * that must be at least zero for that are added to `assumptions`. Never NULL. */
 struct poly *poly_from_expr(struct expr *expr, GPtrArray *assumptions);
+/* Equal to the expression modulo two to the power of its width. Never NULL. */
+struct poly *poly_modular(struct expr *expr);
 /* Computed in `type`, to which each atom is cast. */
 struct expr *poly_to_expr(const struct poly *a, struct type *type);
 

@@ -1,7 +1,7 @@
 /* Expressions. They have no side effects, never change, and are interned: equal expressions have
  * one address. Every conversion is an explicit cast, so the operands of a binary operator have one
- * type (a shift's count aside), and arithmetic follows C's rules for that type: signed overflow does
- * not happen. Constructors fold constants and simple identities. */
+ * type (a shift's count aside), and arithmetic follows C's rules for that type: signed overflow
+ * does not happen. Constructors fold constants and simple identities. */
 #pragma once
 
 #include "compiler/ir/type.h"
@@ -109,6 +109,7 @@ struct expr *expr_rebuild(struct expr *expr, struct expr *const *operands);
  * mapped. */
 typedef struct expr *expr_replacer(struct expr *expr, void *data);
 struct expr *expr_map(struct expr *expr, expr_replacer *replace, void *data);
+struct expr *expr_replace(struct expr *expr, struct expr *part, struct expr *value);
 struct expr *expr_substitute(struct expr *expr, struct var *var, struct expr *value);
 
 /* Whether `test` holds for any node. */
@@ -118,7 +119,14 @@ bool expr_mentions(struct expr *expr, const struct var *var);
 
 bool expr_is_int(const struct expr *expr, int64_t value);
 bool expr_is_lvalue(const struct expr *expr);
+bool expr_is_register(const struct expr *expr); /* a variable for which var_is_register holds */
+/* Whether it reads anything but register variables. */
+bool expr_reads_memory(struct expr *expr);
+/* Whether it holds an integer division that may trap. */
+bool expr_may_trap(struct expr *expr);
 bool op_is_comparison(enum op op);
+enum op op_negated(enum op comparison);  /* a < b becomes a >= b */
+enum op op_mirrored(enum op comparison); /* a < b becomes b > a */
 /* The variable whose own storage an lvalue names (a, a[i], s.f[2]); NULL through a pointer. */
 struct var *expr_root_var(const struct expr *lvalue);
 

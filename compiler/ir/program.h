@@ -39,6 +39,7 @@ struct var {
     /* How the user's code spells its value, where it is in scope; NULL for a temporary. Usually the
      * name; for the frozen length of a variable-length array, a sizeof expression. */
     const char *spelling;
+    const struct var *source; /* of a copy: the variable of the program that it was made from */
 
     /* Static storage */
     struct unit *unit;  /* that defines it; NULL if none does */
@@ -54,6 +55,8 @@ struct var {
     /* From the analyses */
     struct expr *constant; /* the value that every read gives, or NULL */
     struct expr *likely;   /* an integer that it probably holds, for cost estimates only */
+    bool has_range;        /* every value that it is given is in [low, high] */
+    int64_t low, high;
 };
 
 struct function {

@@ -24,16 +24,16 @@ struct source_loop {
 enum loop_claim { CLAIM_NONE, CLAIM_PARALLEL, CLAIM_SERIAL }; /* #pragma weft ... */
 
 enum stmt_kind {
-    STMT_BLOCK,    /* children */
-    STMT_DECLARE,  /* var; value: the element count of a variable-length array */
-    STMT_ASSIGN,   /* target = value; a whole record too */
-    STMT_CALL,     /* [target =] value(arguments...); the target is a local variable */
-    STMT_IF,       /* if (value) body else otherwise; both are blocks */
-    STMT_WHILE,    /* while (value) body, or with tests_last do body while (value) */
-    STMT_FOR,      /* for (var = lower; var < upper; var += step) body; see below */
-    STMT_LEAVE,    /* jumps to just after `exit`, an enclosing block or loop */
-    STMT_RETURN,   /* value, or NULL */
-    STMT_OPAQUE,   /* C that the IR cannot express; see below */
+    STMT_BLOCK,   /* children */
+    STMT_DECLARE, /* var; value: the element count of a variable-length array */
+    STMT_ASSIGN,  /* target = value; a whole record too */
+    STMT_CALL,    /* [target =] value(arguments...); the target is a local variable */
+    STMT_IF,      /* if (value) body else otherwise; both are blocks */
+    STMT_WHILE,   /* while (value) body, or with tests_last do body while (value) */
+    STMT_FOR,     /* for (var = lower; var < upper; var += step) body; see below */
+    STMT_LEAVE,   /* jumps to just after `exit`, an enclosing block or loop */
+    STMT_RETURN,  /* value, or NULL */
+    STMT_OPAQUE,  /* C that the IR cannot express; see below */
     /* The rest are made by the planner only. */
     STMT_EVALUATE, /* [target =] value, a primitive that may have effects */
     STMT_PARALLEL, /* see below */
@@ -115,18 +115,22 @@ struct stmt *block_at(const struct stmt *block, guint at);
 struct expr *block_let(struct stmt *block, const char *name, struct expr *value);
 
 /* Moves the statement to a new node, which it returns, and leaves an empty block in its place: the
- * way to wrap or replace a statement without knowing its parent. Jumps out of it follow the move. */
+ * way to wrap or replace a statement without knowing its parent. Jumps out of it follow the move.
+ */
 struct stmt *stmt_detach(struct stmt *stmt);
 
 /* A deep copy with new variables for those that it declares. */
 struct stmt *stmt_clone(const struct stmt *stmt);
+/* `copies` maps variables and statements to what stands for them in the copy, and is added to. */
+struct stmt *stmt_clone_with(const struct stmt *stmt, GHashTable *copies);
+void stmt_redirect_jumps(struct stmt *tree, const struct stmt *from, struct stmt *to);
 
 bool stmt_is_loop(const struct stmt *stmt);
 
 /* The statements directly inside, in order; NULL past the last. */
 struct stmt *stmt_child(const struct stmt *stmt, guint at);
 #define FOR_EACH_STMT(child, parent)                                                               \
-    for (struct stmt *child, *child##_once = (void *)1; child##_once; child##_once = NULL)         \
+    for (struct stmt * child, *child##_once = (void *)1; child##_once; child##_once = NULL)        \
         for (guint child##_at = 0; (child = stmt_child(parent, child##_at)); child##_at++)
 
 /* Whether `test` holds for any statement of the tree, tried parents first. */
@@ -148,6 +152,7 @@ void stmt_visit_own_reads(struct stmt *stmt, read_visitor *visit, void *data);
 /* Over those of the whole tree. */
 void stmt_map(struct stmt *tree, expr_replacer *replace, void *data);
 bool stmt_any_expr(struct stmt *tree, expr_test *test, void *data);
+void stmt_replace(struct stmt *tree, struct expr *part, struct expr *value);
 void stmt_substitute(struct stmt *tree, struct var *var, struct expr *value);
 bool stmt_mentions(struct stmt *tree, const struct var *var);
 /* Whether the variable itself, or a part of it, is the target of a statement. */
@@ -156,3 +161,6 @@ bool stmt_assigns(struct stmt *tree, const struct var *var);
 /* The variables, static ones too, that the tree uses and does not declare, in order of first use.
  * The caller frees the array. */
 GPtrArray *stmt_free_vars(struct stmt *tree);
+/* Sets of struct var, which the caller frees. Counters count as declared, not as assigned. */
+GHashTable *stmt_declared_vars(struct stmt *tree);
+GHashTable *stmt_assigned_registers(struct stmt *tree);

@@ -1,0 +1,5 @@
+compiler_sources += files(
+  'address.c',
+  'polynomial.c',
+  'range.c',
+)

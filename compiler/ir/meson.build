@@ -1,0 +1,10 @@
+compiler_sources += files(
+  'arena.c',
+  'expr.c',
+  'fold.c',
+  'program.c',
+  'stmt.c',
+  'type.c',
+  'vector.c',
+  'walk.c',
+)
