@@ -88,6 +88,7 @@ struct stmt {
     struct expr *cycles; /* estimated work in all, a double, or NULL for plenty. With too little,
                             one core runs all the pieces. */
     bool any_order;
+    struct staging *staging; /* how the pieces run from a scratchpad, or NULL; see scratchpad.h */
 };
 
 struct stmt *stmt_new(enum stmt_kind kind, struct srcloc loc);

@@ -1,0 +1,36 @@
+/* The scratchpad planner: makes the pieces of a parallel statement run on cores that reach main
+ * memory only by transfers. It knows a machine by the [scratchpad] group of its target file, and
+ * writes calls of the primitives that runtime/cell/weft_spe.h declares.
+ *
+ * Loops become streams of tiles, whose regular accesses go to windows: buffers that are fetched
+ * before a tile and put back after it. All other accesses go through a software cache. */
+#pragma once
+
+#include "compiler/plan/plan.h"
+
+/* A value that the control core computes for the pieces. */
+struct capture {
+    struct var *var;    /* in the staged body */
+    struct expr *value; /* in terms of the code around the parallel statement */
+};
+
+/* Constants that live in the scratchpad: `var` is an array of int. */
+struct constant_table {
+    struct var *var;
+    const int *values;
+};
+
+struct staging {
+    /* Runs on the control core first, and declares `usable`. If that ends up false, the pieces
+     * must not run from a scratchpad this time. */
+    struct stmt *prologue;
+    struct expr *usable;
+    /* One piece. Its free variables are the captures, the tables and the piece's bounds. */
+    struct stmt *body;
+    GPtrArray *captures, *tables;
+    double saving; /* the share of the control core's time that running it this way should save */
+};
+
+/* Sets parallel->staging, and leaves the body as it is, for the control core. Nothing may change
+ * the body afterwards. Gives false if the pieces cannot run from a scratchpad, or would lose. */
+bool scratchpad_plan(struct plan *plan, struct stmt *parallel, const char **why_not);
