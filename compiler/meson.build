@@ -3,6 +3,7 @@ compiler_sources = []
 compiler_dependencies = [glib, jansson, meson.get_compiler('c').find_library('m')]
 
 subdir('ir')
+subdir('front')
 subdir('analysis')
 
 compiler_core = declare_dependency(

@@ -12,6 +12,6 @@ struct front_options {
 };
 
 /* Each unit has its path, text and flags, the target's (such as -m32) included; its index is set
- * here. The program keeps the array. Call types_init() first. Nothing is printed, and nothing fails:
- * what cannot be read becomes opaque. */
+ * here. The program keeps the array. Call types_init() first. Nothing is printed, and nothing
+ * fails: what cannot be read becomes opaque. */
 struct program *front_read(GPtrArray *units, const struct front_options *options);

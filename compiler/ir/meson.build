@@ -6,5 +6,5 @@ compiler_sources += files(
   'stmt.c',
   'type.c',
   'vector.c',
-  'walk.c',
+  'verify.c', 'walk.c',
 )
