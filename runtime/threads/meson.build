@@ -1,0 +1,12 @@
+# Linked into users' programs. weftcc compiles the sources itself for a sanitizer or a simulator.
+threads_sources = files('cores.c', 'pool.c', 'scratch.c', 'wait.c')
+threads_headers = files('cores.h', 'float_state.h', 'pages.h', 'pool.h', 'wait.h')
+
+static_library(
+  'weft', threads_sources,
+  pic: true, gnu_symbol_visibility: 'hidden',
+  override_options: ['b_sanitize=none', 'b_coverage=false', 'optimization=2', 'debug=false'],
+  install: true, install_dir: support_dir,
+)
+install_data(threads_sources, threads_headers, install_dir: support_dir / 'threads')
+install_data('weft.h', install_dir: support_dir / 'include')

@@ -1,0 +1,465 @@
+/* The pool of threads behind weft_parallel.
+ *
+ * Each worker has a seat: one cache line through which the caller offers it a share of a loop and
+ * it reports back. The caller runs share 0, and then takes back and runs each share that no worker
+ * has started, so a worker that is asleep, or has lost its core to another process, delays nothing.
+ *
+ * The cores are split into one group for each thread. Workers are bound to theirs. The caller is
+ * the user's thread and is never bound; when it strays into a worker's group, the two swap. */
+#include "pool.h"
+#include "cores.h"
+#include "float_state.h"
+#include "wait.h"
+#include "weft.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+
+#define LOAD(place, order) __atomic_load_n(&(place), __ATOMIC_##order)
+#define STORE(place, value, order) __atomic_store_n(&(place), value, __ATOMIC_##order)
+
+enum {
+    THREADS_MAX = CPU_SETSIZE,
+    /* Less work than this is not worth handing to spinning workers. */
+    SHARE_CYCLES = 4000,
+    /* Sleeping ones are woken, or started, once this much has been done without them. */
+    WAKE_CYCLES = 600000,
+    INSISTENT_LOOPS = 100,
+};
+
+struct loop {
+    weft_piece *piece;
+    void *context;
+    weft_index lower, upper, grain;
+    float_modes modes;
+    uint8_t schedule;
+    uint16_t shares;
+};
+
+struct outcome {
+    weft_index error_piece; /* where the last piece that set errno began */
+    int error;
+    unsigned float_flags;
+};
+
+enum seat_state { SEAT_IDLE, SEAT_OFFERED, SEAT_RUNNING, SEAT_DISMISSED };
+
+struct seat {
+    _Alignas(128) uint32_t state;
+    union {
+        struct loop loop;       /* while offered */
+        struct outcome outcome; /* once run */
+    };
+    /* Seldom written, and so in a line of their own. */
+    _Alignas(64) bool worker_sleeps;
+    bool caller_sleeps;
+    bool has_worker;
+    int group;
+    pthread_t worker;
+};
+
+static struct {
+    _Alignas(128) size_t next_grain; /* the first that no thread has claimed */
+    _Alignas(128) bool taken;        /* its holder owns all that follows */
+    bool started, bound;
+    int threads, callers, insisted;
+    int caller_core, caller_group;
+    int unshared_cycles;
+    cpu_set_t allowed;
+    pthread_key_t caller_key;
+} pool;
+
+static struct seat seats[THREADS_MAX];
+
+_Thread_local int weft_seat;
+__attribute__((weak)) int weft_default_threads;
+
+static int choose_threads(void)
+{
+    const char *text = getenv("WEFT_THREADS");
+    char *end = NULL;
+    long threads = text ? strtol(text, &end, 10) : 0;
+    if (threads < 1 || *end)
+        threads = weft_default_threads ? weft_default_threads : weft_cores_usable();
+    return threads < THREADS_MAX ? (int)threads : THREADS_MAX;
+}
+
+int weft_threads(void)
+{
+    static int known;
+    if (!LOAD(known, RELAXED)) {
+        int error = errno, unknown = 0;
+        __atomic_compare_exchange_n(&known, &unknown, choose_threads(), false, __ATOMIC_RELAXED,
+                                    __ATOMIC_RELAXED);
+        errno = error;
+    }
+    return LOAD(known, RELAXED);
+}
+
+/* Cutting a loop into pieces */
+
+static size_t count_grains(const struct loop *loop)
+{
+    size_t last = (size_t)loop->upper - (size_t)loop->lower - 1;
+    return (loop->grain == 1 ? last : last / (size_t)loop->grain) + 1;
+}
+
+static weft_index grain_start(const struct loop *loop, size_t grains, size_t grain)
+{
+    return grain >= grains ? loop->upper
+                           : (weft_index)((size_t)loop->lower + grain * (size_t)loop->grain);
+}
+
+static void keep_later_error(struct outcome *outcome, int error, weft_index piece)
+{
+    if (error && (!outcome->error || piece > outcome->error_piece)) {
+        outcome->error = error;
+        outcome->error_piece = piece;
+    }
+}
+
+static void run_piece(const struct loop *loop, size_t grains, size_t first, size_t count,
+                      struct outcome *outcome)
+{
+    weft_index begin = grain_start(loop, grains, first);
+    errno = 0;
+    loop->piece(loop->context, begin, grain_start(loop, grains, first + count));
+    keep_later_error(outcome, errno, begin);
+}
+
+static void run_share(const struct loop *loop, size_t share, struct outcome *outcome)
+{
+    size_t grains = count_grains(loop);
+    if (loop->schedule == WEFT_STATIC) {
+        size_t each = grains / loop->shares, extra = grains % loop->shares;
+        size_t first = share * each + (share < extra ? share : extra);
+        run_piece(loop, grains, first, each + (share < extra), outcome);
+        return;
+    }
+    for (size_t first = LOAD(pool.next_grain, RELAXED); first < grains;) {
+        /* A quarter of a thread's part of the rest: the first iterations may be the dearest. */
+        size_t count = loop->schedule == WEFT_GUIDED ? (grains - first) / loop->shares / 4 + 1 : 1;
+        if (__atomic_compare_exchange_n(&pool.next_grain, &first, first + count, false,
+                                        __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
+            run_piece(loop, grains, first, count, outcome);
+            first = LOAD(pool.next_grain, RELAXED);
+        }
+    }
+}
+
+static void run_alone(const struct loop *loop)
+{
+    if (loop->schedule != WEFT_DYNAMIC) {
+        loop->piece(loop->context, loop->lower, loop->upper);
+        return;
+    }
+    for (size_t grain = 0, grains = count_grains(loop); grain < grains; grain++)
+        loop->piece(loop->context, grain_start(loop, grains, grain),
+                    grain_start(loop, grains, grain + 1));
+}
+
+/* Workers */
+
+/* Returns the seat's next state. Whoever changes it must then wake a thread that `sleeps`. */
+static uint32_t await_change(struct seat *seat, uint32_t from, bool *sleeps)
+{
+    struct spinner spinner = { 0 };
+    uint32_t state;
+    while ((state = LOAD(seat->state, ACQUIRE)) == from) {
+        if (weft_spin(&spinner))
+            continue;
+        STORE(*sleeps, true, SEQ_CST);
+        if (LOAD(seat->state, SEQ_CST) == from)
+            weft_sleep(&seat->state, from);
+        STORE(*sleeps, false, RELAXED);
+        spinner = (struct spinner){ 0 };
+    }
+    return state;
+}
+
+static void wake_sleeper(struct seat *seat, bool *sleeps)
+{
+    if (LOAD(*sleeps, SEQ_CST) && __atomic_exchange_n(sleeps, false, __ATOMIC_SEQ_CST))
+        weft_wake(&seat->state);
+}
+
+static bool accept_offer(struct seat *seat, uint32_t next_state)
+{
+    uint32_t offered = SEAT_OFFERED;
+    return __atomic_compare_exchange_n(&seat->state, &offered, next_state, false, __ATOMIC_ACQUIRE,
+                                       __ATOMIC_ACQUIRE);
+}
+
+static void *work(void *argument)
+{
+    struct seat *seat = argument;
+    weft_seat = (int)(seat - seats);
+    while (await_change(seat, SEAT_IDLE, &seat->worker_sleeps) != SEAT_DISMISSED) {
+        if (!accept_offer(seat, SEAT_RUNNING))
+            continue;
+        struct loop loop = seat->loop;
+        struct outcome outcome = { 0 };
+        float_modes_set(loop.modes);
+        run_share(&loop, seat - seats, &outcome);
+        outcome.float_flags = float_flags_get();
+        seat->outcome = outcome;
+        STORE(seat->state, SEAT_IDLE, SEQ_CST);
+        wake_sleeper(seat, &seat->caller_sleeps);
+    }
+    return NULL;
+}
+
+/* The group of a core, or -1. With `cores` not NULL, also gives the cores of group `wanted`. */
+static int find_group(int core, int wanted, cpu_set_t *cores)
+{
+    int count = CPU_COUNT(&pool.allowed), found = -1;
+    for (int each = 0, rank = 0; rank < count; each++) {
+        if (!CPU_ISSET(each, &pool.allowed))
+            continue;
+        int group = rank++ * pool.threads / count;
+        if (each == core)
+            found = group;
+        if (cores && group == wanted)
+            CPU_SET(each, cores);
+    }
+    return found;
+}
+
+static cpu_set_t cores_of_group(int group)
+{
+    cpu_set_t cores;
+    CPU_ZERO(&cores);
+    find_group(-1, group, &cores);
+    return cores;
+}
+
+static void follow_caller(void)
+{
+    int core = sched_getcpu();
+    if (core == pool.caller_core)
+        return;
+    pool.caller_core = core;
+    int group = find_group(core, -1, NULL);
+    for (struct seat *seat = &seats[1]; seat < &seats[pool.threads]; seat++) {
+        if (seat->group != group)
+            continue;
+        seat->group = pool.caller_group;
+        pool.caller_group = group;
+        cpu_set_t cores = cores_of_group(seat->group);
+        if (seat->has_worker)
+            pthread_setaffinity_np(seat->worker, sizeof cores, &cores);
+        return;
+    }
+}
+
+/* A piece may hold any array that the main thread's stack could. */
+static size_t stack_bytes(void)
+{
+    const size_t most = sizeof(void *) == 8 ? (size_t)4 << 30 : 64 << 20;
+    struct rlimit limit;
+    getrlimit(RLIMIT_STACK, &limit);
+    return limit.rlim_cur < most ? limit.rlim_cur : most;
+}
+
+/* A worker takes only the signals that its own instructions and writes cause. */
+static void block_outside_signals(sigset_t *before)
+{
+    static const int own[] = { SIGSEGV, SIGBUS,  SIGFPE,  SIGILL, SIGTRAP,
+                               SIGSYS,  SIGABRT, SIGPIPE, SIGXFSZ };
+    sigset_t blocked;
+    sigfillset(&blocked);
+    for (size_t i = 0; i < sizeof own / sizeof *own; i++)
+        sigdelset(&blocked, own[i]);
+    pthread_sigmask(SIG_BLOCK, &blocked, before);
+}
+
+static void start_worker(struct seat *seat)
+{
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, stack_bytes());
+    if (pool.bound) {
+        cpu_set_t cores = cores_of_group(seat->group);
+        pthread_attr_setaffinity_np(&attributes, sizeof cores, &cores);
+    }
+    seat->has_worker = pthread_create(&seat->worker, &attributes, work, seat) == 0;
+    pthread_attr_destroy(&attributes);
+}
+
+static void start_pool(void)
+{
+    int cores = weft_cores_allowed(&pool.allowed);
+    pool.threads = weft_threads();
+    STORE(weft_crowded, pool.threads > cores, RELAXED);
+#ifndef WEFT_SIMULATED
+    pool.bound = pool.threads <= cores;
+#endif
+    for (int i = 1; i < pool.threads; i++)
+        seats[i] = (struct seat){ .group = i };
+    pool.caller_core = -1;
+    pool.caller_group = 0;
+    if (pool.bound)
+        follow_caller();
+
+    sigset_t signals;
+    block_outside_signals(&signals);
+    for (int i = 1; i < pool.threads; i++)
+        start_worker(&seats[i]);
+    pthread_sigmask(SIG_SETMASK, &signals, NULL);
+    pool.started = true;
+}
+
+/* Callers */
+
+static bool take_pool(void)
+{
+    return !LOAD(pool.taken, RELAXED) && !__atomic_exchange_n(&pool.taken, true, __ATOMIC_ACQUIRE);
+}
+
+/* A process whose own threads have all ended must not live on in its workers. */
+static void caller_ends(void *unused)
+{
+    (void)unused;
+    if (__atomic_sub_fetch(&pool.callers, 1, __ATOMIC_SEQ_CST) > 0 || !take_pool())
+        return;
+    for (struct seat *seat = &seats[1]; pool.started && seat < &seats[pool.threads]; seat++) {
+        STORE(seat->state, SEAT_DISMISSED, SEQ_CST);
+        weft_wake(&seat->state);
+        if (seat->has_worker)
+            pthread_join(seat->worker, NULL);
+    }
+    pool.started = false;
+    STORE(pool.taken, false, RELEASE);
+}
+
+static _Thread_local bool is_caller;
+
+static void forget_workers(void)
+{
+    pool.started = pool.taken = false;
+    pool.callers = is_caller;
+}
+
+static void enrol_caller(void)
+{
+    static bool prepared, has_key;
+    if (!prepared) {
+        has_key = pthread_key_create(&pool.caller_key, caller_ends) == 0;
+        pthread_atfork(NULL, NULL, forget_workers);
+        prepared = true;
+    }
+    if (has_key)
+        pthread_setspecific(pool.caller_key, &pool);
+    __atomic_add_fetch(&pool.callers, 1, __ATOMIC_SEQ_CST);
+    is_caller = true;
+}
+
+/* Up to WAKE_CYCLES. A conversion could raise the inexact flag, which the program can see. */
+static int whole_cycles(double cycles)
+{
+    if (cycles >= WAKE_CYCLES)
+        return WAKE_CYCLES;
+    int power = SHARE_CYCLES;
+    while (2.0 * power <= cycles)
+        power *= 2;
+    return power;
+}
+
+static bool is_worth_waking(int cycles)
+{
+#ifndef WEFT_SIMULATED
+    if (!pool.started || LOAD(seats[1].worker_sleeps, RELAXED)) {
+        pool.unshared_cycles += cycles;
+        if (pool.unshared_cycles < WAKE_CYCLES)
+            return false;
+        pool.unshared_cycles = 0;
+    }
+#endif
+    (void)cycles;
+    return true;
+}
+
+static void offer_shares(const struct loop *loop)
+{
+    if (loop->schedule != WEFT_STATIC)
+        STORE(pool.next_grain, 0, RELAXED);
+    for (int i = 1; i < loop->shares; i++) {
+        seats[i].loop = *loop;
+        STORE(seats[i].state, SEAT_OFFERED, RELEASE);
+    }
+    __atomic_thread_fence(__ATOMIC_SEQ_CST);
+    for (int i = 1; i < loop->shares; i++)
+        wake_sleeper(&seats[i], &seats[i].worker_sleeps);
+}
+
+static void await_starts(const struct loop *loop)
+{
+    for (int i = 1; i < loop->shares; i++)
+        while (seats[i].has_worker && LOAD(seats[i].state, RELAXED) == SEAT_OFFERED)
+            sched_yield();
+}
+
+static void run_shared(struct loop *loop, bool insists)
+{
+    struct outcome outcome = { 0 };
+    int error_before = errno;
+    if (!is_caller)
+        enrol_caller();
+    if (!pool.started)
+        start_pool();
+    else if (pool.bound)
+        follow_caller();
+
+    loop->modes = float_modes_get();
+    offer_shares(loop);
+    /* A worker's piece may wait for the caller's, but it does start. */
+    if (insists && pool.insisted < INSISTENT_LOOPS) {
+        pool.insisted++;
+        await_starts(loop);
+    }
+    run_share(loop, 0, &outcome);
+    for (int i = 1; i < loop->shares; i++) {
+        struct seat *seat = &seats[i];
+        if (LOAD(seat->state, RELAXED) == SEAT_OFFERED && accept_offer(seat, SEAT_IDLE)) {
+            seat->outcome = (struct outcome){ 0 };
+            run_share(loop, i, &outcome);
+        }
+    }
+    for (struct seat *seat = &seats[1]; seat < &seats[loop->shares]; seat++) {
+        await_change(seat, SEAT_RUNNING, &seat->caller_sleeps);
+        keep_later_error(&outcome, seat->outcome.error, seat->outcome.error_piece);
+        outcome.float_flags |= seat->outcome.float_flags;
+    }
+    float_flags_raise(outcome.float_flags);
+    errno = outcome.error ? outcome.error : error_before;
+}
+
+void weft_parallel(weft_piece *piece, void *context, weft_index lower, weft_index upper,
+                   weft_index grain, enum weft_schedule schedule, double cycles)
+{
+    if (lower >= upper)
+        return;
+    struct loop loop = { .piece = piece,
+                         .context = context,
+                         .lower = lower,
+                         .upper = upper,
+                         .grain = grain > 0 ? grain : 1,
+                         .schedule = schedule,
+                         .shares = 1 };
+    if (cycles >= SHARE_CYCLES) {
+        size_t grains = count_grains(&loop), threads = weft_threads();
+        loop.shares = grains < threads ? grains : threads;
+    }
+    if (loop.shares > 1 && take_pool()) {
+        bool shares = is_worth_waking(whole_cycles(cycles));
+        if (shares)
+            run_shared(&loop, cycles == WEFT_INSIST);
+        STORE(pool.taken, false, RELEASE);
+        if (shares)
+            return;
+    }
+    run_alone(&loop);
+}

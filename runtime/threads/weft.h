@@ -1,0 +1,50 @@
+/* What generated code calls on the host. Kernel files include this, so it includes nothing. */
+#pragma once
+
+#pragma GCC visibility push(hidden)
+
+typedef __PTRDIFF_TYPE__ weft_index;
+typedef __INT64_TYPE__ weft_counter;
+
+enum weft_schedule {
+    WEFT_STATIC,  /* one piece for each thread, the same on every sweep */
+    WEFT_GUIDED,  /* shrinking pieces */
+    WEFT_DYNAMIC, /* pieces of exactly `grain` iterations */
+};
+
+/* The `cycles` of a loop whose work is not known, or is known to be enough. */
+#define WEFT_PLENTY 1e30
+/* For tests: the caller also waits for the workers to join in, so that short loops do overlap. */
+#define WEFT_INSIST __builtin_inf()
+
+typedef void weft_piece(void *context, weft_index begin, weft_index end);
+
+/* Cuts [lower, upper) into pieces, all but the last a multiple of `grain`, and returns when all
+ * have run. A piece may wait for earlier ones, never for later ones. The caller runs them all, in
+ * order, if `cycles` of work are too few to share or the pool is taken. Pieces see the caller's
+ * rounding mode, and it gets their floating-point flags and the errno of the last one that set any.
+ */
+void weft_parallel(weft_piece *piece, void *context, weft_index lower, weft_index upper,
+                   weft_index grain, enum weft_schedule schedule, double cycles);
+
+/* Generated code may define this, in place of one thread for each usable core. */
+extern int weft_default_threads;
+
+/* The most pieces that run at once. It never changes. */
+int weft_threads(void);
+
+/* weft_await returns once the counter is at least `value`. It then sees all that was written
+ * before the weft_post that brought the counter there. A counter only grows. */
+void weft_post(weft_counter *counter, weft_counter value);
+void weft_await(weft_counter *counter, weft_counter value);
+
+/* A lock is a counter that starts at 0. */
+void weft_lock(weft_counter *lock);
+void weft_unlock(weft_counter *lock);
+
+/* Uninitialized memory, aligned to 64 bytes, or NULL if there is none. Any thread may call these.
+ */
+void *weft_scratch_take(__SIZE_TYPE__ bytes);
+void weft_scratch_give(void *scratch);
+
+#pragma GCC visibility pop
