@@ -54,8 +54,8 @@ struct seat {
         struct outcome outcome; /* once run */
     };
     /* Seldom written, and so in a line of their own. */
-    _Alignas(64) bool worker_sleeps;
-    bool caller_sleeps;
+    _Alignas(64) uint32_t worker_sleeps;
+    uint32_t caller_sleeps;
     bool has_worker;
     int group;
     pthread_t worker;
@@ -164,7 +164,7 @@ static void run_alone(const struct loop *loop)
 /* Workers */
 
 /* Returns the seat's next state. Whoever changes it must then wake a thread that `sleeps`. */
-static uint32_t await_change(struct seat *seat, uint32_t from, bool *sleeps)
+static uint32_t await_change(struct seat *seat, uint32_t from, uint32_t *sleeps)
 {
     struct spinner spinner = { 0 };
     uint32_t state;
@@ -173,17 +173,17 @@ static uint32_t await_change(struct seat *seat, uint32_t from, bool *sleeps)
             continue;
         STORE(*sleeps, true, SEQ_CST);
         if (LOAD(seat->state, SEQ_CST) == from)
-            weft_sleep(&seat->state, from);
+            weft_sleep(sleeps, true);
         STORE(*sleeps, false, RELAXED);
         spinner = (struct spinner){ 0 };
     }
     return state;
 }
 
-static void wake_sleeper(struct seat *seat, bool *sleeps)
+static void wake_sleeper(uint32_t *sleeps)
 {
     if (LOAD(*sleeps, SEQ_CST) && __atomic_exchange_n(sleeps, false, __ATOMIC_SEQ_CST))
-        weft_wake(&seat->state);
+        weft_wake(sleeps);
 }
 
 static bool accept_offer(struct seat *seat, uint32_t next_state)
@@ -207,7 +207,7 @@ static void *work(void *argument)
         outcome.float_flags = float_flags_get();
         seat->outcome = outcome;
         STORE(seat->state, SEAT_IDLE, SEQ_CST);
-        wake_sleeper(seat, &seat->caller_sleeps);
+        wake_sleeper(&seat->caller_sleeps);
     }
     return NULL;
 }
@@ -327,7 +327,7 @@ static void caller_ends(void *unused)
         return;
     for (struct seat *seat = &seats[1]; pool.started && seat < &seats[pool.threads]; seat++) {
         STORE(seat->state, SEAT_DISMISSED, SEQ_CST);
-        weft_wake(&seat->state);
+        wake_sleeper(&seat->worker_sleeps);
         if (seat->has_worker)
             pthread_join(seat->worker, NULL);
     }
@@ -392,7 +392,7 @@ static void offer_shares(const struct loop *loop)
     }
     __atomic_thread_fence(__ATOMIC_SEQ_CST);
     for (int i = 1; i < loop->shares; i++)
-        wake_sleeper(&seats[i], &seats[i].worker_sleeps);
+        wake_sleeper(&seats[i].worker_sleeps);
 }
 
 static void await_starts(const struct loop *loop)

@@ -1,0 +1,178 @@
+/* The emitter for cores that share memory. The body of a parallel statement becomes a function for
+ * runtime/threads to call on each piece. */
+#include "compiler/emit/capture.h"
+#include "compiler/emit/emission.h"
+
+/* The innermost parallel statement whose body is being printed. */
+struct outline {
+    struct stmt *parallel;
+    GPtrArray *turns; /* its ordered statements, each with a counter in the context */
+    struct outline *outer;
+};
+
+static const char *const schedules[] = {
+    [SCHEDULE_STATIC] = "WEFT_STATIC",
+    [SCHEDULE_GUIDED] = "WEFT_GUIDED",
+    [SCHEDULE_DYNAMIC] = "WEFT_DYNAMIC",
+};
+
+/* Pieces share a scalar that they assign. It waits in the context meanwhile, so that the code around
+ * the parallel statement can keep it in a register. */
+static bool lives_in_context(const struct capture *capture)
+{
+    return var_is_register(capture->var) && capture->assigned && !capture->outer_binding;
+}
+
+static const char *piece_function(struct kernel_file *file, const char *name, GPtrArray *captures,
+                                  struct stmt *parallel)
+{
+    struct printer *printer = file->printer;
+    printer_begin(printer);
+    printer_locate(printer, parallel->loc);
+    const char *begin = printer_name(printer, parallel->var);
+    printer_line(printer, "static void %s(void *weft_data, weft_index %s, weft_index %s)", name,
+                 begin, printer_name(printer, parallel->end));
+    printer_line(printer, "{");
+    printer_line(printer, "struct %s *weft_shared = weft_data;", name);
+    FOR_EACH(struct capture, capture, captures) {
+        if (capture->assigned)
+            capture->passing = PASS_ADDRESS;
+        capture->outer_binding = printer_bind(printer, capture->var, NULL);
+        printer_bind(printer, capture->var, capture->outer_binding);
+        capture_open(printer, capture,
+                     arena_printf("%sweft_shared->%s", lives_in_context(capture) ? "&" : "",
+                                  printer_name(printer, capture->var)));
+    }
+    printer_contents(printer, parallel->body);
+    FOR_EACH(struct capture, capture, captures)
+        capture_close(printer, capture);
+    printer_line(printer, "}");
+    return printer_end(printer);
+}
+
+static bool is_passed_by_value(const struct capture *capture)
+{
+    return capture->passing == PASS_VALUE || lives_in_context(capture);
+}
+
+static const char *context_type(struct printer *printer, const char *name, GPtrArray *captures,
+                                guint turns)
+{
+    printer_begin(printer);
+    printer_line(printer, "struct %s {", name);
+    FOR_EACH(struct capture, capture, captures) {
+        struct type *type =
+            is_passed_by_value(capture) ? capture->var->type : type_pointer(type_void());
+        printer_line(printer, "%s;",
+                     printer_declarator(printer, type, printer_name(printer, capture->var)));
+    }
+    for (guint i = 0; i < turns; i++)
+        printer_line(printer, "weft_counter weft_turn_%u __attribute__((aligned(64)));", i);
+    printer_line(printer, "};");
+    return printer_end(printer);
+}
+
+static void print_launch(struct kernel_file *file, const char *name, GPtrArray *captures,
+                         const struct outline *outline)
+{
+    struct printer *printer = file->printer;
+    struct stmt *parallel = outline->parallel;
+    const char *lower = printer_expr(printer, parallel->lower);
+    const char *upper = printer_expr(printer, parallel->upper);
+    const char *grain = printer_expr(printer, parallel->grain);
+    const char *cycles = file->emission->plan->options->force ? "WEFT_INSIST"
+                         : parallel->cycles ? printer_expr(printer, parallel->cycles)
+                                            : "WEFT_PLENTY";
+    printer_line(printer, "{");
+    printer_line(printer, "struct %s weft_sent;", name);
+    FOR_EACH(struct capture, capture, captures) {
+        const char *member = arena_printf("weft_sent.%s", printer_name(printer, capture->var));
+        const char *place = printer_lvalue(printer, expr_var(capture->var));
+        if (is_passed_by_value(capture))
+            printer_line(printer, "%s", capture_copy(capture->var->type, member, place));
+        else
+            printer_line(printer, "%s = &%s;", member, place);
+    }
+    FOR_EACH(struct stmt, ordered, outline->turns)
+        printer_line(printer, "weft_sent.weft_turn_%u = %s;", ordered_at,
+                     ordered->any_order ? "0" : lower);
+    printer_line(printer, "weft_parallel(%s, &weft_sent, %s, %s, %s, %s, %s);", name, lower, upper,
+                 grain, schedules[parallel->schedule], cycles);
+    FOR_EACH(struct capture, capture, captures) {
+        const char *local = printer_name(printer, capture->var);
+        if (lives_in_context(capture))
+            printer_line(printer, "%s",
+                         capture_copy(capture->var->type, local, arena_printf("weft_sent.%s", local)));
+    }
+    printer_line(printer, "}");
+}
+
+static void print_parallel(struct kernel_file *file, struct stmt *parallel)
+{
+    struct outline **innermost = file->backend->data;
+    g_autoptr(GPtrArray) turns = g_ptr_array_new();
+    struct outline outline = { parallel, turns, *innermost };
+
+    g_autoptr(GPtrArray) captures = captures_of(parallel->body);
+    for (guint i = captures->len; i-- > 0;) {
+        struct var *var = ((struct capture *)captures->pdata[i])->var;
+        if (var == parallel->var || var == parallel->end)
+            g_ptr_array_remove_index(captures, i);
+    }
+    const char *name = arena_printf("%s_piece%d", file->name, file->outlined++);
+    *innermost = &outline;
+    const char *function = piece_function(file, name, captures, parallel);
+    *innermost = outline.outer;
+    g_string_append_printf(file->functions, "\n%s\n%s",
+                           context_type(file->printer, name, captures, turns->len), function);
+    print_launch(file, name, captures, &outline);
+}
+
+/* In order, the counter holds the start of the piece whose turn it is. */
+static void print_ordered(struct kernel_file *file, struct stmt *ordered)
+{
+    struct printer *printer = file->printer;
+    struct outline *outline = *(struct outline **)file->backend->data;
+    const char *turn = arena_printf("&weft_shared->weft_turn_%u", outline->turns->len);
+    g_ptr_array_add(outline->turns, ordered);
+    if (ordered->any_order)
+        printer_line(printer, "weft_lock(%s);", turn);
+    else
+        printer_line(printer, "weft_await(%s, %s);", turn,
+                     printer_name(printer, outline->parallel->var));
+    printer_stmt(printer, ordered->body);
+    if (ordered->any_order)
+        printer_line(printer, "weft_unlock(%s);", turn);
+    else
+        printer_line(printer, "weft_post(%s, %s);", turn,
+                     printer_name(printer, outline->parallel->end));
+}
+
+static bool print_statement(struct kernel_file *file, struct stmt *stmt)
+{
+    if (stmt->kind == STMT_PARALLEL)
+        print_parallel(file, stmt);
+    else if (stmt->kind == STMT_ORDERED)
+        print_ordered(file, stmt);
+    return stmt->kind == STMT_PARALLEL || stmt->kind == STMT_ORDERED;
+}
+
+struct emission *emit_host(struct plan *plan)
+{
+    static const char *const runtime[] = {
+        "include/weft.h",  "include/weft_vector.h", "threads/cores.c",       "threads/cores.h",
+        "threads/pages.h", "threads/pool.c",        "threads/pool.h",        "threads/scratch.c",
+        "threads/wait.c",  "threads/wait.h",        "threads/float_state.h",
+    };
+    struct emission *emission = emission_new(plan);
+    for (size_t i = 0; i < G_N_ELEMENTS(runtime); i++)
+        g_ptr_array_add(emission->runtime, (char *)runtime[i]);
+
+    struct outline *innermost = NULL;
+    emit_kernels(emission, &(struct backend){
+                               .includes = "#include \"weft.h\"\n#include \"weft_vector.h\"\n",
+                               .statement = print_statement,
+                               .data = &innermost,
+                           });
+    return emission;
+}

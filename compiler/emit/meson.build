@@ -1,0 +1,7 @@
+compiler_sources += files(
+  'capture.c',
+  'edit.c',
+  'emission.c',
+  'host.c',
+  'kernel.c',
+)
