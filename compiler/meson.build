@@ -5,6 +5,8 @@ compiler_dependencies = [glib, jansson, meson.get_compiler('c').find_library('m'
 subdir('ir')
 subdir('front')
 subdir('analysis')
+subdir('targets')
+subdir('emit')
 
 compiler_core = declare_dependency(
   link_with: static_library(

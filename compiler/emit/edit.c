@@ -67,15 +67,15 @@ static void export_by_alias(struct emission *emission, struct unit *unit, const 
                         name, symbol, name));
 }
 
-/* A name inside a function can have no alias, but the assembler can give its label one. The variable
- * exists only if the function is compiled. */
+/* A name inside a function can have no alias, but the assembler can give its label one. The
+ * variable exists only if the function is compiled. */
 static void export_from_function(struct emission *emission, struct var *var, const char *symbol)
 {
     insert(emission, var->unit, var->declarator_end, EDIT_CLOSES,
            arena_printf(" __asm__(\"%s_local\") __attribute__((used))", symbol));
     append(emission, var->unit,
-           arena_printf("__asm__(\".globl %s\\n.hidden %s\\n.set %s, %s_local\");\n", symbol, symbol,
-                        symbol, symbol));
+           arena_printf("__asm__(\".globl %s\\n.hidden %s\\n.set %s, %s_local\");\n", symbol,
+                        symbol, symbol, symbol));
     FOR_EACH(struct function, function, emission->plan->program->functions)
         if (function->unit == var->unit && function->is_static && function->body &&
             function->body->text_begin < var->declarator_end &&
@@ -85,7 +85,8 @@ static void export_from_function(struct emission *emission, struct var *var, con
 
 static const char *export_name(const struct unit *unit, const char *name, int id)
 {
-    g_autofree char *plain = g_strcanon(g_strdup(name), G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS, '_');
+    g_autofree char *plain =
+        g_strcanon(g_strdup(name), G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS, '_');
     return arena_printf("weft_static_%s_%d_%d", plain, unit->index, id);
 }
 

@@ -5,7 +5,8 @@
 
 /* Declarations, in whole lines, for the top of the unit. */
 void edit_declare(struct emission *emission, struct unit *unit, const char *lines);
-/* Puts text without line breaks on either side of a statement, and of the pragmas that govern it. */
+/* Puts text without line breaks on either side of a statement, and of the pragmas that govern it.
+ */
 void edit_wrap(struct emission *emission, struct unit *unit, const struct stmt *stmt,
                const char *before, const char *after);
 
@@ -16,5 +17,6 @@ const char *edit_export_function(struct emission *emission, struct function *fun
 /* Adds a file for each unit that has been edited. */
 void edit_apply(struct emission *emission);
 
-/* A file name, without an ending, that no other unit has and that make and a shell take as it is. */
+/* A file name, without an ending, that no other unit has and that make and a shell take as it is.
+ */
 const char *unit_stem(const struct unit *unit);

@@ -43,10 +43,11 @@ struct kernel_file {
     struct emission *emission;
     const struct backend *backend;
     struct printer *printer;
-    struct kernel *kernel; /* the one being printed */
-    const char *name;      /* of its function */
-    GString *functions;    /* finished ones; what a backend appends stands before the kernel */
-    int outlined;          /* counts the parts of the kernel that became functions */
+    struct kernel *kernel;   /* the one being printed */
+    const char *name;        /* of its function */
+    GString *functions;      /* finished ones; what a backend appends stands before the kernel */
+    int outlined;            /* counts the parts of the kernel that became functions */
+    struct outline *outline; /* host.c's own */
 };
 
 /* How a target runs parallel statements. */
@@ -61,5 +62,7 @@ struct backend {
  * the static variables and functions that they name. */
 void emit_kernels(struct emission *emission, const struct backend *backend);
 
-/* The emitters. */
+/* Prints a parallel or ordered statement as calls to weft.h; a backend may use it for its own. */
+bool host_print_statement(struct kernel_file *file, struct stmt *stmt);
+
 struct emission *emit_host(struct plan *plan);

@@ -7,7 +7,6 @@
 struct outline {
     struct stmt *parallel;
     GPtrArray *turns; /* its ordered statements, each with a counter in the context */
-    struct outline *outer;
 };
 
 static const char *const schedules[] = {
@@ -16,8 +15,8 @@ static const char *const schedules[] = {
     [SCHEDULE_DYNAMIC] = "WEFT_DYNAMIC",
 };
 
-/* Pieces share a scalar that they assign. It waits in the context meanwhile, so that the code around
- * the parallel statement can keep it in a register. */
+/* Pieces share a scalar that they assign. It waits in the context meanwhile, so that the code
+ * around the parallel statement can keep it in a register. */
 static bool lives_in_context(const struct capture *capture)
 {
     return var_is_register(capture->var) && capture->assigned && !capture->outer_binding;
@@ -101,17 +100,18 @@ static void print_launch(struct kernel_file *file, const char *name, GPtrArray *
     FOR_EACH(struct capture, capture, captures) {
         const char *local = printer_name(printer, capture->var);
         if (lives_in_context(capture))
-            printer_line(printer, "%s",
-                         capture_copy(capture->var->type, local, arena_printf("weft_sent.%s", local)));
+            printer_line(
+                printer, "%s",
+                capture_copy(capture->var->type, local, arena_printf("weft_sent.%s", local)));
     }
     printer_line(printer, "}");
 }
 
 static void print_parallel(struct kernel_file *file, struct stmt *parallel)
 {
-    struct outline **innermost = file->backend->data;
+    struct outline *outer = file->outline;
     g_autoptr(GPtrArray) turns = g_ptr_array_new();
-    struct outline outline = { parallel, turns, *innermost };
+    struct outline outline = { parallel, turns };
 
     g_autoptr(GPtrArray) captures = captures_of(parallel->body);
     for (guint i = captures->len; i-- > 0;) {
@@ -120,9 +120,9 @@ static void print_parallel(struct kernel_file *file, struct stmt *parallel)
             g_ptr_array_remove_index(captures, i);
     }
     const char *name = arena_printf("%s_piece%d", file->name, file->outlined++);
-    *innermost = &outline;
+    file->outline = &outline;
     const char *function = piece_function(file, name, captures, parallel);
-    *innermost = outline.outer;
+    file->outline = outer;
     g_string_append_printf(file->functions, "\n%s\n%s",
                            context_type(file->printer, name, captures, turns->len), function);
     print_launch(file, name, captures, &outline);
@@ -132,7 +132,7 @@ static void print_parallel(struct kernel_file *file, struct stmt *parallel)
 static void print_ordered(struct kernel_file *file, struct stmt *ordered)
 {
     struct printer *printer = file->printer;
-    struct outline *outline = *(struct outline **)file->backend->data;
+    struct outline *outline = file->outline;
     const char *turn = arena_printf("&weft_shared->weft_turn_%u", outline->turns->len);
     g_ptr_array_add(outline->turns, ordered);
     if (ordered->any_order)
@@ -148,7 +148,7 @@ static void print_ordered(struct kernel_file *file, struct stmt *ordered)
                      printer_name(printer, outline->parallel->end));
 }
 
-static bool print_statement(struct kernel_file *file, struct stmt *stmt)
+bool host_print_statement(struct kernel_file *file, struct stmt *stmt)
 {
     if (stmt->kind == STMT_PARALLEL)
         print_parallel(file, stmt);
@@ -168,11 +168,9 @@ struct emission *emit_host(struct plan *plan)
     for (size_t i = 0; i < G_N_ELEMENTS(runtime); i++)
         g_ptr_array_add(emission->runtime, (char *)runtime[i]);
 
-    struct outline *innermost = NULL;
     emit_kernels(emission, &(struct backend){
                                .includes = "#include \"weft.h\"\n#include \"weft_vector.h\"\n",
-                               .statement = print_statement,
-                               .data = &innermost,
+                               .statement = host_print_statement,
                            });
     return emission;
 }

@@ -16,7 +16,8 @@ enum { FILE_WEIGHT_MIN = 1500, FILES_FOR_UNIT_MAX = 8 };
 
 static const char hidden[] = "__attribute__((visibility(\"hidden\")))";
 
-/* The type of the value that the kernel may return for its owner: void too, or NULL if it cannot. */
+/* The type of the value that the kernel may return for its owner: void too, or NULL if it cannot.
+ */
 static struct type *result_type(struct kernel *kernel)
 {
     return stmt_contains_kind(kernel->body, STMT_RETURN) ? kernel->owner->type->element : NULL;
@@ -54,7 +55,8 @@ static void print_return(struct kernel_file *file, struct stmt *stmt)
     struct printer *printer = file->printer;
     struct type *type = file->kernel->owner->type->element;
     if (stmt->value && type_is_scalar(type))
-        printer_line(printer, "weft_context->weft_result = %s;", printer_expr(printer, stmt->value));
+        printer_line(printer, "weft_context->weft_result = %s;",
+                     printer_expr(printer, stmt->value));
     else if (stmt->value && type->kind != TYPE_VOID)
         printer_line(printer, "*(%s *)weft_context->weft_result = %s;",
                      printer_type(printer, stmt->value->type), printer_expr(printer, stmt->value));
@@ -140,13 +142,14 @@ static void edit_site(struct kernel_file *file, GPtrArray *captures)
             g_error("%s uses the undeclared temporary %s", file->name, var->name);
         const char *member = arena_printf("weft_context.%s", printer_name(file->printer, var));
         const char *cast = var->type->kind == TYPE_POINTER ? "(void *)" : "";
-        const char *given =
-            arena_printf("%s%s", capture->passing == PASS_VALUE ? cast : "(void *)&", var->spelling);
+        const char *given = arena_printf(
+            "%s%s", capture->passing == PASS_VALUE ? cast : "(void *)&", var->spelling);
         bool by_value = capture->passing == PASS_VALUE;
         g_string_append_printf(before, "%s ",
                                capture_copy(by_value ? var->type : type_void(), member, given));
         if (by_value && capture->assigned)
-            g_string_append_printf(copies_back, "%s ", capture_copy(var->type, var->spelling, member));
+            g_string_append_printf(copies_back, "%s ",
+                                   capture_copy(var->type, var->spelling, member));
     }
     append_call(before, file);
     edit_wrap(file->emission, file->kernel->owner->unit, file->kernel->site,

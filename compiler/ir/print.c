@@ -117,6 +117,8 @@ static const char *declaration(struct printer *printer, struct stmt *declare)
 {
     struct var *var = declare->var;
     const char *name = printer_name(printer, var);
+    if (var->is_restrict && var->type->kind == TYPE_POINTER)
+        name = arena_printf("__restrict %s", name);
     const char *text = declare->value
                            ? printer_declarator(printer, var->type->element,
                                                 arena_printf("%s[%s]", name,

@@ -304,7 +304,11 @@ const char *print_bound(struct printer *printer, struct expr *expr)
 const char *print_arguments(struct printer *printer, int count, struct expr *const *arguments)
 {
     g_autoptr(GString) list = g_string_new(NULL);
-    for (int i = 0; i < count; i++)
-        g_string_append_printf(list, "%s%s", i ? ", " : "", printer_expr(printer, arguments[i]));
+    for (int i = 0; i < count; i++) {
+        bool is_literal = arguments[i]->kind == EXPR_STRING; /* a macro may paste it */
+        g_string_append_printf(list, "%s%s", i ? ", " : "",
+                               is_literal ? arguments[i]->text
+                                          : printer_expr(printer, arguments[i]));
+    }
     return arena_printf("%s", list->str);
 }

@@ -75,6 +75,15 @@ static int64_t machine_figure(int name, int64_t otherwise)
     return figure > 0 ? figure : otherwise;
 }
 
+/* The C library adds up the last-level caches of a whole socket, which one core cannot use. */
+static int64_t shared_cache_bytes(int64_t otherwise)
+{
+    g_autofree char *size = NULL;
+    if (!g_file_get_contents("/sys/devices/system/cpu/cpu0/cache/index3/size", &size, NULL, NULL))
+        return otherwise;
+    return g_ascii_strtoll(size, NULL, 10) * 1024;
+}
+
 void target_fit_host(struct target *target, const char *macros)
 {
     if (target->cores == 0)
@@ -84,5 +93,5 @@ void target_fit_host(struct target *target, const char *macros)
     target->line_bytes = machine_figure(_SC_LEVEL1_DCACHE_LINESIZE, target->line_bytes);
     target->l1_bytes = machine_figure(_SC_LEVEL1_DCACHE_SIZE, target->l1_bytes);
     target->l2_bytes = machine_figure(_SC_LEVEL2_CACHE_SIZE, target->l2_bytes);
-    target->l3_bytes = machine_figure(_SC_LEVEL3_CACHE_SIZE, target->l3_bytes);
+    target->l3_bytes = shared_cache_bytes(target->l3_bytes);
 }

@@ -21,8 +21,8 @@ struct target {
     double handover_cycles;               /* for one core to pass a signal to another */
 };
 
-/* Reads a target file. `name` is one of those in `support_dir`/targets, or a path that ends in .conf.
- * Its [planner] group has the fields above by name; those that it leaves out are 0. */
+/* Reads a target file. `name` is one of those in `support_dir`/targets, or a path that ends in
+ * .conf. Its [planner] group has the fields above by name; those that it leaves out are 0. */
 struct target *target_load(const char *name, const char *support_dir, GError **error);
 
 /* Fits the host's description to this machine's cores and caches, and to the processor that code is

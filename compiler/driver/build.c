@@ -1,0 +1,255 @@
+#include "compiler/driver/build.h"
+
+#include "compiler/emit/edit.h"
+#include "compiler/instrument/simulate.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* Those of a unit's flags that are not about the meaning of its own text. */
+static const char machine_flag[] =
+    "-m(?!llvm).*|-g.*|--target=.*|--sysroot=.*|-pthread|-p|-pg|-f(no-)?(pic|PIC|pie|PIE|plt|"
+    "sanitize.*|omit-frame-pointer|stack-protector.*|stack-clash-protection|cf-protection.*|"
+    "(asynchronous-)?unwind-tables|exceptions|(function|data)-sections|(debug|file)-prefix-map=.*|"
+    "rounding-math|wrapv|strict-overflow|(un)?signed-char)";
+
+/* With these the installed runtime library does not fit, and its sources are compiled instead. */
+static const char needs_own_runtime[] =
+    "-fsanitize=.*(thread|memory).*|-m32|-mx32|-target|--target=.*";
+
+static GPtrArray *machine_flags(const struct unit *unit)
+{
+    GPtrArray *flags = words_new();
+    for (const char *const *flag = WORDS_OF(unit->flags); *flag; flag++) {
+        if (word_matches(*flag, "-target|--sysroot")) {
+            WORDS_ADD(flags, flag[0], flag[1]);
+            flag++;
+        } else if (word_matches(*flag, "-X.*|-mllvm")) {
+            flag++;
+        } else if (word_matches(*flag, machine_flag)) {
+            WORDS_ADD(flags, *flag);
+        }
+    }
+    return flags;
+}
+
+static GPtrArray *kernel_flags(const struct options *options, const struct unit *unit)
+{
+    GPtrArray *flags = words_new();
+    WORDS_ADD(flags, "-O3", "-fno-strict-aliasing", "-fno-math-errno", "-Wno-everything");
+    if (options->target->vector_bytes == 64)
+        WORDS_ADD(flags, "-mprefer-vector-width=512");
+    if (options->plan.fast_math)
+        WORDS_ADD(flags, "-ffp-contract=fast", "-fassociative-math", "-freciprocal-math",
+                  "-fno-signed-zeros", "-fno-trapping-math", "-fapprox-func");
+    else
+        WORDS_ADD(flags, "-ffp-contract=off");
+    if (options->plan.fast_math && !options_simulate(options))
+        WORDS_ADD(flags, "-fveclib=libmvec");
+    words_extend(flags, machine_flags(unit));
+    return flags;
+}
+
+static struct part *add_part(GPtrArray *parts, const char *name, const char *text, size_t length)
+{
+    struct part *part = NEW(struct part);
+    *part = (struct part){ .name = name, .text = text, .length = length };
+    g_ptr_array_add(parts, part);
+    return part;
+}
+
+static void add_units(struct build *build)
+{
+    int others = (int)build->inputs->units->len;
+    FOR_EACH(struct unit, unit, build->inputs->units)
+        unit->index = (int)unit_at;
+    FOR_EACH(struct input, input, build->inputs->selected) {
+        if (!input->capsule)
+            continue;
+        input->replaced = false;
+        struct unit *unit = &input->capsule->unit;
+        if (input->capsule->is_spe)
+            unit->index = others++;
+        struct part *part =
+            add_part(build->parts, arena_printf("%s.i", unit_stem(unit)), unit->text, unit->length);
+        part->input = input;
+        part->is_spe = input->capsule->is_spe;
+        part->flags = words_new();
+        words_extend(part->flags, unit->flags);
+        /* What is left in the text of a predefined name, such as `linux`, is the user's own. */
+        WORDS_ADD(part->flags, "-undef");
+    }
+}
+
+static void add_emitted(struct build *build, const struct emitted_file *file)
+{
+    if (file->kind == EMITTED_OTHER) {
+        add_part(build->headers, file->name, file->text, file->length);
+        return;
+    }
+    if (file->kind == EMITTED_UNIT) {
+        FOR_EACH(struct part, part, build->parts) {
+            if (part->input && &part->input->capsule->unit == file->unit) {
+                part->text = file->text;
+                part->length = file->length;
+                part->is_generated = true;
+            }
+        }
+        return;
+    }
+    struct part *part = add_part(build->parts, file->name, file->text, file->length);
+    part->flags = kernel_flags(build->options, file->unit ? file->unit : build->inputs->units->pdata[0]);
+    part->is_generated = true;
+    part->is_spe = file->kind == EMITTED_SPE;
+    part->spe_symbol = file->spe_symbol;
+}
+
+static void add_runtime_file(struct build *build, const char *path)
+{
+    size_t length;
+    const char *text = file_read(support_path(path), &length);
+    bool is_code = g_str_has_suffix(path, ".c");
+    struct part *part =
+        add_part(is_code ? build->parts : build->headers, strrchr(path, '/') + 1, text, length);
+    part->is_runtime = true;
+    part->flags = machine_flags(build->inputs->units->pdata[0]);
+    WORDS_ADD(part->flags, "-O2", "-D_GNU_SOURCE", "-fvisibility=hidden", "-Wno-everything");
+}
+
+static void add_link_flags(struct build *build)
+{
+    const struct options *options = build->options;
+    WORDS_ADD(build->link_flags, "-pthread", "-Wl,--push-state,--as-needed", "-lm",
+              "-Wl,--pop-state");
+    /* The workers' code must outlast a dlclose. */
+    if (build->inputs->reach.interposable)
+        WORDS_ADD(build->link_flags, "-Wl,-z,nodelete");
+    if (options->cores && !options_simulate(options)) {
+        const char *text = arena_printf(
+            "__attribute__((visibility(\"hidden\"))) int weft_default_threads = %d;\n", options->cores);
+        add_emitted(build, &(struct emitted_file){ .kind = EMITTED_KERNEL, .name = "weft_threads.c",
+                                                   .text = text, .length = strlen(text) });
+    }
+}
+
+struct build *build_new(struct inputs *inputs, const struct emission *emission)
+{
+    struct build *build = NEW(struct build);
+    build->options = inputs->options;
+    build->inputs = inputs;
+    build->parts = g_ptr_array_new();
+    build->headers = g_ptr_array_new();
+    build->link_flags = words_new();
+    add_units(build);
+    if (!emission)
+        return build;
+    FOR_EACH(struct emitted_file, file, emission->files)
+        add_emitted(build, file);
+    FOR_EACH(char, path, emission->runtime)
+        add_runtime_file(build, path);
+    add_link_flags(build);
+    build->board_rules = emission->board_rules;
+    return build;
+}
+
+static void write_parts(GPtrArray *parts, const char *folder)
+{
+    FOR_EACH(struct part, part, parts) {
+        part->path = arena_printf("%s/%s", folder, part->name);
+        file_write(part->path, part->text, part->length);
+    }
+}
+
+void build_write(struct build *build, const char *folder)
+{
+    write_parts(build->parts, folder);
+    write_parts(build->headers, folder);
+}
+
+static struct command *start_compiling(const struct part *part, const char *folder, const char *object)
+{
+    struct command *command = command_new();
+    words_extend(command->words, part->flags);
+    WORDS_ADD(command->words, arena_printf("-ffile-prefix-map=%s=", folder), "-c", part->path, "-o",
+              object);
+    /* Its inline assembly may read files. */
+    const char *home = part->input ? part->input->capsule->folder : NULL;
+    if (home && g_file_test(home, G_FILE_TEST_IS_DIR))
+        command->folder = home;
+    command_start(command);
+    return command;
+}
+
+static bool finish_or_tell(struct command *command)
+{
+    if (command_finish(command))
+        return true;
+    fputs(command_errors(command), stderr);
+    return false;
+}
+
+bool build_native(struct build *build, const char *output)
+{
+    const char *folder = work_path("");
+    build_write(build, folder);
+    bool own_runtime = options_find(build->options, needs_own_runtime);
+    g_autoptr(GPtrArray) commands = g_ptr_array_new();
+    GPtrArray *added = words_new();
+    /* Kernels stand last and take longest, so they start first. */
+    for (guint i = build->parts->len; i-- > 0;) {
+        struct part *part = build->parts->pdata[i];
+        if (!part->is_generated && !(part->is_runtime && own_runtime))
+            continue;
+        const char *object = arena_printf("%s.o", part->path);
+        g_ptr_array_add(commands, start_compiling(part, folder, object));
+        if (part->input)
+            input_replace(part->input, object);
+        else
+            WORDS_ADD(added, object);
+    }
+    FOR_EACH(struct command, command, commands)
+        if (!finish_or_tell(command))
+            return false;
+
+    struct command *linker = link_command(build->options);
+    words_extend(linker->words, added);
+    inputs_add_words(linker->words, build->inputs);
+    if (!own_runtime)
+        WORDS_ADD(linker->words, support_path("libweft.a"));
+    words_extend(linker->words, build->link_flags);
+    WORDS_ADD(linker->words, "-o", output);
+    command_start(linker);
+    return finish_or_tell(linker);
+}
+
+static bool simulate_part(struct simulation *simulation, const struct part *part, GError **error)
+{
+    if (part->input)
+        input_replace(part->input, NULL);
+    if (part->is_spe)
+        return simulation_add_spe_source(simulation, part->spe_symbol, part->path,
+                                         WORDS_OF(part->flags), error);
+    return simulation_add_source(simulation, part->path, WORDS_OF(part->flags), error);
+}
+
+bool build_simulated(struct build *build, const char *output)
+{
+    const struct options *options = build->options;
+    build_write(build, work_path(""));
+    int cores = options->target->simulated ? options->target->cores : options->cores;
+    struct simulation *simulation =
+        simulation_new(options->target, cores, support_path(""), work_path(""));
+    g_autoptr(GError) error = NULL;
+    bool built = true;
+    FOR_EACH(struct part, part, build->parts)
+        built = built && simulate_part(simulation, part, &error);
+
+    GPtrArray *words = words_new();
+    inputs_add_words(words, build->inputs);
+    words_extend(words, build->link_flags);
+    built = built && simulation_link(simulation, WORDS_OF(words), output, &error);
+    if (error)
+        fprintf(stderr, "weftcc: error: %s\n", error->message);
+    simulation_free(simulation);
+    return built;
+}

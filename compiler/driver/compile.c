@@ -1,0 +1,153 @@
+#include "compiler/driver/compile.h"
+
+#include "compiler/driver/capsule.h"
+#include "compiler/driver/process.h"
+#include "compiler/instrument/simulate.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+struct compilation {
+    struct argument *source;
+    const char *path; /* to read it from */
+    struct capsule capsule;
+    struct command *compiler, *preprocessor;
+};
+
+void compile_add_target_flags(GPtrArray *words, const struct options *options)
+{
+    if (options_simulate(options))
+        simulate_add_flags(words, options->target, CORE_MAIN, support_path(""));
+}
+
+static const char *with_ending(const char *path, const char *ending)
+{
+    const char *dot = strrchr(path, '.');
+    int stem = dot && !strchr(dot, '/') ? (int)(dot - path) : (int)strlen(path);
+    return arena_printf("%.*s%s", stem, path, ending);
+}
+
+static const char *object_path(const struct options *options, const char *source)
+{
+    g_autofree char *name = g_path_get_basename(source);
+    if (options->mode == MODE_LINK)
+        return work_path(with_ending(name, ".o"));
+    return options->output ? options->output : with_ending(name, ".o");
+}
+
+/* A pipe can be read only once, so it is read into a file. */
+static const char *readable_twice(const char *source)
+{
+    const char *path = strcmp(source, "-") == 0 ? "/dev/stdin" : source;
+    if (!g_str_has_prefix(path, "/dev/") || g_str_has_prefix(path, "/dev/shm/"))
+        return path;
+    size_t length;
+    const char *text = file_read(path, &length);
+    const char *copy = work_path("stdin");
+    file_write(copy, text, length);
+    return copy;
+}
+
+static void add_source(struct command *command, const struct compilation *compilation)
+{
+    if (compilation->path != compilation->source->word)
+        WORDS_ADD(command->words, "-iquote", ".");
+    WORDS_ADD(command->words, "-x", compilation->source->language, compilation->path);
+}
+
+/* clang would name the list of dependencies after the temporary object. */
+static void name_dependency_file(GPtrArray *words, const struct options *options, const char *source)
+{
+    if (options->mode != MODE_LINK || !options_find(options, "-MM?D"))
+        return;
+    g_autofree char *name = g_path_get_basename(source);
+    const char *made = options->output ? options->output : with_ending(name, ".o");
+    if (!options_find(options, "-MF.*"))
+        WORDS_ADD(words, "-MF", with_ending(made, ".d"));
+    if (!options_find(options, "-M[QT].*"))
+        WORDS_ADD(words, "-MQ", made);
+}
+
+static void start_compiler(struct compilation *compilation, const struct options *options)
+{
+    struct command *command = compilation->compiler = command_new();
+    words_extend(command->words, compilation->capsule.unit.flags);
+    if (isatty(STDERR_FILENO))
+        WORDS_ADD(command->words, "-fcolor-diagnostics");
+    options_add_words(command->words, options, ROLE_PREPROCESS | ROLE_REMARK);
+    name_dependency_file(command->words, options, compilation->source->word);
+    WORDS_ADD(command->words, "-Qunused-arguments", "-c", "-o", compilation->source->object);
+    add_source(command, compilation);
+    command_start(command);
+}
+
+static void start_preprocessor(struct compilation *compilation, const struct options *options)
+{
+    struct command *command = compilation->preprocessor = command_new();
+    words_extend(command->words, compilation->capsule.unit.flags);
+    options_add_words(command->words, options, ROLE_PREPROCESS);
+    WORDS_ADD(command->words, "-Wno-everything", "-E");
+    add_source(command, compilation);
+    command->output_path = work_path("text.i");
+    command_start(command);
+}
+
+static struct compilation *start(struct argument *source, const struct options *options)
+{
+    struct compilation *compilation = NEW(struct compilation);
+    compilation->source = source;
+    compilation->path = readable_twice(source->word);
+    source->object = object_path(options, source->word);
+
+    struct capsule *capsule = &compilation->capsule;
+    capsule->unit.path = source->word;
+    capsule->unit.flags = words_new();
+    options_add_words(capsule->unit.flags, options, ROLE_CODE);
+    if (word_matches(source->language, "c|cpp-output") && access(compilation->path, R_OK) == 0 &&
+        !g_file_test(compilation->path, G_FILE_TEST_IS_DIR))
+        capsule->source = file_read(compilation->path, NULL);
+    if (options_simulate(options)) {
+        enum core_kind kind =
+            capsule->source ? simulate_kind_of_source(options->target, capsule->source) : CORE_MAIN;
+        capsule->is_spe = kind == CORE_SPE;
+        simulate_add_flags(capsule->unit.flags, options->target, kind, support_path(""));
+    }
+    start_compiler(compilation, options);
+    if (capsule->source && strcmp(source->language, "c") == 0)
+        start_preprocessor(compilation, options);
+    return compilation;
+}
+
+static bool finish(struct compilation *compilation)
+{
+    struct capsule *capsule = &compilation->capsule;
+    struct command *preprocessor = compilation->preprocessor;
+    bool compiled = command_finish(compilation->compiler);
+    fputs(command_errors(compilation->compiler), stderr);
+    if ((preprocessor && !command_finish(preprocessor)) || !compiled || !capsule->source ||
+        !g_file_test(compilation->source->object, G_FILE_TEST_IS_REGULAR))
+        return compiled;
+
+    size_t length;
+    capsule->unit.text = file_read(preprocessor ? preprocessor->output_path : compilation->path, &length);
+    g_autofree char *folder = g_get_current_dir();
+    capsule->folder = folder;
+    /* The user has seen the warnings. */
+    WORDS_ADD(capsule->unit.flags, "-Wno-everything");
+    if (strlen(capsule->unit.text) == length)
+        capsule_attach(compilation->source->object, capsule);
+    return true;
+}
+
+bool compile_sources(struct options *options)
+{
+    g_autoptr(GPtrArray) compilations = g_ptr_array_new();
+    FOR_EACH(struct argument, argument, options->arguments)
+        if (argument->role == ROLE_SOURCE)
+            g_ptr_array_add(compilations, start(argument, options));
+    bool compiled = true;
+    FOR_EACH(struct compilation, compilation, compilations)
+        compiled &= finish(compilation);
+    return compiled;
+}

@@ -1,0 +1,122 @@
+/* --emit: the program's sources in a folder that builds without Weft. */
+#include "compiler/driver/build.h"
+
+#include "compiler/driver/includes.h"
+
+#include <errno.h>
+#include <string.h>
+
+/* The words as a recipe gives them to the shell. */
+static const char *for_make(const GPtrArray *words)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    FOR_EACH(char, word, words) {
+        g_autofree char *quoted =
+            word_matches(word, "[\\w@%+=:,./-]+") ? g_strdup(word) : g_shell_quote(word);
+        g_string_append_printf(text, " %s", quoted);
+    }
+    g_string_replace(text, "$", "$$", 0);
+    g_string_replace(text, "\n", " ", 0);
+    return arena_printf("%s", text->str);
+}
+
+static const char *plain_name(const char *path)
+{
+    g_autofree char *name = g_path_get_basename(path);
+    return arena_printf("%s", g_strcanon(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS ".-", '_'));
+}
+
+/* The user's options for the linker. The files among them that have no source here are copied. */
+static GPtrArray *keep_link_words(struct build *build, const char *folder)
+{
+    FOR_EACH(struct part, part, build->parts)
+        if (part->input)
+            input_replace(part->input, NULL);
+    GPtrArray *words = words_new();
+    inputs_add_words(words, build->inputs);
+    FOR_EACH(char, word, words) {
+        if (g_str_has_prefix(word, "-L") && word[2]) {
+            g_autofree char *path = g_canonicalize_filename(word + 2, NULL);
+            words->pdata[word_at] = (char *)arena_printf("-L%s", path);
+        } else if (word_matches(word, "[^-].*\\.[oa]") && g_file_test(word, G_FILE_TEST_IS_REGULAR)) {
+            size_t length;
+            const char *contents = file_read(word, &length);
+            const char *name = arena_printf("linked_%u_%s", word_at, plain_name(word));
+            file_write(arena_printf("%s/%s", folder, name), contents, length);
+            words->pdata[word_at] = (char *)name;
+        }
+    }
+    return words;
+}
+
+static const char *object_name(const struct part *part)
+{
+    return arena_printf("%.*s.o", (int)strlen(part->name) - 2, part->name);
+}
+
+static void append_host_rules(GString *makefile, struct build *build, GPtrArray *link_words)
+{
+    g_string_append(makefile, "CC = " CLANG "\nOBJECTS =");
+    FOR_EACH(struct part, part, build->parts)
+        g_string_append_printf(makefile, " %s", object_name(part));
+
+    GPtrArray *flags = words_new();
+    options_add_words(flags, build->options, ROLE_CODE);
+    words_extend(link_words, build->link_flags);
+    g_string_append_printf(makefile,
+                           "\n\n$(PROGRAM): $(OBJECTS)\n"
+                           "\t$(CC) -fuse-ld=lld -Qunused-arguments%s $(OBJECTS)%s -o $@\n",
+                           for_make(flags), for_make(link_words));
+    FOR_EACH(struct part, part, build->parts)
+        g_string_append_printf(makefile, "\n%s: %s\n\t$(CC)%s -c $< -o $@\n", object_name(part),
+                               part->name, for_make(part->flags));
+    g_string_append(makefile, "\n.PHONY: clean\nclean:\n\trm -f $(PROGRAM) $(OBJECTS)\n");
+}
+
+/* A board's own compiler and headers build these, so only flags that any C compiler takes stay. */
+static void append_board_rules(GString *makefile, struct build *build, GPtrArray *link_words)
+{
+    GPtrArray *flags = words_new();
+    g_string_append(makefile, "SOURCES =");
+    FOR_EACH(struct part, part, build->parts) {
+        if (!part->is_spe)
+            g_string_append_printf(makefile, " %s", part->name);
+        if (part->input && flags->len == 0)
+            FOR_EACH(char, flag, part->flags)
+                if (word_matches(flag, "-O[0-3s]|-g|-f(no-)?(wrapv|strict-aliasing|common)"))
+                    WORDS_ADD(flags, flag);
+    }
+    g_string_append_printf(makefile, "\nUSER_CFLAGS =%s\nUSER_LIBS =%s\n\n%s", for_make(flags),
+                           for_make(link_words),
+                           build->board_rules
+                               ? build->board_rules
+                               : "$(PROGRAM): $(SOURCES)\n"
+                                 "\t$(CC) -std=gnu99 $(USER_CFLAGS) $(SOURCES) $(USER_LIBS) -o $@\n");
+}
+
+static void restore_includes(struct build *build)
+{
+    FOR_EACH(struct part, part, build->parts) {
+        if (!part->input)
+            continue;
+        part->name = arena_printf("%.*s.c", (int)strlen(part->name) - 2, part->name);
+        part->text = includes_restore(part->text, part->input->capsule->source);
+        part->length = strlen(part->text);
+    }
+}
+
+void build_keep(struct build *build, const char *folder, const char *program)
+{
+    if (g_mkdir_with_parents(folder, 0777) != 0)
+        fail("cannot make %s: %s", folder, g_strerror(errno));
+    bool for_board = build->options->target->simulated;
+    if (for_board)
+        restore_includes(build);
+    build_write(build, folder);
+
+    g_autoptr(GString) makefile = g_string_new("# Generated by weftcc.\n\n");
+    g_string_append_printf(makefile, "PROGRAM = %s\n", plain_name(program));
+    (for_board ? append_board_rules : append_host_rules)(makefile, build,
+                                                         keep_link_words(build, folder));
+    file_write(arena_printf("%s/Makefile", folder), makefile->str, makefile->len);
+}

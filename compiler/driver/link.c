@@ -1,0 +1,177 @@
+/* The program is first linked as it is. All that follows runs in a process of its own, so that
+ * whatever goes wrong there, the user still gets that program. */
+#include "compiler/driver/link.h"
+
+#include "compiler/driver/build.h"
+#include "compiler/driver/compile.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* The analyses bound their own work by counting. This is for a bound that fails. */
+enum { BUDGET_S = 30, BUDGET_BYTES_PER_S = 100000 };
+
+/* With these, a name in the source may not mean what the analyses take it to, or the runtime has no C
+ * library to stand on. */
+static const char defeats_analysis[] = "-no(stdlib|defaultlibs|startfiles|libc)|"
+                                       "-Wl,(.*,)?(--?(wrap|defsym|allow-multiple-definition).*|muldefs)";
+
+struct link {
+    const struct options *options;
+    struct inputs *inputs;
+    const char *output;
+    struct command *macros; /* prints the predefined ones */
+};
+
+static void write_report(const struct options *options, json_t *report)
+{
+    if (options->report_path) {
+        g_autofree char *text = json_dumps(report, JSON_INDENT(1) | JSON_REAL_PRECISION(6));
+        const char *line = arena_printf("%s\n", text);
+        file_write(options->report_path, line, strlen(line));
+    }
+    json_decref(report);
+}
+
+static void set_budget(long seconds)
+{
+    setitimer(ITIMER_PROF, &(struct itimerval){ .it_value.tv_sec = seconds }, NULL);
+}
+
+static struct plan *make_plan(const struct link *link)
+{
+    const struct options *options = link->options;
+    size_t bytes = 0;
+    FOR_EACH(struct unit, unit, link->inputs->units)
+        bytes += unit->length;
+    set_budget(BUDGET_S + bytes / BUDGET_BYTES_PER_S);
+    types_init(options->target->pointer_bytes);
+    struct program *program = front_read(link->inputs->units, &link->inputs->reach);
+    return plan_program(program, options->target, &options->plan);
+}
+
+static bool finish(const struct link *link, const struct emission *emission)
+{
+    const struct options *options = link->options;
+    /* Sources that fail to compile are worth keeping too. */
+    if (options->emit_folder)
+        build_keep(build_new(link->inputs, emission), options->emit_folder, link->output);
+    if (options_simulate(options))
+        return build_simulated(build_new(link->inputs, emission), link->output);
+    return !emission || build_native(build_new(link->inputs, emission), link->output);
+}
+
+static int parallelize(void *data)
+{
+    const struct link *link = data;
+    setrlimit(RLIMIT_CORE, &(struct rlimit){ 0 });
+    struct plan *plan = make_plan(link);
+    struct emission *emission = plan->kernels->len > 0 ? emit_host(plan) : NULL;
+    json_t *report = plan_report(plan);
+    set_budget(0);
+    if (!finish(link, emission))
+        return EXIT_FAILURE;
+    write_report(link->options, report);
+    return EXIT_SUCCESS;
+}
+
+static int finish_as_it_is(void *link)
+{
+    return finish(link, NULL) ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+static const char *describe_failure(int status, const char *errors)
+{
+    if (WIFSIGNALED(status) && WTERMSIG(status) == SIGPROF)
+        return "the analysis ran past its budget";
+    if (WIFSIGNALED(status))
+        return arena_printf("the analysis crashed (%s)", strsignal(WTERMSIG(status)));
+    const char *error = strstr(errors, "error: ");
+    error = error ? error + strlen("error: ") : errors;
+    return arena_printf("the generated code did not build (%.*s)",
+                        (int)MIN(strcspn(error, "\n"), 200), error);
+}
+
+/* Returns NULL, or why the program is not parallel. */
+static const char *try_to_parallelize(struct link *link)
+{
+    const struct options *options = link->options;
+    if (link->macros) {
+        command_finish(link->macros);
+        target_fit_host(options->target, file_read(link->macros->output_path, NULL));
+    }
+    const char *errors_path = options->strict || options->plan.dump ? NULL : work_path("errors");
+    int status = process_isolate(parallelize, link, errors_path);
+    const char *errors = errors_path ? file_read(errors_path, NULL) : "";
+    if (status == 0) {
+        fputs(errors, stderr);
+        return NULL;
+    }
+    const char *failure = describe_failure(status, errors);
+    if (options->strict) {
+        unlink(link->output);
+        fail("%s", failure);
+    }
+    return failure;
+}
+
+/* A linker that fails removes its output, so the serial program may have to be made again. */
+static bool build_serial(struct link *link, const char *note)
+{
+    const struct options *options = link->options;
+    if (!options_simulate(options) && access(link->output, F_OK) != 0 &&
+        !inputs_select(options, link->output))
+        return false;
+    if ((options_simulate(options) || options->emit_folder) &&
+        process_isolate(finish_as_it_is, link, NULL) != 0)
+        return false;
+    json_t *notes = json_array();
+    if (note) {
+        g_autofree char *text = g_utf8_make_valid(note, -1);
+        json_array_append_new(notes, json_sprintf("The program is built as it is: %s.", text));
+    }
+    write_report(options, json_pack("{s[] s{s[] s[]} so}", "loops", "tasks", "nodes", "edges",
+                                    "notes", notes));
+    return true;
+}
+
+static struct command *ask_for_macros(const struct options *options)
+{
+    struct command *command = command_new();
+    options_add_words(command->words, options, ROLE_CODE);
+    WORDS_ADD(command->words, "-dM", "-E", "-x", "c", "/dev/null");
+    command->output_path = work_path("macros");
+    command_start(command);
+    return command;
+}
+
+bool link_program(const struct options *options)
+{
+    struct link link = { options, .output = options->output ? options->output : "a.out" };
+    if (options->parallelize && !options->target->simulated)
+        link.macros = ask_for_macros(options);
+    link.inputs = inputs_select(options, options_simulate(options) ? work_path("plain") : link.output);
+    if (!link.inputs)
+        return false;
+    if (!options->parallelize)
+        return build_serial(&link, NULL);
+    if (link.inputs->units->len == 0)
+        return build_serial(&link, "none of its objects was compiled from C by weftcc");
+    const char *obstacle = options_find(options, defeats_analysis);
+    if (obstacle)
+        return build_serial(&link, arena_printf("it is linked with %s", obstacle));
+
+    const char *failure = try_to_parallelize(&link);
+    if (!failure)
+        return true;
+    if (!build_serial(&link, failure))
+        return false;
+    fprintf(stderr, "weftcc: warning: %s is not parallelized: %s\n", link.output, failure);
+    return true;
+}

@@ -1,0 +1,15 @@
+executable(
+  'weftcc',
+  'build.c',
+  'capsule.c',
+  'compile.c',
+  'includes.c',
+  'inputs.c',
+  'keep.c',
+  'link.c',
+  'main.c',
+  'options.c',
+  'process.c',
+  dependencies: [compiler_core, dependency('libelf')],
+  install: true,
+)

@@ -1,0 +1,55 @@
+/* The command line: Weft's own options, and cc's sorted by the step that takes them. */
+#pragma once
+
+#include "compiler/plan/plan.h"
+
+enum role {
+    ROLE_CODE = 1 << 0,       /* says what C means, or what machine code to make of it */
+    ROLE_PREPROCESS = 1 << 1, /* has done its work once a file is preprocessed */
+    ROLE_REMARK = 1 << 2,     /* asks for warnings and other by-products of compiling */
+    ROLE_LINK = 1 << 3,
+    ROLE_SOURCE = 1 << 4, /* a file to compile */
+    ROLE_OBJECT = 1 << 5, /* a file for the linker */
+    ROLE_STEP = 1 << 6,   /* -c, -o and -x */
+};
+
+struct argument {
+    enum role role;
+    const char *word;
+    const char *value;    /* the next word, for an option that takes it */
+    const char *language; /* of a source, as -x names it */
+    const char *object;   /* of a source, once it is compiled */
+};
+
+enum mode {
+    MODE_LINK,
+    MODE_COMPILE,
+    MODE_CLANG, /* nothing for Weft to add: -E, -S, a question, a mistake */
+};
+
+struct options {
+    enum mode mode;
+    GPtrArray *arguments; /* of struct argument, after Weft's defaults */
+    const char *output;   /* NULL if not given */
+
+    struct target *target;
+    struct plan_options plan;
+    int cores; /* 0 if not given */
+    bool parallelize, profile, strict;
+    const char *report_path, *emit_folder;
+};
+
+/* Ends the process on a mistake, or after --help. */
+struct options *options_parse(char **argv);
+
+/* Appends the words of the arguments that have any of the roles. */
+void options_add_words(GPtrArray *words, const struct options *options, unsigned roles);
+
+/* The last option that matches a regular expression, or NULL. */
+const char *options_find(const struct options *options, const char *pattern);
+
+/* Whether the program is to run on a simulator. */
+bool options_simulate(const struct options *options);
+
+/* Whether a regular expression matches the whole word. */
+bool word_matches(const char *word, const char *pattern);
