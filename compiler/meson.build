@@ -15,3 +15,5 @@ compiler_core = declare_dependency(
   ),
   include_directories: top_include, dependencies: compiler_dependencies,
 )
+
+subdir('driver')

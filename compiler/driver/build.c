@@ -98,7 +98,8 @@ static void add_emitted(struct build *build, const struct emitted_file *file)
         return;
     }
     struct part *part = add_part(build->parts, file->name, file->text, file->length);
-    part->flags = kernel_flags(build->options, file->unit ? file->unit : build->inputs->units->pdata[0]);
+    part->flags =
+        kernel_flags(build->options, file->unit ? file->unit : build->inputs->units->pdata[0]);
     part->is_generated = true;
     part->is_spe = file->kind == EMITTED_SPE;
     part->spe_symbol = file->spe_symbol;
@@ -125,10 +126,13 @@ static void add_link_flags(struct build *build)
     if (build->inputs->reach.interposable)
         WORDS_ADD(build->link_flags, "-Wl,-z,nodelete");
     if (options->cores && !options_simulate(options)) {
-        const char *text = arena_printf(
-            "__attribute__((visibility(\"hidden\"))) int weft_default_threads = %d;\n", options->cores);
-        add_emitted(build, &(struct emitted_file){ .kind = EMITTED_KERNEL, .name = "weft_threads.c",
-                                                   .text = text, .length = strlen(text) });
+        const char *text =
+            arena_printf("__attribute__((visibility(\"hidden\"))) int weft_default_threads = %d;\n",
+                         options->cores);
+        add_emitted(build, &(struct emitted_file){ .kind = EMITTED_KERNEL,
+                                                   .name = "weft_threads.c",
+                                                   .text = text,
+                                                   .length = strlen(text) });
     }
 }
 
@@ -166,7 +170,8 @@ void build_write(struct build *build, const char *folder)
     write_parts(build->headers, folder);
 }
 
-static struct command *start_compiling(const struct part *part, const char *folder, const char *object)
+static struct command *start_compiling(const struct part *part, const char *folder,
+                                       const char *object)
 {
     struct command *command = command_new();
     words_extend(command->words, part->flags);

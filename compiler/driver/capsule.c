@@ -65,11 +65,14 @@ static const char *fingerprint(Elf *elf)
 /* Returns where in the section the bytes will be. They must last until the file is written. */
 static size_t append_to_section(Elf_Scn *section, const void *bytes, size_t length)
 {
-    Elf_Data *before = elf_getdata(section, NULL);
-    size_t offset = before ? before->d_size : 0;
+    GElf_Shdr header;
+    size_t offset = gelf_getshdr(section, &header) ? header.sh_size : 0;
     Elf_Data *data = elf_newdata(section);
-    *data = (Elf_Data){ .d_buf = (void *)bytes, .d_size = length, .d_type = ELF_T_BYTE,
-                        .d_align = 1, .d_version = EV_CURRENT };
+    *data = (Elf_Data){ .d_buf = (void *)bytes,
+                        .d_size = length,
+                        .d_type = ELF_T_BYTE,
+                        .d_align = 1,
+                        .d_version = EV_CURRENT };
     return offset;
 }
 
@@ -138,9 +141,9 @@ struct capsule *capsule_read(const void *object, size_t bytes)
     if (!data || !data->d_buf)
         return NULL;
     /* The strings point into it, so it stays. */
-    GVariant *packed = g_variant_new_from_data(G_VARIANT_TYPE(CAPSULE_TYPE),
-                                               arena_copy(data->d_buf, data->d_size), data->d_size,
-                                               FALSE, NULL, NULL);
+    GVariant *packed =
+        g_variant_new_from_data(G_VARIANT_TYPE(CAPSULE_TYPE), arena_copy(data->d_buf, data->d_size),
+                                data->d_size, FALSE, NULL, NULL);
     struct capsule *capsule = NEW(struct capsule);
     const char *made_for;
     g_autofree const char **flags = NULL;

@@ -57,7 +57,8 @@ static void add_source(struct command *command, const struct compilation *compil
 }
 
 /* clang would name the list of dependencies after the temporary object. */
-static void name_dependency_file(GPtrArray *words, const struct options *options, const char *source)
+static void name_dependency_file(GPtrArray *words, const struct options *options,
+                                 const char *source)
 {
     if (options->mode != MODE_LINK || !options_find(options, "-MM?D"))
         return;
@@ -130,7 +131,8 @@ static bool finish(struct compilation *compilation)
         return compiled;
 
     size_t length;
-    capsule->unit.text = file_read(preprocessor ? preprocessor->output_path : compilation->path, &length);
+    capsule->unit.text =
+        file_read(preprocessor ? preprocessor->output_path : compilation->path, &length);
     g_autofree char *folder = g_get_current_dir();
     capsule->folder = folder;
     /* The user has seen the warnings. */

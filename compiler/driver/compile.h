@@ -1,5 +1,5 @@
-/* The first step: each source is compiled as it is. That gives the user clang's own diagnostics, and
- * the object that is linked unless the file turns out to have kernels. */
+/* The first step: each source is compiled as it is. That gives the user clang's own diagnostics,
+ * and the object that is linked unless the file turns out to have kernels. */
 #pragma once
 
 #include "compiler/driver/options.h"

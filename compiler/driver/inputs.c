@@ -80,7 +80,8 @@ static bool map_file(const char *path, struct input *input)
 static GHashTable *read_members(const char *path)
 {
     struct input whole;
-    if (!map_file(path, &whole) || whole.bytes < SARMAG || memcmp(whole.contents, ARMAG, SARMAG) != 0)
+    if (!map_file(path, &whole) || whole.bytes < SARMAG ||
+        memcmp(whole.contents, ARMAG, SARMAG) != 0)
         return NULL;
     GHashTable *members = g_hash_table_new(g_str_hash, g_str_equal);
     int file = open(path, O_RDONLY | O_CLOEXEC);
@@ -212,7 +213,8 @@ struct inputs *inputs_select(const struct options *options, const char *output)
     WORDS_ADD(command->words, "-Wl,--trace", "-o", output);
     /* The simulator's library is still to come, and each SPE program has a main(). */
     if (options_simulate(options))
-        WORDS_ADD(command->words, "-Wl,--unresolved-symbols=ignore-all,--allow-multiple-definition");
+        WORDS_ADD(command->words,
+                  "-Wl,--unresolved-symbols=ignore-all,--allow-multiple-definition");
     command->output_path = work_path("trace");
     bool linked = command_run(command);
     fputs(command_errors(command), stderr);

@@ -38,7 +38,8 @@ static GPtrArray *keep_link_words(struct build *build, const char *folder)
         if (g_str_has_prefix(word, "-L") && word[2]) {
             g_autofree char *path = g_canonicalize_filename(word + 2, NULL);
             words->pdata[word_at] = (char *)arena_printf("-L%s", path);
-        } else if (word_matches(word, "[^-].*\\.[oa]") && g_file_test(word, G_FILE_TEST_IS_REGULAR)) {
+        } else if (word_matches(word, "[^-].*\\.[oa]") &&
+                   g_file_test(word, G_FILE_TEST_IS_REGULAR)) {
             size_t length;
             const char *contents = file_read(word, &length);
             const char *name = arena_printf("linked_%u_%s", word_at, plain_name(word));
@@ -86,12 +87,11 @@ static void append_board_rules(GString *makefile, struct build *build, GPtrArray
                 if (word_matches(flag, "-O[0-3s]|-g|-f(no-)?(wrapv|strict-aliasing|common)"))
                     WORDS_ADD(flags, flag);
     }
-    g_string_append_printf(makefile, "\nUSER_CFLAGS =%s\nUSER_LIBS =%s\n\n%s", for_make(flags),
-                           for_make(link_words),
-                           build->board_rules
-                               ? build->board_rules
-                               : "$(PROGRAM): $(SOURCES)\n"
-                                 "\t$(CC) -std=gnu99 $(USER_CFLAGS) $(SOURCES) $(USER_LIBS) -o $@\n");
+    g_string_append_printf(
+        makefile, "\nUSER_CFLAGS =%s\nUSER_LIBS =%s\n\n%s", for_make(flags), for_make(link_words),
+        build->board_rules ? build->board_rules
+                           : "$(PROGRAM): $(SOURCES)\n"
+                             "\t$(CC) -std=gnu99 $(USER_CFLAGS) $(SOURCES) $(USER_LIBS) -o $@\n");
 }
 
 static void restore_includes(struct build *build)

@@ -4,6 +4,7 @@
 
 #include "compiler/driver/build.h"
 #include "compiler/driver/compile.h"
+#include "compiler/driver/transcribe.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -17,10 +18,11 @@
 /* The analyses bound their own work by counting. This is for a bound that fails. */
 enum { BUDGET_S = 30, BUDGET_BYTES_PER_S = 100000 };
 
-/* With these, a name in the source may not mean what the analyses take it to, or the runtime has no C
- * library to stand on. */
-static const char defeats_analysis[] = "-no(stdlib|defaultlibs|startfiles|libc)|"
-                                       "-Wl,(.*,)?(--?(wrap|defsym|allow-multiple-definition).*|muldefs)";
+/* With these, a name in the source may not mean what the analyses take it to, or the runtime has no
+ * C library to stand on. */
+static const char defeats_analysis[] =
+    "-no(stdlib|defaultlibs|startfiles|libc)|"
+    "-Wl,(.*,)?(--?(wrap|defsym|allow-multiple-definition).*|muldefs)";
 
 struct link {
     const struct options *options;
@@ -53,6 +55,9 @@ static struct plan *make_plan(const struct link *link)
     set_budget(BUDGET_S + bytes / BUDGET_BYTES_PER_S);
     types_init(options->target->pointer_bytes);
     struct program *program = front_read(link->inputs->units, &link->inputs->reach);
+    if (options->transcribe)
+        return transcribe(program, options->target, &options->plan,
+                          strcmp(options->transcribe, "functions") == 0);
     return plan_program(program, options->target, &options->plan);
 }
 
@@ -156,7 +161,8 @@ bool link_program(const struct options *options)
     struct link link = { options, .output = options->output ? options->output : "a.out" };
     if (options->parallelize && !options->target->simulated)
         link.macros = ask_for_macros(options);
-    link.inputs = inputs_select(options, options_simulate(options) ? work_path("plain") : link.output);
+    link.inputs =
+        inputs_select(options, options_simulate(options) ? work_path("plain") : link.output);
     if (!link.inputs)
         return false;
     if (!options->parallelize)

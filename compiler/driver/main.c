@@ -14,6 +14,7 @@ int main(int argc, char **argv)
         options_add_words(command->words, options, ~ROLE_CODE);
         command_exec(command);
     }
-    bool built = compile_sources(options) && (options->mode == MODE_COMPILE || link_program(options));
+    bool built =
+        compile_sources(options) && (options->mode == MODE_COMPILE || link_program(options));
     return built ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -10,6 +10,9 @@ executable(
   'main.c',
   'options.c',
   'process.c',
+  'transcribe.c',
+  'until_planner.c',
+  'until_simulator.c',
   dependencies: [compiler_core, dependency('libelf')],
   install: true,
 )

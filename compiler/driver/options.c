@@ -26,6 +26,8 @@ static const char usage[] =
     "  --emit-root=DIR     the same, in DIR/OUTPUT/\n"
     "  --force             parallelize all that is legal, whatever it costs\n"
     "  --strict            fail, rather than build serial code, if Weft itself fails\n"
+    "  --transcribe=functions|loops\n"
+    "                      pass these through the compiler unchanged, to test it\n"
     "  --dump=STAGE,...    print stages of the compiler on standard error\n"
     "\n"
     "WEFTCC_OPTIONS holds more options, which the command line's override.\n";
@@ -67,8 +69,8 @@ bool word_matches(const char *word, const char *pattern)
         compiled = g_hash_table_new(g_str_hash, g_str_equal);
     GRegex *regex = g_hash_table_lookup(compiled, pattern);
     if (!regex) {
-        regex = g_regex_new(arena_printf("\\A(%s)\\z", pattern), G_REGEX_RAW | G_REGEX_DOTALL, 0,
-                            NULL);
+        regex =
+            g_regex_new(arena_printf("\\A(%s)\\z", pattern), G_REGEX_RAW | G_REGEX_DOTALL, 0, NULL);
         g_hash_table_insert(compiled, (char *)pattern, regex);
     }
     return g_regex_match(regex, word, 0, NULL);
@@ -101,7 +103,8 @@ static void expand_responses(GPtrArray *words, const char *const *given, int dep
         else if (depth == RESPONSE_DEPTH_MAX)
             fail("the response file %s includes itself", *given + 1);
         else
-            expand_responses(words, WORDS_OF(split_response(file_read(*given + 1, NULL))), depth + 1);
+            expand_responses(words, WORDS_OF(split_response(file_read(*given + 1, NULL))),
+                             depth + 1);
     }
 }
 
@@ -137,6 +140,7 @@ static bool take_own_option(struct options *options, struct given *given, const 
         { "--fp", &given->fp, NULL },
         { "--dma", &options->plan.dma, NULL },
         { "--dump", &options->plan.dump, NULL },
+        { "--transcribe", &options->transcribe, NULL },
         { "--report", &options->report_path, NULL },
         { "--report-dir", &given->report_root, NULL },
         { "--emit", &options->emit_folder, NULL },
@@ -302,6 +306,8 @@ struct options *options_parse(char **argv)
     }
     check_choice("--fp", given.fp, "exact|fast");
     check_choice("--dma", options->plan.dma, "auto|each|near|whole");
+    if (options->transcribe)
+        check_choice("--transcribe", options->transcribe, "functions|loops");
     options->plan.fast_math = strcmp(given.fp, "fast") == 0;
     options->parallelize = !given.no_parallelize;
     choose_target(options, &given);

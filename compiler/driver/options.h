@@ -34,7 +34,8 @@ struct options {
 
     struct target *target;
     struct plan_options plan;
-    int cores; /* 0 if not given */
+    int cores;              /* 0 if not given */
+    const char *transcribe; /* NULL, "functions" or "loops" */
     bool parallelize, profile, strict;
     const char *report_path, *emit_folder;
 };

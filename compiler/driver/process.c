@@ -37,7 +37,8 @@ const char *support_path(const char *name)
     g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
     if (!program)
         fail("cannot find its own files without /proc");
-    g_autofree char *path = g_canonicalize_filename(arena_printf("../../lib/weft/%s", name), program);
+    g_autofree char *path =
+        g_canonicalize_filename(arena_printf("../../lib/weft/%s", name), program);
     return arena_printf("%s", path);
 }
 

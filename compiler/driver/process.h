@@ -14,8 +14,8 @@ _Noreturn void fail(const char *format, ...) G_GNUC_PRINTF(1, 2);
 /* The installed lib/weft, or a path under it. */
 const char *support_path(const char *name);
 
-/* A list of words borrows its strings and, like the arena, lasts as long as the process. Its `pdata`
- * ends in NULL. */
+/* A list of words borrows its strings and, like the arena, lasts as long as the process. Its
+ * `pdata` ends in NULL. */
 GPtrArray *words_new(void);
 void words_add_all(GPtrArray *words, const char *const *more);
 #define WORDS_ADD(words, ...) words_add_all(words, (const char *const[]){ __VA_ARGS__, NULL })
