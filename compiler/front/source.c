@@ -116,7 +116,8 @@ static void read_flags(struct source *source, GPtrArray *arguments)
     bool openmp = false;
     const char *previous = "";
     FOR_EACH(char, flag, source->unit->flags) {
-        source->is_opaque |= has_any_prefix(flag, opaque_flags);
+        source->is_opaque |=
+            has_any_prefix(flag, opaque_flags) && !g_str_equal(flag, "-fsanitize=thread");
         source->wraps |= words_include("-fwrapv -fno-strict-overflow", flag);
         openmp |= g_str_has_prefix(flag, "-fopenmp");
         if (g_str_equal(previous, "-target"))

@@ -1,0 +1,76 @@
+"""Builds a program with the reference compiler and with weftcc, and compares what they do."""
+import os
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+WEFTCC = Path(os.environ.get("WEFT_PREFIX", ROOT / "build/stage")) / "bin/weftcc"
+REFERENCE = ["clang-19", "-O2", "-ffp-contract=off"]
+BUILD_SECONDS = 300
+
+MODES = {
+    "plain": [],
+    "force": ["--force"],
+    "front": ["--roundtrip=front"],
+    "normal": ["--roundtrip=normal"],
+    "races": ["--force", "-fsanitize=thread"],
+    "ps3": ["--force", "--target=ps3"],
+}
+
+
+class Unusable(Exception):
+    """The reference compiler rejects the program, or its build does not end well."""
+
+
+@dataclass
+class Outcome:
+    status: object  # None after a timeout
+    output: bytes
+    errors: bytes
+
+
+def execute(command, seconds, folder, environment=()):
+    try:
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, cwd=folder,
+                              timeout=seconds, env={**os.environ, **dict(environment)})
+    except subprocess.TimeoutExpired as expired:
+        return Outcome(None, expired.stdout or b"", b"timed out")
+    return Outcome(done.returncode, done.stdout, done.stderr)
+
+
+def first_difference(expected, actual):
+    pairs = zip(expected.splitlines() + [b"(end)"], actual.splitlines() + [b"(end)"])
+    return next((f"expected {a[:100]!r}, got {b[:100]!r}" for a, b in pairs if a != b), "")
+
+
+class Comparison:
+    """One program. `arguments` are the sources and flags that both compilers get."""
+
+    def __init__(self, arguments, folder, seconds=60):
+        self.arguments = ["-w", *map(str, arguments), "-lm"]
+        self.folder = Path(folder)
+        self.seconds = seconds
+        program = self.folder / "reference"
+        built = execute([*REFERENCE, *self.arguments, "-o", program], BUILD_SECONDS, folder)
+        if built.status != 0:
+            raise Unusable(built.errors.decode(errors="replace"))
+        self.expected = execute([program], seconds, folder)
+        if self.expected.status is None or self.expected.status < 0:
+            raise Unusable(f"the reference build ends with status {self.expected.status}")
+
+    def difference(self, mode, threads=(1, 2, 3, 7), options=()):
+        """How weftcc's build differs from the reference, or None."""
+        program = self.folder / mode
+        built = execute([WEFTCC, "-O2", *MODES[mode], *options, *self.arguments, "-o", program],
+                        BUILD_SECONDS, self.folder)
+        # weftcc warns when it gives up on its own code, which would hide a fault.
+        if built.status != 0 or b"weftcc:" in built.errors:
+            return f"{mode}: build status {built.status}: {built.errors.decode(errors='replace')[:600]}"
+        for count in threads:
+            got = execute([program], 10 * self.seconds, self.folder, {"WEFT_THREADS": str(count)})
+            if (got.status, got.output) != (self.expected.status, self.expected.output):
+                return (f"{mode}, {count} threads: status {got.status}; "
+                        f"{first_difference(self.expected.output, got.output)} "
+                        f"{got.errors.decode(errors='replace')[:600]}")
+        return None
