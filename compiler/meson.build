@@ -7,6 +7,7 @@ subdir('front')
 subdir('analysis')
 subdir('targets')
 subdir('emit')
+subdir('affine')
 
 compiler_core = declare_dependency(
   link_with: static_library(

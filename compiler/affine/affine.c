@@ -1,0 +1,99 @@
+/* The entry points: builds models, and offers each nest to the strategies. */
+#include "compiler/affine/affine.h"
+
+#include "compiler/affine/strategy.h"
+
+/* In order of preference. */
+static strategy *const strategies[] = { contraction_plan, NULL };
+
+struct note {
+    const struct stmt *loop;
+    const char *transform;
+};
+
+static bool is_foreign(struct stmt *stmt, G_GNUC_UNUSED void *data)
+{
+    switch (stmt->kind) {
+    case STMT_BLOCK:
+    case STMT_DECLARE:
+    case STMT_IF:
+        return false;
+    case STMT_FOR:
+        return stmt->claim == CLAIM_SERIAL;
+    case STMT_ASSIGN:
+        return !type_is_scalar(stmt->target->type) || stmt->target->type->kind == TYPE_POINTER;
+    default:
+        return true;
+    }
+}
+
+bool affine_accepts(struct stmt *stmt)
+{
+    return !stmt_any(stmt, is_foreign, NULL);
+}
+
+void rewrite_note(struct rewrite *rewrite, const struct dim *dim, const char *transform)
+{
+    struct note note = { dim->loop, transform };
+    g_array_append_val(rewrite->notes, note);
+}
+
+static void report(GArray *notes)
+{
+    for (guint i = 0; i < notes->len; i++) {
+        const struct note *note = &g_array_index(notes, struct note, i);
+        if (note->transform)
+            loop_note_transform(note->loop, note->transform);
+        else if (note->loop->origin)
+            note->loop->origin->parallel = true;
+    }
+}
+
+struct stmt *affine_plan(struct plan *plan, struct stmt *block)
+{
+    for (strategy *const *attempt = strategies; *attempt; attempt++) {
+        g_autoptr(Model) model = model_new(block);
+        if (!model)
+            return NULL;
+        g_autoptr(GArray) notes = g_array_new(FALSE, FALSE, sizeof(struct note));
+        struct rewrite rewrite = { .notes = notes };
+        if (!(*attempt)(plan, model, &rewrite) || model_failed(model))
+            continue;
+        if (rewrite.worthwhile && !plan->options->force) {
+            if (expr_is_int(rewrite.worthwhile, 0))
+                continue;
+            g_ptr_array_insert(model->guard->conditions, 0, rewrite.worthwhile);
+        }
+        report(notes);
+        return guard_wrap(model->guard, rewrite.code, stmt_clone(block));
+    }
+    return NULL;
+}
+
+static bool crosses_iterations(const struct reference *write, const struct reference *access)
+{
+    if (access->array != write->array || expr_is_register(access->lvalue))
+        return false;
+    isl_map *pairs = pairs_overlapping(write, access);
+    isl_map *within = pairs_in_step(isl_map_copy(pairs), 1);
+    return pairs_exist(isl_map_subtract(pairs, within));
+}
+
+enum affine_answer affine_loop_is_independent(struct stmt *loop, struct guard *guard)
+{
+    g_autoptr(Model) model = affine_accepts(loop) ? model_new(loop) : NULL;
+    if (!model)
+        return AFFINE_UNKNOWN;
+    bool crosses = false;
+    FOR_EACH(struct statement, writer, model->statements)
+        FOR_EACH(struct statement, other, model->statements)
+            FOR_EACH(struct reference, access, other->references)
+                crosses = crosses || crosses_iterations(writer->write, access);
+    if (model_failed(model))
+        return AFFINE_UNKNOWN;
+    if (crosses)
+        return AFFINE_NO;
+    g_ptr_array_extend(guard->conditions, model->guard->conditions, NULL, NULL);
+    g_ptr_array_extend(guard->checks, model->guard->checks, NULL, NULL);
+    return AFFINE_YES;
+}

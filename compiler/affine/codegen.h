@@ -1,0 +1,51 @@
+/* From isl's sets, functions and schedules back to the IR. Integers have type_index(). A `context`
+ * is a borrowed set of parameters that is known to hold, or NULL. After an error in isl the results
+ * are well formed and meaningless. */
+#pragma once
+
+#include "compiler/affine/model.h"
+
+/* Whether the parameters are in the set, which is borrowed. */
+struct expr *codegen_condition(struct model *model, isl_set *parameters, isl_set *context);
+/* A function of the parameters, where it is defined. Takes it. */
+struct expr *codegen_value(struct model *model, isl_pw_aff *value, isl_set *context);
+
+/* The values [lower, upper) that one dimension of a borrowed set spans, where it has any. */
+struct span {
+    struct expr *lower, *upper;
+};
+struct span codegen_span(struct model *model, isl_set *set, int dimension, isl_set *context);
+
+/* Appends the code of one instance. `owner` is the user pointer of its tuple's id, and `at` holds
+ * its coordinates. */
+typedef void instance_emitter(struct stmt *block, void *owner, struct expr *const *at, void *data);
+
+/* These append loops that run the instances in order. They take the schedule. With `emit` NULL the
+ * owners are statements, and statement_emit is used. The map's times are all in one space. */
+void codegen_tree(struct model *model, struct stmt *block, isl_schedule *schedule, isl_set *context,
+                  instance_emitter *emit, void *data);
+void codegen_map(struct model *model, struct stmt *block, isl_union_map *schedule, isl_set *context,
+                 instance_emitter *emit, void *data);
+
+/* These mark the first member of a band, and return the band. The caller has shown that it carries
+ * no conflict. `cycles` is as in STMT_PARALLEL. A vector loop is left to the C compiler. */
+isl_schedule_node *codegen_mark_parallel(isl_schedule_node *band, enum schedule schedule,
+                                         struct expr *cycles);
+isl_schedule_node *codegen_mark_vector(isl_schedule_node *band);
+
+/* The pragma of a loop whose iterations are independent. */
+extern const char codegen_vector_pragma[];
+
+/* Shorthands for building index arithmetic. */
+struct expr *index_constant(int64_t value);
+struct expr *index_add(struct expr *a, struct expr *b);
+struct expr *index_sub(struct expr *a, struct expr *b);
+struct expr *index_mul(struct expr *a, struct expr *b);
+struct expr *index_min(struct expr *a, struct expr *b);
+struct expr *index_plus(struct expr *a, int64_t constant);
+/* a / b rounded up, for a >= 0 and b > 0. */
+struct expr *index_ceil_div(struct expr *a, struct expr *b);
+/* Appends a loop over [lower, upper) with a new counter and an empty body, and returns it. */
+struct stmt *block_loop(struct stmt *block, const char *name, struct span span, int64_t step);
+/* Appends `if (condition) {}` and returns its body; `block` itself if the condition is true. */
+struct stmt *block_when(struct stmt *block, struct expr *condition);

@@ -1,0 +1,120 @@
+/* Memory for temporaries. */
+#include "compiler/affine/storage.h"
+
+struct expr *scratch_take(struct stmt *block, const char *name, struct type *element,
+                          struct expr *count)
+{
+    struct var *pointer = var_new(name, type_pointer(element));
+    struct expr *bytes = expr_binary_int(OP_MUL, count, element->size);
+    block_append(block, stmt_declare(block->loc, pointer));
+    block_append(block, stmt_evaluate(block->loc, expr_var(pointer),
+                                      PRIMITIVE(pointer->type, "weft_scratch_take", bytes)));
+    return expr_var(pointer);
+}
+
+void scratch_give(struct stmt *block, struct expr *pointer)
+{
+    block_append(block, stmt_evaluate(block->loc, NULL,
+                                      PRIMITIVE(type_void(), "weft_scratch_give", pointer)));
+}
+
+static const char *array_name(const struct array *array)
+{
+    const struct var *var =
+        expr_root_var(array->base->kind == EXPR_ADDRESS ? array->base->operands[0] : array->base);
+    return var ? var->name : "scratch";
+}
+
+void storage_declare(struct array *array, struct stmt *block)
+{
+    struct var *var = var_new(array_name(array), array->element);
+    block_append(block, stmt_declare(block->loc, var));
+    array->storage = NEW(struct buffer);
+    array->storage->variable = expr_var(var);
+}
+
+void storage_allocate(struct model *model, struct array *array, struct stmt *block,
+                      isl_set *elements, isl_set *context)
+{
+    struct buffer *storage = array->storage = NEW(struct buffer);
+    struct expr *count = index_constant(1);
+    storage->rank = MAX(isl_set_dim(elements, isl_dim_set), 0);
+    for (int i = 0; i < storage->rank; i++) {
+        struct span span = codegen_span(model, elements, i, context);
+        struct expr *length =
+            poly_to_expr(poly_from_expr(index_sub(span.upper, span.lower), NULL), type_index());
+        storage->lower[i] = span.lower->count ? block_let(block, "origin", span.lower) : span.lower;
+        storage->length[i] = length->count ? block_let(block, "length", length) : length;
+        count = index_mul(count, storage->length[i]);
+    }
+    if (expr_is_int(count, 1))
+        storage_declare(array, block);
+    else
+        storage->variable = scratch_take(block, array_name(array), array->element, count);
+}
+
+void storage_release(struct array *array, struct stmt *block)
+{
+    if (array->storage->rank > 0)
+        scratch_give(block, array->storage->variable);
+    array->storage = NULL;
+}
+
+static struct expr *locate(struct expr *expr, void *data)
+{
+    const struct statement *statement = data;
+    const struct reference *reference =
+        expr == statement->target ? statement->write : statement_find_read(statement, expr);
+    const struct buffer *storage = reference ? reference->array->storage : NULL;
+    if (!storage)
+        return NULL;
+    if (storage->rank == 0)
+        return storage->variable;
+    struct expr *offset = index_constant(0);
+    for (int i = 0; i < storage->rank; i++) {
+        struct expr *subscript = poly_to_expr(reference->subscripts[i], type_index());
+        if (!expr_is_int(storage->length[i], 1))
+            offset = index_add(index_mul(offset, storage->length[i]),
+                               index_sub(subscript, storage->lower[i]));
+    }
+    return expr_index(storage->variable, offset);
+}
+
+struct expr *statement_locate(const struct statement *statement, struct expr *part)
+{
+    return expr_map(part, locate, (void *)statement);
+}
+
+struct instance {
+    const struct statement *statement;
+    struct expr *const *at;
+};
+
+static struct expr *coordinate(struct expr *expr, void *data)
+{
+    const struct instance *instance = data;
+    for (int i = 0; expr->kind == EXPR_VAR && i < instance->statement->depth; i++)
+        if (expr->var == instance->statement->dims[i]->var)
+            return instance->at[i];
+    return NULL;
+}
+
+struct expr *statement_substitute(const struct statement *statement, struct expr *part,
+                                  struct expr *const *at)
+{
+    return expr_map(part, coordinate, &(struct instance){ statement, at });
+}
+
+static struct expr *instantiate(const struct statement *statement, struct expr *part,
+                                struct expr *const *at)
+{
+    return statement_substitute(statement, statement_locate(statement, part), at);
+}
+
+void statement_emit(struct stmt *block, const struct statement *statement, struct expr *const *at)
+{
+    if (statement->condition)
+        block = block_when(block, instantiate(statement, statement->condition, at));
+    block_append(block, stmt_assign(statement->loc, instantiate(statement, statement->target, at),
+                                    instantiate(statement, statement->value, at)));
+}

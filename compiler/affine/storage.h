@@ -1,0 +1,38 @@
+/* Where temporaries live in the new code, and the code of one instance of a statement.
+ *
+ * The model gives a temporary a copy for each value of its keys. A schedule must give it memory
+ * for all the copies that are live at once, before it emits a statement that uses it. */
+#pragma once
+
+#include "compiler/affine/codegen.h"
+
+/* A box of elements, rows first. */
+struct buffer {
+    struct expr *variable; /* the one element, or a pointer to the first */
+    int rank;              /* 0 for one element */
+    struct expr *lower[MODEL_MAX_RANK], *length[MODEL_MAX_RANK];
+};
+
+/* Declares one variable for all copies of a scalar. That is enough wherever the instances that use
+ * it keep their original order. */
+void storage_declare(struct array *array, struct stmt *block);
+/* Takes scratch memory for a box around `elements`, which is borrowed and is not empty. */
+void storage_allocate(struct model *model, struct array *array, struct stmt *block,
+                      isl_set *elements, isl_set *context);
+/* Ends what either of those began; blocks of scratch memory go back in the reverse order. */
+void storage_release(struct array *array, struct stmt *block);
+
+/* Appends the declaration of a pointer to `count` elements of the calling thread's scratch memory,
+ * aligned to a cache line, and returns it. */
+struct expr *scratch_take(struct stmt *block, const char *name, struct type *element,
+                          struct expr *count);
+void scratch_give(struct stmt *block, struct expr *pointer);
+
+/* A part of the statement, with its temporaries replaced by their storage. Those that have none are
+ * left as they are. */
+struct expr *statement_locate(const struct statement *statement, struct expr *part);
+/* A part of the statement, with each dim replaced by its entry of `at` unless that is NULL. */
+struct expr *statement_substitute(const struct statement *statement, struct expr *part,
+                                  struct expr *const *at);
+/* Appends one instance. */
+void statement_emit(struct stmt *block, const struct statement *statement, struct expr *const *at);
