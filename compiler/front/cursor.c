@@ -80,6 +80,11 @@ int cursor_end(CXCursor cursor)
     return offset_of(clang_getRangeEnd(clang_getCursorExtent(cursor)));
 }
 
+int cursor_name_end(CXCursor declaration)
+{
+    return offset_of(clang_getRangeEnd(clang_Cursor_getSpellingNameRange(declaration, 0, 0)));
+}
+
 struct srcloc cursor_loc(CXCursor cursor)
 {
     CXString file;

@@ -29,6 +29,7 @@ CXType cursor_type(CXCursor cursor);
 /* Byte offsets in the unit's text. */
 int cursor_begin(CXCursor cursor);
 int cursor_end(CXCursor cursor);
+int cursor_name_end(CXCursor declaration);
 struct srcloc cursor_loc(CXCursor cursor);
 
 bool cursor_is_implicit_cast(CXCursor cursor);

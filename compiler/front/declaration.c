@@ -68,7 +68,9 @@ static void lower_static(struct lowering *l, CXCursor declaration)
     struct var *var = add_local(l, declaration);
     var->storage = STORAGE_STATIC;
     var->unit = l->source->unit;
-    var->declarator_end = cursor_end(declaration);
+    var->declarator_end = source_declarator_end(l->source, declaration);
+    if (source_attribute(l->source, declaration, "asm"))
+        g_hash_table_add(l->symbols->unusable, var);
     g_ptr_array_add(l->symbols->program->statics, var);
     lower_static_initializer(l, var, declaration);
 }

@@ -203,6 +203,30 @@ int source_statement_end(const struct source *source, CXCursor statement)
     }
 }
 
+static int skip_literal(const char *text, int offset)
+{
+    char quote = text[offset++];
+    while (text[offset] != quote)
+        offset += text[offset] == '\\' ? 2 : 1;
+    return offset + 1;
+}
+
+int source_declarator_end(const struct source *source, CXCursor variable)
+{
+    const char *text = source->unit->text;
+    int end = cursor_name_end(variable);
+    for (int depth = 0;;) {
+        int next = source_next_token(source, end);
+        char c = text[next];
+        bool opens_attribute = c == '[' && text[next + 1] == '[';
+        if (depth == 0 && (opens_attribute || !strchr("()[", c)))
+            return end;
+        depth = MAX(depth + (c == '(' || c == '[') - (c == ')' || c == ']'), 0);
+        end = c == '"' || (c == '\'' && !g_ascii_isdigit(text[next - 1])) ? skip_literal(text, next)
+                                                                          : next + 1;
+    }
+}
+
 /* `weak` of __weak__, and `aligned` of gnu::aligned(8). */
 static char *attribute_name(const char *text)
 {

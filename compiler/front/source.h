@@ -26,6 +26,8 @@ bool source_starts_with(const struct source *source, CXCursor cursor, const char
 const char *source_text(const struct source *source, CXCursor cursor);
 /* Just past a statement, with its semicolon. */
 int source_statement_end(const struct source *source, CXCursor statement);
+/* Just past a variable's declarator, before any attribute or initializer. */
+int source_declarator_end(const struct source *source, CXCursor variable);
 /* The set of enum pragma that stand right before a token. */
 unsigned source_pragmas_at(const struct source *source, int offset);
 

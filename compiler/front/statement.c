@@ -92,7 +92,8 @@ static void read_expression(struct lowering *l, CXCursor expression, void *data 
     lower_splice(l->at.out, deferred);
 }
 
-/* A brace between an attribute or a loop pragma and its statement would part them. */
+/* A brace between an attribute and its statement would part them. The emitter knows to put one
+ * before a loop pragma. */
 static void lower_attributed(struct lowering *l, CXCursor statement)
 {
     struct cursors children = cursor_children(statement);
@@ -102,6 +103,8 @@ static void lower_attributed(struct lowering *l, CXCursor statement)
     }
     guint mark = lower_mark(l);
     lower_statement(l, children.at[0]);
+    if (source_starts_with(l->source, statement, "#pragma"))
+        return;
     for (guint i = mark; i < lower_mark(l); i++)
         block_at(l->at.out, i)->text_begin = block_at(l->at.out, i)->text_end = 0;
 }

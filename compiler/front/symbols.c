@@ -9,7 +9,7 @@
 #define ALIAS_ATTRIBUTES "alias ifunc weakref"
 #define KEPT_ATTRIBUTES "used retain section constructor destructor"
 
-enum strength { STRENGTH_NONE, STRENGTH_INLINE, STRENGTH_WEAK, STRENGTH_TENTATIVE, STRENGTH_FULL };
+enum strength { STRENGTH_NONE, STRENGTH_WEAK, STRENGTH_TENTATIVE, STRENGTH_FULL };
 
 struct symbols *symbols_new(struct program *program, const struct front_options *options)
 {
@@ -130,24 +130,24 @@ static void describe_function(struct symbols *symbols, struct function *function
                          "__attribute__((noreturn))");
 }
 
-/* An inline definition may have no symbol, so it is a static function of its unit. */
+/* Each unit's inline definition is a function of its own, though they share a symbol. */
 static struct function *find_function(struct symbols *symbols, CXCursor declaration)
 {
     CXCursor definition = definition_of(declaration);
     bool is_defined = !clang_Cursor_isNull(definition);
     CXCursor best = is_defined ? definition : declaration;
-    bool is_static = !is_external(best) || (is_defined && clang_Cursor_isFunctionInlined(best));
+    bool is_own = !is_external(best) || (is_defined && clang_Cursor_isFunctionInlined(best));
     const char *symbol = symbol_of(symbols, best);
-    const char *key = is_static ? internal_key(symbols, symbol) : symbol;
+    const char *key = is_own ? internal_key(symbols, symbol) : symbol;
     struct function *function = g_hash_table_lookup(symbols->functions, key);
     if (function)
         return function;
 
     function = function_new(cursor_name(best), types_convert(cursor_type(best)));
     describe_function(symbols, function, best);
-    function->is_static = is_static;
-    function->symbol = is_static ? NULL : symbol;
-    function->unit = is_static ? symbols->source->unit : NULL;
+    function->is_static = !is_external(best);
+    function->symbol = function->is_static ? NULL : symbol;
+    function->unit = is_own ? symbols->source->unit : NULL;
     g_hash_table_insert(symbols->functions, (char *)key, function);
     g_ptr_array_add(symbols->program->functions, function);
     if (is_defined && symbols_is_on_demand(symbols, definition))
@@ -291,9 +291,7 @@ static void survey_function(struct symbols *symbols, CXCursor definition)
 {
     struct function *function = find_function(symbols, definition);
     function->escapes |= attribute(symbols, definition, KEPT_ATTRIBUTES) != NULL;
-    if (function->is_static) {
-        outranks(symbols, function, is_external(definition) ? STRENGTH_INLINE : STRENGTH_NONE);
-    } else if (outranks(symbols, function, definition_strength(symbols, definition))) {
+    if (outranks(symbols, function, definition_strength(symbols, definition))) {
         describe_function(symbols, function, definition);
         function->unit = symbols->source->unit;
     }
@@ -345,28 +343,30 @@ static bool is_reachable(const struct symbols *symbols, void *c_library, const c
                       dlsym(c_library, symbol));
 }
 
-/* An inline definition is the external one if its unit says so, which we do not trace. */
-static bool may_stand_for_symbol(const struct symbols *symbols, const struct function *function)
+/* A call to one of the functions that share a symbol may reach any of them. */
+static void escape_twins(struct symbols *symbols)
 {
-    const struct function *external = g_hash_table_lookup(symbols->functions, function->name);
-    return !external || !external->unit;
+    g_autoptr(GHashTable) by_symbol = g_hash_table_new(g_str_hash, g_str_equal);
+    FOR_EACH(struct function, function, symbols->program->functions) {
+        if (!function->symbol)
+            continue;
+        struct function *twin = g_hash_table_lookup(by_symbol, function->symbol);
+        if (twin && (twin->unit || function->unit)) {
+            twin->escapes = function->escapes = true;
+            symbols->program->has_foreign_code |= !twin->unit || !function->unit;
+        }
+        g_hash_table_insert(by_symbol, (char *)function->symbol, function);
+    }
 }
 
 void symbols_finish(struct symbols *symbols)
 {
     void *c_library = dlopen(LIBC_SO, RTLD_LAZY);
-    FOR_EACH(struct function, function, symbols->program->functions) {
+    escape_twins(symbols);
+    FOR_EACH(struct function, function, symbols->program->functions)
         function->escapes |= g_hash_table_contains(symbols->named, function->name) ||
                              is_reachable(symbols, c_library, function->symbol) ||
                              g_strcmp0(function->symbol, "main") == 0;
-        if (strength_of(symbols, function) == STRENGTH_INLINE &&
-            may_stand_for_symbol(symbols, function)) {
-            bool is_called_outside = g_hash_table_contains(symbols->functions, function->name);
-            function->escapes |=
-                is_called_outside || is_reachable(symbols, c_library, function->name);
-            symbols->program->has_foreign_code |= is_called_outside;
-        }
-    }
     FOR_EACH(struct var, var, symbols->program->statics) {
         var->escapes |= !var->unit || g_hash_table_contains(symbols->named, var->name) ||
                         g_hash_table_contains(symbols->unusable, var) ||

@@ -12,8 +12,8 @@ BUILD_SECONDS = 300
 MODES = {
     "plain": [],
     "force": ["--force"],
-    "front": ["--roundtrip=front"],
-    "normal": ["--roundtrip=normal"],
+    "front": ["--transcribe=functions"],
+    "normal": ["--transcribe=normal"],
     "races": ["--force", "-fsanitize=thread"],
     "ps3": ["--force", "--target=ps3"],
 }
@@ -62,10 +62,9 @@ class Comparison:
     def difference(self, mode, threads=(1, 2, 3, 7), options=()):
         """How weftcc's build differs from the reference, or None."""
         program = self.folder / mode
-        built = execute([WEFTCC, "-O2", *MODES[mode], *options, *self.arguments, "-o", program],
+        built = execute([WEFTCC, "-O2", "--strict", *MODES[mode], *options, *self.arguments, "-o", program],
                         BUILD_SECONDS, self.folder)
-        # weftcc warns when it gives up on its own code, which would hide a fault.
-        if built.status != 0 or b"weftcc:" in built.errors:
+        if built.status != 0:
             return f"{mode}: build status {built.status}: {built.errors.decode(errors='replace')[:600]}"
         for count in threads:
             got = execute([program], 10 * self.seconds, self.folder, {"WEFT_THREADS": str(count)})

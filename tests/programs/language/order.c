@@ -44,7 +44,7 @@ static void stored_values(void)
 {
     struct bits b = { 0 };
     unsigned char c = 250;
-    signed char s = 100;
+    signed char s = 41;
     _Bool t = 0;
     float f = 1;
     int chain[3] = { 1, 2, 0 }, at = 0;
