@@ -117,6 +117,24 @@ static void add_runtime_file(struct build *build, const char *path)
     WORDS_ADD(part->flags, "-O2", "-D_GNU_SOURCE", "-fvisibility=hidden", "-Wno-everything");
 }
 
+/* Whether every block comes from the C library's allocator, and the program is the whole process.
+ */
+static bool owns_heap(const struct build *build, const struct program *program)
+{
+    FOR_EACH(struct function, function, program->functions)
+        if (function->unit && !function->is_static && is_allocator(function->name))
+            return false;
+    return !build->inputs->reach.interposable && !build->inputs->has_foreign_allocator &&
+           !options_simulate(build->options) && !options_find(build->options, "-fsanitize=.*");
+}
+
+static void add_huge_pages(struct build *build)
+{
+    add_runtime_file(build, "threads/heap.c");
+    WORDS_ADD(build->link_flags, "-Wl,--wrap=malloc,--wrap=calloc,--wrap=aligned_alloc",
+              "-Wl,--wrap=posix_memalign,--undefined=__wrap_malloc");
+}
+
 static void add_link_flags(struct build *build)
 {
     const struct options *options = build->options;
@@ -152,6 +170,8 @@ struct build *build_new(struct inputs *inputs, const struct emission *emission)
     FOR_EACH(char, path, emission->runtime)
         add_runtime_file(build, path);
     add_link_flags(build);
+    if (owns_heap(build, emission->plan->program))
+        add_huge_pages(build);
     build->board_rules = emission->board_rules;
     return build;
 }

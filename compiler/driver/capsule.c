@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <gelf.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -15,8 +14,6 @@ static const char section_name[] = ".weft";
 #define CAPSULE_FORMAT "(^&ay^&ay^&ay^&ay^&ay^a&ayb)"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Elf, elf_end)
-
-typedef void symbol_visitor(const char *name, const GElf_Sym *symbol, void *data);
 
 static void visit_external_symbols(Elf *elf, symbol_visitor *visit, void *data)
 {
@@ -159,23 +156,11 @@ struct capsule *capsule_read(const void *object, size_t bytes)
     return capsule;
 }
 
-static void add_name(const char *name, const GElf_Sym *symbol, void *names)
-{
-    (void)symbol;
-    g_hash_table_add(names, (char *)g_intern_string(name));
-}
-
-static void add_name_unless_function(const char *name, const GElf_Sym *symbol, void *names)
-{
-    if (symbol->st_shndx == SHN_UNDEF || GELF_ST_TYPE(symbol->st_info) == STT_OBJECT)
-        add_name(name, symbol, names);
-}
-
-bool object_add_symbols(const void *object, size_t bytes, bool functions, GHashTable *names)
+bool object_visit_symbols(const void *object, size_t bytes, symbol_visitor *visit, void *data)
 {
     g_autoptr(Elf) elf = open_in_memory(object, bytes);
     if (elf_kind(elf) != ELF_K_ELF)
         return false;
-    visit_external_symbols(elf, functions ? add_name : add_name_unless_function, names);
+    visit_external_symbols(elf, visit, data);
     return true;
 }

@@ -4,6 +4,8 @@
 
 #include "compiler/ir/program.h"
 
+#include <gelf.h>
+
 struct capsule {
     struct unit unit;
     const char *source; /* the text of the user's file */
@@ -17,6 +19,7 @@ void capsule_attach(const char *object_path, const struct capsule *capsule);
 /* NULL for a foreign object, and for one that has been changed since, as by ld -r or objcopy. */
 struct capsule *capsule_read(const void *object, size_t bytes);
 
-/* Adds to a set of names the external symbols that an object or shared library defines or uses;
- * without `functions`, not the functions that it defines. Says whether it was such a file. */
-bool object_add_symbols(const void *object, size_t bytes, bool functions, GHashTable *names);
+/* Visits the external symbols that an object or shared library defines or uses. Says whether it was
+ * such a file. */
+typedef void symbol_visitor(const char *name, const GElf_Sym *symbol, void *data);
+bool object_visit_symbols(const void *object, size_t bytes, symbol_visitor *visit, void *data);

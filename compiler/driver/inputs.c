@@ -16,11 +16,16 @@ static const char toolchain_file[] =
 
 /* A program may define these for the C library to call. */
 static const char *const allocators[] = {
-    "malloc", "calloc", "realloc", "free", "memalign", "aligned_alloc", "posix_memalign",
+    "malloc", "calloc", "realloc", "free", "memalign", "aligned_alloc", "posix_memalign", NULL,
 };
 
 /* The simulator has its own. */
 static const char board_library[] = "-l(spe2?|misc|simdmath)";
+
+bool is_allocator(const char *name)
+{
+    return g_strv_contains(allocators, name);
+}
 
 struct command *link_command(const struct options *options)
 {
@@ -103,15 +108,35 @@ static GHashTable *read_members(const char *path)
     return members;
 }
 
+static bool is_defined_function(const GElf_Sym *symbol)
+{
+    return symbol->st_shndx != SHN_UNDEF && GELF_ST_TYPE(symbol->st_info) != STT_OBJECT;
+}
+
+static void note_foreign_symbol(const char *name, const GElf_Sym *symbol, void *data)
+{
+    struct inputs *inputs = data;
+    g_hash_table_add(inputs->reach.reachable, (char *)g_intern_string(name));
+    inputs->has_foreign_allocator |= is_defined_function(symbol) && is_allocator(name);
+}
+
+/* The C library calls its own functions directly, whatever a program names its own. */
+static void note_toolchain_symbol(const char *name, const GElf_Sym *symbol, void *inputs)
+{
+    if (!is_defined_function(symbol))
+        note_foreign_symbol(name, symbol, inputs);
+}
+
 static void add_foreign(struct inputs *inputs, const struct input *input, const char *file)
 {
-    bool is_toolchain = word_matches(file, toolchain_file);
-    if (object_add_symbols(input->contents, input->bytes, !is_toolchain, inputs->reach.reachable)) {
-        inputs->reach.has_foreign_code |= !is_toolchain;
-    } else if (!is_toolchain) {
-        /* Such as bitcode or a linker script: it may name anything. */
-        inputs->reach.has_foreign_code = inputs->reach.all_reachable = true;
+    if (word_matches(file, toolchain_file)) {
+        object_visit_symbols(input->contents, input->bytes, note_toolchain_symbol, inputs);
+        return;
     }
+    inputs->reach.has_foreign_code = true;
+    /* Bitcode, say, may name anything. */
+    if (!object_visit_symbols(input->contents, input->bytes, note_foreign_symbol, inputs))
+        inputs->reach.all_reachable = inputs->has_foreign_allocator = true;
 }
 
 /* Without an argument to stand in for, an object cannot be replaced, and counts as foreign. */
@@ -194,7 +219,7 @@ static struct inputs *inputs_new(const struct options *options)
     inputs->selected = g_ptr_array_new();
     inputs->units = g_ptr_array_new();
     inputs->reach.reachable = g_hash_table_new(g_str_hash, g_str_equal);
-    for (size_t i = 0; i < G_N_ELEMENTS(allocators); i++)
+    for (size_t i = 0; allocators[i]; i++)
         g_hash_table_add(inputs->reach.reachable, (char *)allocators[i]);
     inputs->reach.interposable = options_find(options, "--?shared|-Wl,(.*,)?--?shared(,.*)?");
     inputs->reach.all_reachable =

@@ -23,7 +23,11 @@ struct inputs {
     GPtrArray *selected; /* of struct input, in the linker's order */
     GPtrArray *units;
     struct front_options reach;
+    bool has_foreign_allocator; /* unseen code may define malloc */
 };
+
+/* Whether it is a function that a program may define in place of the C library's allocator. */
+bool is_allocator(const char *name);
 
 /* A clang command that links, before its inputs. */
 struct command *link_command(const struct options *options);

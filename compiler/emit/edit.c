@@ -93,7 +93,7 @@ static const char *export_name(const struct unit *unit, const char *name, int id
 const char *edit_export_var(struct emission *emission, struct var *var)
 {
     const char *symbol = export_name(var->unit, var->name, var->id);
-    if (!g_hash_table_add(emission->exported, var))
+    if (!g_hash_table_add(emission->done, var))
         return symbol;
     if (var->declarator_end)
         export_from_function(emission, var, symbol);
@@ -105,9 +105,27 @@ const char *edit_export_var(struct emission *emission, struct var *var)
 const char *edit_export_function(struct emission *emission, struct function *function)
 {
     const char *symbol = export_name(function->unit, function->name, function->id);
-    if (g_hash_table_add(emission->exported, function))
+    if (g_hash_table_add(emission->done, function))
         export_by_alias(emission, function->unit, function->name, symbol);
     return symbol;
+}
+
+void edit_align(struct emission *emission, struct var *var)
+{
+    enum { ALIGNED_BYTES_MIN = 1024 };
+    int line_bytes = emission->plan->target->line_bytes;
+    if (var->type->kind != TYPE_ARRAY || var->type->size < ALIGNED_BYTES_MIN || var->align ||
+        var->type->align >= line_bytes || !var->initial || var->initial->len > 0 ||
+        !g_hash_table_add(emission->done, &var->align))
+        return;
+    const char *attribute = arena_printf(" __attribute__((aligned(%d)))", line_bytes);
+    if (var->declarator_end)
+        insert(emission, var->unit, var->declarator_end, EDIT_OPENS, attribute);
+    else
+        append(emission, var->unit,
+               arena_printf("%s__typeof__(%s) %s%s;\n",
+                            var->storage == STORAGE_STATIC ? "static " : "", var->name, var->name,
+                            attribute));
 }
 
 const char *unit_stem(const struct unit *unit)

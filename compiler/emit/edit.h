@@ -14,6 +14,9 @@ void edit_wrap(struct emission *emission, struct unit *unit, const struct stmt *
 const char *edit_export_var(struct emission *emission, struct var *var);
 const char *edit_export_function(struct emission *emission, struct function *function);
 
+/* Starts a large, zeroed array on a cache line, so that no aligned vector of it straddles two. */
+void edit_align(struct emission *emission, struct var *var);
+
 /* Adds a file for each unit that has been edited. */
 void edit_apply(struct emission *emission);
 

@@ -31,7 +31,7 @@ struct emission {
     const char *board_rules;
 
     GPtrArray *edits; /* see edit.h */
-    GHashTable *exported;
+    GHashTable *done; /* stands for the edits that are made only once */
 };
 
 struct emission *emission_new(struct plan *plan);

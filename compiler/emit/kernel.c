@@ -123,7 +123,7 @@ static const char *condition(struct kernel_file *file)
     g_auto(GStrv) helpers = g_strsplit(printer_declarations(printer), "\n", -1);
     for (char **line = helpers; *line && **line; line++) {
         const char *key = g_intern_string(arena_printf("%d %s", kernel->owner->unit->index, *line));
-        if (g_hash_table_add(file->emission->exported, (char *)key))
+        if (g_hash_table_add(file->emission->done, (char *)key))
             edit_declare(file->emission, kernel->owner->unit, arena_printf("%s\n", *line));
     }
     printer_free(printer);
@@ -170,6 +170,12 @@ static void add_kernel(struct kernel_file *file, struct kernel *kernel)
     g_string_append_printf(file->functions, "\n%s\n%s", declarations, function);
     edit_declare(file->emission, kernel->owner->unit, declarations);
     edit_site(file, captures);
+
+    /* Only where the unit has to be compiled again anyway. */
+    g_autoptr(GPtrArray) vars = stmt_free_vars(kernel->body);
+    FOR_EACH(struct var, var, vars)
+        if (var->storage == STORAGE_STATIC || var->unit == kernel->owner->unit)
+            edit_align(file->emission, var);
 }
 
 static bool print_statement(struct printer *printer, struct stmt *stmt, void *data)

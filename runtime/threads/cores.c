@@ -1,9 +1,12 @@
 #include "cores.h"
 
+#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 int weft_cores_allowed(cpu_set_t *allowed)
 {
@@ -13,19 +16,27 @@ int weft_cores_allowed(cpu_set_t *allowed)
     return 1;
 }
 
+/* Leaves the text empty on failure. It uses neither the heap nor names such as `read`, which are
+ * the program's own to use. */
+static void read_text(const char *path, char *text, size_t room)
+{
+    long file = syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+    long length = 0;
+    if (file >= 0) {
+        length = syscall(SYS_read, file, text, room - 1);
+        syscall(SYS_close, file);
+    }
+    text[length > 0 ? length : 0] = '\0';
+}
+
 /* The number that is word `word` (0 or 1) of a file; 0 if there is none. */
 static long long read_number(const char *folder, const char *name, int word)
 {
     char path[PATH_MAX + 32];
     snprintf(path, sizeof path, "%s/%s", folder, name);
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return 0;
     char line[64];
-    const char *text = fgets(line, sizeof line, file);
-    fclose(file);
-    if (text && word == 1)
-        text = strchr(text, ' ');
+    read_text(path, line, sizeof line);
+    const char *text = word == 1 ? strchr(line, ' ') : line;
     return text ? strtoll(text, NULL, 10) : 0;
 }
 
@@ -57,13 +68,12 @@ static int quota_of_ancestry(const char *root, const char *group, int version)
 
 int weft_cores_quota(const char *groups, const char *root)
 {
-    FILE *file = fopen(groups, "re");
-    if (!file)
-        return INT_MAX;
+    char list[PATH_MAX];
+    read_text(groups, list, sizeof list);
     int least = INT_MAX;
     /* Each line is number:controllers:group, with no controllers for version 2. */
-    for (char line[PATH_MAX / 2]; fgets(line, sizeof line, file);) {
-        line[strcspn(line, "\n")] = '\0';
+    for (char *line = list, *end; (end = strchr(line, '\n')); line = end + 1) {
+        *end = '\0';
         char *controllers = strchr(line, ':');
         char *group = controllers ? strchr(controllers + 1, ':') : NULL;
         if (!group)
@@ -76,7 +86,6 @@ int weft_cores_quota(const char *groups, const char *root)
         int quota = quota_of_ancestry(root, group + 1, version);
         least = quota < least ? quota : least;
     }
-    fclose(file);
     return least;
 }
 

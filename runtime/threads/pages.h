@@ -7,6 +7,11 @@
 
 enum { HUGE_PAGE_BYTES = 2 << 20 };
 
+static inline size_t pages_round_up(size_t bytes)
+{
+    return (bytes + HUGE_PAGE_BYTES - 1) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES;
+}
+
 /* Asks for them in all the small pages that the range touches. May set errno. */
 static inline void pages_advise_huge(const void *start, size_t bytes)
 {

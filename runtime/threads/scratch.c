@@ -5,6 +5,8 @@
 #include "weft.h"
 
 #include <errno.h>
+#include <malloc.h>
+#include <stdbool.h>
 #include <stdlib.h>
 
 enum { SHELVES = 64, BLOCKS_ON_SHELF = 16 };
@@ -56,12 +58,13 @@ static struct block *new_block(size_t bytes)
     if (bytes > SIZE_MAX / 2)
         return NULL;
     size_t total = sizeof(struct block) + bytes;
-    size_t align = total >= HUGE_PAGE_BYTES / 8 ? HUGE_PAGE_BYTES : _Alignof(struct block);
-    total = (total + align - 1) / align * align;
-    struct block *block = aligned_alloc(align, total);
+    bool is_large = total >= HUGE_PAGE_BYTES / 4;
+    if (is_large)
+        total = pages_round_up(total);
+    struct block *block = memalign(is_large ? HUGE_PAGE_BYTES : _Alignof(struct block), total);
     if (!block)
         return NULL;
-    if (align == HUGE_PAGE_BYTES)
+    if (is_large)
         pages_advise_huge(block, total);
     block->bytes = total - sizeof *block;
     return block;
