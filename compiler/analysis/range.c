@@ -57,7 +57,7 @@ static struct range range_negated(struct range a)
 static struct var *constant_table(struct expr *lvalue)
 {
     struct var *var = expr_root_var(lvalue);
-    return var && var->is_const && var->storage != STORAGE_LOCAL && var->initial ? var : NULL;
+    return var && var->initial && (var->is_const || var->storage == STORAGE_LOCAL) ? var : NULL;
 }
 
 static int compare_offset(const void *offset_bits, const void *entry)

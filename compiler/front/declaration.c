@@ -11,10 +11,15 @@ static struct var *add_local(struct lowering *l, CXCursor declaration)
     return var;
 }
 
-static void note_if_stable(struct lowering *l, CXCursor declaration, struct var *var)
+static void note_if_unchanging(struct lowering *l, CXCursor declaration, struct var *var)
 {
     if (type_is_integer(var->type) && usage_is_stable(&l->usage, declaration))
         g_hash_table_add(l->stable, var);
+    CXCursor initializer = clang_Cursor_getVarDeclInitializer(declaration);
+    if (var->type->kind == TYPE_ARRAY && !type_holds_pointer(var->type) &&
+        !clang_Cursor_isNull(initializer) &&
+        (var->is_const || usage_is_table(&l->usage, declaration)))
+        lower_initial_values(l, var, initializer);
 }
 
 static void read_lengths(struct lowering *l, CXCursor declaration, void *data G_GNUC_UNUSED)
@@ -51,7 +56,7 @@ struct var *lower_parameter(struct lowering *l, CXCursor declaration, struct typ
 {
     struct var *var = add_local(l, declaration);
     evaluate_lengths(l, declaration);
-    note_if_stable(l, declaration, var);
+    note_if_unchanging(l, declaration, var);
     if (passed == var->type)
         return var;
     struct var *argument = var_new(var->name, passed);
@@ -104,7 +109,7 @@ static void lower_automatic(struct lowering *l, CXCursor declaration, bool has_l
         (has_initializer && !lower_attempt(l, initialize, declaration, var)))
         emit_opaque_declaration(l, declaration, var);
     else
-        note_if_stable(l, declaration, var);
+        note_if_unchanging(l, declaration, var);
 }
 
 void lower_declaration(struct lowering *l, CXCursor declaration)

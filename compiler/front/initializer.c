@@ -375,6 +375,12 @@ static void read_initial_values(struct lowering *l, CXCursor initializer, void *
     var->initial = initial;
 }
 
+bool lower_initial_values(struct lowering *l, struct var *var, CXCursor initializer)
+{
+    var->initial = NULL;
+    return lower_attempt(l, read_initial_values, initializer, var);
+}
+
 void lower_static_initializer(struct lowering *l, struct var *var, CXCursor declaration)
 {
     CXCursor initializer = clang_Cursor_getVarDeclInitializer(declaration);
@@ -383,11 +389,8 @@ void lower_static_initializer(struct lowering *l, struct var *var, CXCursor decl
             var->initial = g_array_new(false, false, sizeof(struct initial_value));
         return;
     }
-    var->initial = NULL;
-    struct position before = l->at;
-    if (!lower_attempt(l, read_initial_values, initializer, var)) {
+    if (!lower_initial_values(l, var, initializer)) {
         var->mentions = g_ptr_array_new();
         lower_mentions(l, initializer, var->mentions);
     }
-    l->at = before;
 }

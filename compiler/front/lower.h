@@ -65,6 +65,8 @@ struct var *lower_parameter(struct lowering *l, CXCursor declaration, struct typ
 
 /* initializer.c */
 void lower_initializer(struct lowering *l, struct expr *object, CXCursor initializer);
+/* Sets `initial`, if all the values are constants. */
+bool lower_initial_values(struct lowering *l, struct var *var, CXCursor initializer);
 void lower_static_initializer(struct lowering *l, struct var *var, CXCursor declaration);
 
 /* statement.c */

@@ -1,5 +1,7 @@
 #include "compiler/front/usage.h"
 
+#include "compiler/front/types.h"
+
 static void add_named_variable(GHashTable *set, CXCursor operand)
 {
     operand = cursor_unwrap(operand);
@@ -54,6 +56,27 @@ static void note_unary(struct usage *usage, CXCursor cursor)
     }
 }
 
+static void count_other_use(struct usage *usage, CXCursor reference, int change)
+{
+    if (reference.kind != CXCursor_DeclRefExpr || !types_is_array(cursor_type(reference)))
+        return;
+    CXCursor array = clang_getCursorReferenced(reference);
+    int count = GPOINTER_TO_INT(cursor_table_get(usage->other_uses, array));
+    cursor_table_set(usage->other_uses, array, GINT_TO_POINTER(count + change));
+}
+
+/* An element is read where clang converts a[i][j] from an lvalue. */
+static void note_conversion(struct usage *usage, CXCursor conversion)
+{
+    CXCursor part = cursor_unwrap(cursors_last(cursor_operands(conversion)));
+    if (part.kind != CXCursor_ArraySubscriptExpr || types_is_array(cursor_type(part)) ||
+        !cursor_is_implicit_cast(conversion))
+        return;
+    while (part.kind == CXCursor_ArraySubscriptExpr || cursor_is_implicit_cast(part))
+        part = cursor_unwrap(cursor_operands(part).at[0]);
+    count_other_use(usage, part, -1);
+}
+
 static void note(CXCursor cursor, void *data)
 {
     struct usage *usage = data;
@@ -61,6 +84,10 @@ static void note(CXCursor cursor, void *data)
         char *name = (char *)cursor_name(cursor);
         int count = GPOINTER_TO_INT(g_hash_table_lookup(usage->declarations, name));
         g_hash_table_insert(usage->declarations, name, GINT_TO_POINTER(count + 1));
+    } else if (cursor.kind == CXCursor_DeclRefExpr) {
+        count_other_use(usage, cursor, 1);
+    } else if (cursor.kind == CXCursor_UnexposedExpr) {
+        note_conversion(usage, cursor);
     } else if (cursor.kind == CXCursor_UnaryOperator) {
         note_unary(usage, cursor);
     } else if (cursor.kind == CXCursor_CompoundAssignOperator ||
@@ -80,8 +107,13 @@ static void note(CXCursor cursor, void *data)
 
 struct usage usage_find(CXCursor function)
 {
-    struct usage usage = { cursor_table_new(), cursor_table_new(), g_hash_table_new(NULL, NULL),
-                           cursor_table_new() };
+    struct usage usage = {
+        .assigned = cursor_table_new(),
+        .addressed = cursor_table_new(),
+        .declarations = g_hash_table_new(NULL, NULL),
+        .other_uses = cursor_table_new(),
+        .labels = cursor_table_new(),
+    };
     cursor_walk(function, note, &usage);
     return usage;
 }
@@ -91,6 +123,7 @@ void usage_free(struct usage *usage)
     g_hash_table_unref(usage->assigned);
     g_hash_table_unref(usage->addressed);
     g_hash_table_unref(usage->declarations);
+    g_hash_table_unref(usage->other_uses);
     g_hash_table_unref(usage->labels);
 }
 
@@ -99,4 +132,9 @@ bool usage_is_stable(const struct usage *usage, CXCursor declaration)
     return !cursor_table_get(usage->assigned, declaration) &&
            !cursor_table_get(usage->addressed, declaration) &&
            GPOINTER_TO_INT(g_hash_table_lookup(usage->declarations, cursor_name(declaration))) == 1;
+}
+
+bool usage_is_table(const struct usage *usage, CXCursor declaration)
+{
+    return !cursor_table_get(usage->other_uses, declaration);
 }

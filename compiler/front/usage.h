@@ -12,6 +12,7 @@ struct label_usage {
 struct usage {
     GHashTable *assigned, *addressed; /* sets of declarations */
     GHashTable *declarations;         /* interned name to how many things have it */
+    GHashTable *other_uses;           /* array to how often it is named but to read an element */
     GHashTable *labels;               /* label to struct label_usage; absent if nothing names it */
 };
 
@@ -20,3 +21,5 @@ void usage_free(struct usage *usage);
 
 /* Whether a local keeps its first value, and its name means it wherever it is in scope. */
 bool usage_is_stable(const struct usage *usage, CXCursor declaration);
+/* Whether all that the function does with an array is to read its elements. */
+bool usage_is_table(const struct usage *usage, CXCursor declaration);

@@ -46,7 +46,8 @@ struct var {
     const char *symbol; /* the linker's name, for an external one */
     bool escapes;       /* code that we cannot see may reach it by name */
     /* Of struct initial_value, by offset. NULL if not known: `mentions` then lists what the
-     * initializer names, as EXPR_VAR and EXPR_FUNCTION. */
+     * initializer names, as EXPR_VAR and EXPR_FUNCTION. A local has it too, besides the
+     * assignments that fill it, if it is a table of numbers that nothing changes later. */
     GArray *initial;
     GPtrArray *mentions;
     /* In a function: the offset in the unit's text just past its declarator; else 0. */
