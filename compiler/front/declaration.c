@@ -7,6 +7,9 @@ static struct var *add_local(struct lowering *l, CXCursor declaration)
 {
     struct var *var = symbols_new_variable(l->symbols, declaration);
     var->address_taken |= cursor_table_get(l->usage.addressed, declaration) != NULL;
+    if (clang_Cursor_getStorageClass(declaration) == CX_SC_Register &&
+        !g_hash_table_contains(l->symbols->unusable, var))
+        source_drop_register(l->source, declaration);
     cursor_table_set(l->locals, declaration, var);
     return var;
 }

@@ -158,3 +158,24 @@ void lower_loop(struct lowering *l, CXCursor cursor)
     l->at = before;
     lower_emit_whole(l, whole, cursor);
 }
+
+struct noting {
+    struct lowering *l;
+    const char *reason;
+};
+
+static void note_loop(CXCursor cursor, void *data)
+{
+    const struct noting *noting = data;
+    int64_t condition;
+    if (cursor.kind == CXCursor_ForStmt || cursor.kind == CXCursor_WhileStmt ||
+        (cursor.kind == CXCursor_DoStmt &&
+         (!cursor_integer(cursors_last(cursor_children(cursor)), &condition) || condition)))
+        program_add_loop(noting->l->symbols->program, noting->l->function, cursor_loc(cursor))
+            ->reason = noting->reason;
+}
+
+void lower_note_loops(struct lowering *l, CXCursor cursor, const char *reason)
+{
+    cursor_walk(cursor, note_loop, &(struct noting){ l, reason });
+}

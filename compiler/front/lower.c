@@ -171,8 +171,9 @@ static void read_function(struct lowering *l, CXCursor definition)
                         lower_parameter(l, clang_Cursor_getArgument(definition, i),
                                         function->type->parameters[i]));
     CXCursor text = body_of(definition);
-    if (l->source->is_opaque) {
+    if (l->source->obstacle) {
         lower_mentions(l, text, lower_emit_opaque(l)->arguments);
+        lower_note_loops(l, text, arena_printf("its file uses %s", l->source->obstacle));
         function->body = prologue;
         return;
     }
@@ -187,17 +188,32 @@ static void read_function(struct lowering *l, CXCursor definition)
         block_append(prologue, body);
 }
 
+/* Calls to a definition that the linker or loader may replace must assume nothing of it. Its loops
+ * are still worth having, so the body goes to a second function that only unknown code calls. */
+static struct function *holder_of_body(struct symbols *symbols, CXCursor definition)
+{
+    struct function *named = symbols_function(symbols, definition);
+    if (named->unit == symbols->source->unit && symbols_is_final(symbols, definition))
+        return named;
+    struct function *holder = function_new(named->name, types_convert(cursor_type(definition)));
+    holder->loc = cursor_loc(definition);
+    holder->unit = symbols->source->unit;
+    holder->symbol = named->symbol;
+    holder->escapes = true;
+    g_ptr_array_add(symbols->program->functions, holder);
+    return holder;
+}
+
 void lower_function(struct symbols *symbols, CXCursor definition)
 {
     struct lowering l = begin_lowering(symbols, definition);
-    struct function *function = symbols_function(symbols, definition);
-    if (function->unit != l.source->unit || function->body ||
-        function->type->count != clang_Cursor_getNumArguments(definition) ||
-        clang_Cursor_isNull(body_of(definition)) || !symbols_is_final(symbols, definition) ||
+    l.function = holder_of_body(symbols, definition);
+    if (l.function->body || l.function->type->count != clang_Cursor_getNumArguments(definition) ||
+        clang_Cursor_isNull(body_of(definition)) ||
         source_attribute(l.source, definition, OPAQUE_ATTRIBUTES)) {
         let_mentions_escape(&l, definition);
+        lower_note_loops(&l, definition, "an attribute of its function fixes how that is compiled");
     } else {
-        l.function = function;
         l.usage = usage_find(definition);
         read_function(&l, definition);
         usage_free(&l.usage);

@@ -80,6 +80,8 @@ void lower_opaque_child(struct lowering *l, struct stmt *opaque, CXCursor statem
 
 /* loop.c */
 void lower_loop(struct lowering *l, CXCursor loop);
+/* Lists the loops at or below the cursor, which are not lowered, as serial for this reason. */
+void lower_note_loops(struct lowering *l, CXCursor cursor, const char *reason);
 
 /* jump.c */
 void lower_switch(struct lowering *l, CXCursor statement);

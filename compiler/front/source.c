@@ -8,7 +8,7 @@ static const char *const opaque_flags[] = {
     "-ftrapv",         "-frounding-math",
     "-ftrapping-math", "-ffp-model=strict",
     "-ffp-exception",  "-ffp-eval-method",
-    "-fsanitize=",     "-fexceptions",
+    "-fsanitize=",     "-fshort-wchar",
     "-fblocks",        "-fprofile-arcs",
     "--coverage",      "-fprofile-instr-generate",
     "-finstrument-",   "-mfpmath=387",
@@ -71,13 +71,14 @@ int source_next_token(const struct source *source, int offset)
 
 static unsigned read_pragma(struct source *source, const char *words, bool openmp)
 {
-    source->is_opaque |= has_any_prefix(words, opaque_pragmas);
+    bool is_openmp = openmp && g_str_has_prefix(words, "omp ");
+    if (has_any_prefix(words, opaque_pragmas) ||
+        (is_openmp && (g_str_has_prefix(words, "omp threadprivate") ||
+                       g_str_has_prefix(words, "omp declare variant"))))
+        source->obstacle = arena_printf("#pragma %s", words);
     source->has_weak_pragma |= g_str_has_prefix(words, "weak ");
-    if (openmp && g_str_has_prefix(words, "omp ")) {
-        source->is_opaque |= g_str_has_prefix(words, "omp threadprivate") ||
-                             g_str_has_prefix(words, "omp declare variant");
+    if (is_openmp)
         return PRAGMA_OPENMP;
-    }
     if (g_str_equal(words, "weft parallel"))
         return PRAGMA_PARALLEL;
     return g_str_equal(words, "weft serial") ? PRAGMA_SERIAL : 0;
@@ -116,8 +117,8 @@ static void read_flags(struct source *source, GPtrArray *arguments)
     bool openmp = false;
     const char *previous = "";
     FOR_EACH(char, flag, source->unit->flags) {
-        source->is_opaque |=
-            has_any_prefix(flag, opaque_flags) && !g_str_equal(flag, "-fsanitize=thread");
+        if (has_any_prefix(flag, opaque_flags) && !g_str_equal(flag, "-fsanitize=thread"))
+            source->obstacle = flag;
         source->wraps |= words_include("-fwrapv -fno-strict-overflow", flag);
         openmp |= g_str_has_prefix(flag, "-fopenmp");
         if (g_str_equal(previous, "-target"))
@@ -201,6 +202,27 @@ int source_statement_end(const struct source *source, CXCursor statement)
             return source_next_token(source, cursor_end(statement)) + 1;
         }
     }
+}
+
+/* A parameter can have no `auto`, and one of an old-style definition may have no other specifier.
+ */
+void source_drop_register(struct source *source, CXCursor variable)
+{
+    static const char keyword[] = "register";
+    struct unit *unit = source->unit;
+    int begin = cursor_begin(variable), length = cursor_name_end(variable) - begin;
+    g_autofree char *head = g_strndup(unit->text + begin, MAX(length, 0));
+    g_autoptr(GRegex) word = g_regex_new("\\bregister\\b", G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    int at;
+    if (!g_regex_match(word, head, 0, &match) || !g_match_info_fetch_pos(match, 0, &at, NULL))
+        return;
+    if (!source->own_text)
+        unit->text = source->own_text =
+            memcpy(arena_alloc(unit->length + 1), unit->text, unit->length);
+    bool is_alone = g_regex_match_simple("^register\\W+\\w+$", head, G_REGEX_RAW, 0);
+    const char *blank = variable.kind == CXCursor_VarDecl ? "auto    " : "        ";
+    memcpy(source->own_text + begin + at, is_alone ? "int     " : blank, sizeof keyword - 1);
 }
 
 static int skip_literal(const char *text, int offset)

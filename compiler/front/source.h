@@ -10,10 +10,11 @@ enum pragma { PRAGMA_PARALLEL = 1, PRAGMA_SERIAL = 2, PRAGMA_OPENMP = 4 };
 struct source {
     struct unit *unit;
     CXTranslationUnit parsed;
-    GHashTable *pragmas; /* from the offset of the next token to a set of enum pragma */
-    bool wraps;          /* signed arithmetic does */
-    bool is_opaque;      /* a flag or pragma gives its code a meaning that the IR lacks */
+    GHashTable *pragmas;  /* from the offset of the next token to a set of enum pragma */
+    bool wraps;           /* signed arithmetic does */
+    const char *obstacle; /* a flag or pragma that gives its code a meaning that the IR lacks */
     bool has_weak_pragma;
+    char *own_text; /* the unit's text, once we have changed it */
 };
 
 /* NULL if libclang finds an error. */
@@ -28,6 +29,8 @@ const char *source_text(const struct source *source, CXCursor cursor);
 int source_statement_end(const struct source *source, CXCursor statement);
 /* Just past a variable's declarator, before any attribute or initializer. */
 int source_declarator_end(const struct source *source, CXCursor variable);
+/* Overwrites the keyword in the unit's text, so that a kernel can be given the address. */
+void source_drop_register(struct source *source, CXCursor variable);
 /* The set of enum pragma that stand right before a token. */
 unsigned source_pragmas_at(const struct source *source, int offset);
 

@@ -4,6 +4,10 @@
 static void lower_as_opaque(struct lowering *l, CXCursor statement)
 {
     lower_mentions(l, statement, lower_emit_opaque(l)->arguments);
+    lower_note_loops(l, statement,
+                     source_pragmas_at(l->source, cursor_begin(statement)) & PRAGMA_OPENMP
+                         ? "an OpenMP directive governs it"
+                         : "it stands in a statement that Weft does not analyse");
 }
 
 static void set_extent(struct lowering *l, struct stmt *stmt, CXCursor cursor)

@@ -48,7 +48,8 @@ class Comparison:
     """One program. `arguments` are the sources and flags that both compilers get."""
 
     def __init__(self, arguments, folder, seconds=60):
-        self.arguments = ["-w", *map(str, arguments), "-lm"]
+        # Old programs do what clang now takes for an error by default.
+        self.arguments = ["-Wno-everything", *map(str, arguments), "-lm"]
         self.folder = Path(folder)
         self.seconds = seconds
         program = self.folder / "reference"

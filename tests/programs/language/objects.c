@@ -78,6 +78,14 @@ static void variable_lengths(int n)
 }
 
 static int old_style(c, f, p) char c; float f; int p[]; { return c + (int)f + *++p; }
+static int in_registers(a, b, pair) register a, *b; register struct inner pair;
+{
+    register i, sum = (volatile int){ 1 } + a + *b;
+    for (i = 0; i < 3; i++)
+        sum += a + *b + (pair = pair, i);
+    return sum;
+}
+
 static int twice(int x) { return 2 * x; }
 static int apply(int f(int), int x) { return (*f)(x) + (&f)[0](x); }
 
@@ -86,6 +94,7 @@ int main(void)
     for (int n = 0; n < 3; n++) {
         initializers(n);
         variable_lengths(n + 2);
+        printf("%d\n", in_registers(n, &n, fixed.in[0]));
         printf("%d %d %s\n", old_style(300 + n, 2.5, (int[]){ 1, n }), apply(twice, n), __func__);
         printf("%d %d\n", _Generic(1.0f, float: twice, default: 0.5)(n),
                __builtin_choose_expr(sizeof(char) == 1, n, 0.5) + __builtin_popcount(n + 6));

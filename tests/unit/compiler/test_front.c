@@ -96,6 +96,8 @@ static void test_flags_and_pragmas_make_code_opaque(void **state G_GNUC_UNUSED)
     assert_false(stmt_contains_loop(function_named("f")->body));
     READ_WITH("-frounding-math", openmp);
     assert_false(stmt_contains_loop(function_named("f")->body));
+    assert_string_equal(((struct source_loop *)program->loops->pdata[0])->reason,
+                        "its file uses -frounding-math");
     READ("#pragma STDC FENV_ACCESS ON\nvoid f(int n) { while (n) n--; }");
     assert_false(stmt_contains_loop(function_named("f")->body));
 }
@@ -122,10 +124,10 @@ static void test_files_share_records_and_symbols(void **state G_GNUC_UNUSED)
 static void test_what_escapes(void **state G_GNUC_UNUSED)
 {
     READ("static int a, b, c, d; int opterr;"
-         "__attribute__((weak)) int replaceable(void) { return a; }"
+         "__attribute__((target(\"avx2\"))) int special(void) { return a; }"
          "__attribute__((constructor)) static void early(void) { d = 1; }"
          "void f(void) { __asm__(\"nop\\nincl b(%rip)\"); c = 1; }");
-    assert_null(function_named("replaceable")->body);
+    assert_null(function_named("special")->body);
     assert_true(function_named("early")->escapes);
     assert_true(static_named("a")->escapes && static_named("b")->escapes);
     assert_true(static_named("opterr")->escapes);
@@ -140,6 +142,8 @@ static void test_shared_library_may_be_interposed(void **state G_GNUC_UNUSED)
     read_units(texts, NULL, (struct front_options){ .interposable = true, .all_reachable = true });
     assert_null(function_named("f")->body);
     assert_non_null(function_named("g")->body);
+    struct function *holder = program->functions->pdata[2];
+    assert_true(g_str_equal(holder->name, "f") && holder->body && holder->escapes);
 }
 
 static void test_unreadable_unit_is_foreign(void **state G_GNUC_UNUSED)
