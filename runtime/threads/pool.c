@@ -24,7 +24,7 @@
 enum {
     THREADS_MAX = CPU_SETSIZE,
     /* Less work than this is not worth handing to spinning workers. */
-    SHARE_CYCLES = 4000,
+    SHARE_CYCLES = 8000,
     /* Sleeping ones are woken, or started, once this much has been done without them. */
     WAKE_CYCLES = 600000,
     INSISTENT_LOOPS = 100,

@@ -1,0 +1,8 @@
+test_threads = executable(
+  'test_threads', 'test_threads.c', pool_sources,
+  include_directories: top_include,
+  dependencies: [cmocka, glib, meson.get_compiler('c').find_library('m')],
+)
+foreach threads : ['1', '2', '7']
+  test('threads-' + threads, test_threads, env: { 'WEFT_THREADS': threads }, timeout: 120)
+endforeach
