@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 enum { RESPONSE_DEPTH_MAX = 32, CORES_MAX = 1024 };
 
@@ -282,6 +283,17 @@ static void choose_target(struct options *options, const struct given *given)
     options->cores = target->cores = (int)cores;
 }
 
+static void protect_inputs(const struct options *options)
+{
+    struct stat output, input;
+    if (!options->output || stat(options->output, &output) != 0 || !S_ISREG(output.st_mode))
+        return;
+    FOR_EACH(struct argument, argument, options->arguments)
+        if (is_file(argument) && stat(argument->word, &input) == 0 &&
+            input.st_dev == output.st_dev && input.st_ino == output.st_ino)
+            fail("the output would overwrite the input %s", argument->word);
+}
+
 static void place_by_products(struct options *options, const struct given *given)
 {
     g_autofree char *name = g_path_get_basename(options->output ? options->output : "a.out");
@@ -313,6 +325,7 @@ struct options *options_parse(char **argv)
     choose_target(options, &given);
     options->mode = choose_mode(options);
     add_defaults(options);
+    protect_inputs(options);
     if (options->mode == MODE_LINK)
         place_by_products(options, &given);
     return options;

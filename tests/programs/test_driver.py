@@ -1,0 +1,347 @@
+"""weftcc as a C compiler: its flags, its files, and its place in other people's builds.
+
+--transcribe makes kernels of whatever a test compiles, so these tests do not depend on the planner's
+choices.
+"""
+import json
+import os
+import re
+import resource
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+PREFIX = Path(os.environ.get("WEFT_PREFIX", ROOT / "build/stage")).resolve()
+WEFTCC = PREFIX / "bin/weftcc"
+KERNELS = "--strict --transcribe=functions"
+
+SCALE = """
+static int calls;
+static const int weights[3] = { 2, 3 };
+long scale(long *a, int n) {
+    static long total;
+    for (int i = 0; i < n; i++) a[i] = a[i] * weights[i % 3] + i;
+    for (int i = 0; i < n; i++) total += a[i];
+    return total + ++calls;
+}
+"""
+MAIN = """
+#include <stdio.h>
+long scale(long *, int);
+static long data[1000];
+int main(void) {
+    scale(data, 1000);
+    printf("%ld\\n", scale(data, 1000));
+    return 0;
+}
+"""
+EXPECTED = "1831169\n"
+
+PARALLEL = """
+#include <stdio.h>
+static double a[100000];
+static void fill(int k) { for (int i = 0; i < 100000; i++) a[i] = i / (double)k; }
+static int threads(void) {
+    char line[200];
+    int count = 0;
+    FILE *status = fopen("/proc/self/status", "r");
+    while (fgets(line, sizeof line, status)) sscanf(line, "Threads: %d", &count);
+    return count;
+}
+"""
+
+
+class Folder:
+    def __init__(self, path):
+        self.path = path
+        (path / "tmp").mkdir()
+        self.write({"scale.c": SCALE, "main.c": MAIN})
+
+    def write(self, files):
+        for name, text in files.items():
+            (self.path / name).parent.mkdir(exist_ok=True)
+            (self.path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+
+    def attempt(self, script, options=KERNELS):
+        environment = {**os.environ, "PATH": f"{WEFTCC.parent}:{os.environ['PATH']}",
+                       "WEFTCC_OPTIONS": options, "TMPDIR": str(self.path / "tmp")}
+        environment.pop("WEFT_THREADS", None)
+        done = subprocess.run(["sh", "-ec", script], cwd=self.path, env=environment, timeout=300,
+                              stdin=subprocess.DEVNULL, capture_output=True, errors="replace")
+        assert not list((self.path / "tmp").glob("weftcc*"))
+        return done
+
+    def run(self, script, options=KERNELS):
+        done = self.attempt(script, options)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    def kernels(self, program):
+        """The functions that have a kernel in the program."""
+        return set(re.findall(r" weft_(?!static_)(\w+)_\d+$", self.run(f"nm '{program}'"), re.M))
+
+    def notes(self, report):
+        return " ".join(json.loads((self.path / report).read_text())["notes"])
+
+
+@pytest.fixture
+def here(tmp_path):
+    return Folder(tmp_path)
+
+
+def test_one_command(here):
+    assert here.run("weftcc main.c scale.c && ./a.out") == EXPECTED
+    assert here.kernels("a.out") == {"main", "scale"}
+    assert ".weft" not in here.run("readelf -SW a.out")
+
+
+def test_objects_need_no_sources_to_link(here):
+    here.run("weftcc -c main.c scale.c && rm *.c && mkdir elsewhere")
+    assert here.run("cd elsewhere && weftcc ../main.o ../scale.o -o p && ./p") == EXPECTED
+    assert here.kernels("elsewhere/p") == {"main", "scale"}
+    assert here.run("gcc main.o scale.o -o plain && ./plain") == EXPECTED
+
+
+@pytest.mark.parametrize("archive, linked, kernels", [
+    ("rcs", "libs.a", {"main", "scale"}),
+    ("rcs", "-L. -ls -ls", {"main", "scale"}),
+    ("rcsT", "-L . -l :libs.a", {"main", "scale"}),
+    ("rcs", "-Wl,--whole-archive libs.a -Wl,--no-whole-archive", {"main", "scale", "unused"}),
+    ("rcs", "-Wl,libs.a", {"main"}),
+])
+def test_only_the_members_that_the_linker_selects(here, archive, linked, kernels):
+    here.write({"a_member_with_a_long_name.c": "int unused(int x) { return x; }"})
+    here.run(f"weftcc -c *.c && ar {archive} libs.a a_member*.o scale.o")
+    assert here.run(f"weftcc main.o {linked} -o p && ./p") == EXPECTED
+    assert here.kernels("p") == kernels
+
+
+def test_members_of_one_name(here):
+    here.write({"other/scale.c": "int unused(void) { return 1; }"})
+    here.run("weftcc -c other/scale.c -o other/scale.o && weftcc -c scale.c")
+    assert here.run("ar qcs s.a other/scale.o scale.o && weftcc main.c s.a && ./a.out") == EXPECTED
+
+
+@pytest.mark.parametrize("make_foreign", [
+    "gcc -c scale.c -o foreign.o",
+    "weftcc -S scale.c && weftcc -c scale.s -o foreign.o",
+    "weftcc -Dscale=old -c scale.c && objcopy --redefine-sym old=scale scale.o foreign.o",
+    "echo 'int other;' | weftcc -xc -c - -o a.o && gcc -c scale.c && weftcc -r a.o scale.o -o foreign.o",
+])
+def test_foreign_and_altered_objects_are_linked_as_they_are(here, make_foreign):
+    assert here.run(f"{make_foreign} && weftcc main.c foreign.o -o p && ./p") == EXPECTED
+    assert here.kernels("p") == {"main"}
+
+
+def test_foreign_code_may_change_what_it_names(here):
+    here.write({
+        "a.c": """int step = 1; static int a[9000]; void set(void);
+                  int main(void) { set(); for (int i = 0; i < 8999; i++) a[i + step] = a[i + 1] + 1;
+                                   return a[0] + a[8999] != 1; }""",
+        "set.c": "extern int step; void set(void) { step = 0; }",
+    })
+    here.run("gcc -c set.c && weftcc a.c set.o && ./a.out", "--strict --force")
+
+
+def test_shared_library(here):
+    here.write({"exports": "{ global: scale; absent; local: *; };"})
+    here.run("weftcc -fPIC -shared scale.c -Wl,--version-script=exports -o libs.so", "--strict --force")
+    assert here.run("weftcc main.c -L. -ls -Wl,-rpath,. && ./a.out") == EXPECTED
+    assert "weft" not in here.run("nm -D libs.so")
+
+
+@pytest.mark.parametrize("flags", [
+    "-static", "-no-pie -fno-pic", "-O0 -g", "-m32", "-march=x86-64", "-flto -fuse-ld=gold",
+    "-fsanitize=address,undefined", "--fp=fast", "-std=c99 -pedantic -Wall -Wextra -Werror",
+])
+def test_flags(here, flags):
+    assert here.run(f"weftcc {flags} main.c scale.c && ./a.out") == EXPECTED
+    assert here.kernels("a.out") == {"main", "scale"}
+
+
+def test_preprocessing_and_dependency_files(here):
+    here.write({"inc/n.h": "#define N M", "n.c": '#include "n.h"\nint main(void) { return N; }'})
+    assert "return 0;" in here.run("weftcc -E -I inc -D M=0 n.c")
+    here.run("weftcc -MMD -Iinc -DM=0 -c n.c -o x.o && weftcc -MMD -Iinc -DM=0 n.c -o y")
+    assert here.run("cat x.d y.d") == "x.o: n.c inc/n.h\ny: n.c inc/n.h\n"
+
+
+def test_response_files(here):
+    here.write({"a b.c": SCALE, "outer": "main.c @inner\n-o p\\ q", "inner": "'a b.c' " + "-DX=1 " * 20000})
+    assert here.run("weftcc @outer && './p q'") == EXPECTED
+    here.write({"loop": "@loop"})
+    assert "includes itself" in here.attempt("weftcc @loop").stderr
+
+
+def test_odd_names_and_encodings(here):
+    text = b"\xef\xbb\xbf/* \xe9\x93\xfa */" + SCALE.replace("\n", "\r\n").rstrip().encode()
+    name = 'caf\u00e9 (1) "$x\udce9.c'
+    here.write({name: text.replace(b"total", "t\u00f6t$al".encode()), "-main.c": MAIN})
+    assert here.run("weftcc -g ./-main.c caf* --report=r.json --emit=out && ./a.out") == EXPECTED
+    assert here.kernels("a.out") == {"main", "scale"}
+    assert here.run("make -s -C out && out/a.out") == EXPECTED
+
+
+def test_diagnostics_are_clangs_and_come_once(here):
+    here.write({"w.c": "int main(void) {\n    int unused;\n    return 0;\n}", "e.c": "int x = ;"})
+    assert re.findall(r"\S+ warning:", here.attempt("weftcc -Wall w.c").stderr) == ["w.c:2:9: warning:"]
+    for script, message in [("weftcc e.c -o e", "e.c:1:9: error: "),
+                            ("weftcc main.c -o e", "undefined symbol: scale"),
+                            ("weftcc absent.c -o e", "no such file")]:
+        done = here.attempt(script)
+        assert done.returncode == 1 and message in done.stderr
+        assert not (here.path / "e").exists()
+
+
+def test_an_output_never_overwrites_a_source(here):
+    for script in ("weftcc main.c scale.c -o main.c", "weftcc -c main.c -o ./main.c"):
+        assert here.attempt(script).returncode == 1
+        assert (here.path / "main.c").read_text() == MAIN
+
+
+@pytest.mark.parametrize("option, message", [
+    ("--cores=0", "from 1 to"), ("--target=ps3 --cores=7", "from 1 to 6"), ("--fp=loose", "exact|fast"),
+    ("--target=vax", "'vax'"), ("--report", "needs a value"), ("--force=1", "takes no value"),
+    ("--report=absent/r.json", "cannot write absent/r.json"), ("--emit=main.c/x", "cannot make"),
+    ("-o", "missing"),
+])
+def test_mistaken_options(here, option, message):
+    done = here.attempt(f"weftcc main.c scale.c {option}", "")
+    assert done.returncode == 1 and message in done.stderr
+
+
+def test_kernels_have_the_users_lines(here):
+    here.run("weftcc -g main.c scale.c")
+    address = re.search(r"(\w+) t weft_scale_\d+$", here.run("nm a.out"), re.M)[1]
+    assert re.search(r"scale\.c:[4-8]\b", here.run(f"addr2line -e a.out {address}"))
+
+
+def test_sites_of_every_shape(here):
+    here.write({"s.c": r"""
+        #include <stdio.h>
+        #undef linux
+        struct pair { float x; double y; };
+        struct __attribute__((packed)) odd { char c; long l; unsigned a : 3, : 2; int b : 9; };
+        union mixed { char c[3]; short s; } __attribute__((aligned(16)));
+        static struct pair sum(struct pair p, int n) { while (n--) p.y += p.x; return p; }
+        static void early(int *linux) { for (;;) if (++*linux > 4) return; }
+        static int counter(void) { static int n = 5, m[400]; for (int i = 0; i < 2; i++) m[n++]++; return n; }
+        int main(int argc, char **argv) {
+            _Bool unset; register int i; int weft = 0, k = 0;
+            struct odd o[2] = { 0 }; union mixed u[2] = { 0 }; struct pair p = { 1.5f, 2 };
+            if (argc)
+        #pragma unroll 2
+                for (i = 0; i < 2; i++) { unset = i; o[i].a -= 1; o[i].b -= 3; o[i].l = o[i].a - 8; u[i].s = 9; }
+            else
+                weft = 1;
+            do p.x += 1; while (p.x < 4);for (; k < 3; k++) weft += k;
+            early(&weft);
+            counter();
+            printf("%d %d %u %d %ld %d %g %d %d\n", unset, i, o[1].a, o[1].b, o[1].l, u[1].s,
+                   sum(p, 3).y, weft, counter());
+        }"""})
+    for sites in ("functions", "loops"):
+        assert here.run(f"weftcc --transcribe={sites} s.c && ./a.out") == "1 2 7 -3 -1 9 15.5 5 9\n"
+        assert {"sum", "counter", "main"} <= here.kernels("a.out")
+
+
+def test_a_failure_of_wefts_own_leaves_the_serial_program(here):
+    here.write({"clash.c": "int weft_scale_0(void) { return 0; } int weft_scale_1; int weft_scale_2;"})
+    script = "gcc -c clash.c && weftcc --report=r.json scale.c main.c clash.o"
+    done = here.attempt(f"{script} && ./a.out", "--transcribe=functions")
+    assert done.stdout == EXPECTED and done.stderr.startswith("weftcc: warning: a.out is not")
+    assert "built as it is" in here.notes("r.json")
+    assert here.attempt(script).returncode == 1 and not (here.path / "a.out").exists()
+
+
+def test_wrapped_symbols_keep_their_meaning(here):
+    here.write({"wrap.c": "long __wrap_scale(long *a, int n) { return 7; }"})
+    assert here.run("weftcc --report=r.json *.c -Wl,--wrap=scale && ./a.out") == "7\n"
+    assert "--wrap" in here.notes("r.json")
+
+
+def test_no_parallelize(here):
+    assert here.run("weftcc --no-parallelize --report=r.json main.c scale.c && ./a.out") == EXPECTED
+    assert here.kernels("a.out") == set() and here.notes("r.json") == ""
+
+
+@pytest.mark.parametrize("files, script", [
+    ({"Makefile": "p: main.o scale.o\n\t$(CC) $^ -o $@\n"}, "make CC=weftcc && mkdir b && mv p b"),
+    ({"CMakeLists.txt": "cmake_minimum_required(VERSION 3.10)\nproject(p C)\nadd_library(s scale.c)\n"
+                        "add_executable(p main.c)\ntarget_link_libraries(p s)\n"},
+     "CC=weftcc cmake -B b && make -C b"),
+    ({"meson.build": "project('p', 'c')\nassert(meson.get_compiler('c').has_function('puts'))\n"
+                     "assert(not meson.get_compiler('c').has_argument('-Wno-such-warning'))\n"
+                     "executable('p', 'main.c', link_with: static_library('s', 'scale.c'))\n"},
+     "CC=weftcc meson setup b && ninja -C b"),
+], ids=["make", "cmake", "meson"])
+def test_build_systems(here, files, script):
+    here.write(files)
+    here.run(script, f"{KERNELS} --report-dir={here.path}/reports --emit-root={here.path}/sources")
+    assert here.run("b/p") == EXPECTED
+    assert here.kernels("b/p") == {"main", "scale"}
+    assert (here.path / "reports/p.json").exists() and (here.path / "sources/p/Makefile").exists()
+
+
+def test_openmp_is_honoured_only_when_asked_for(here):
+    here.write({"omp.c": """int main(void) { int n = 0;
+                            #pragma omp parallel num_threads(3) reduction(+ : n)
+                            for (int i = 0; i < 5; i++) n++;
+                            return n; }"""})
+    assert here.attempt("weftcc omp.c && ./a.out").returncode == 5
+    assert here.attempt("weftcc -fopenmp omp.c && ./a.out").returncode == 15
+
+
+def test_how_many_threads(here):
+    here.write({"t.c": PARALLEL + 'int main(void) { fill(3); printf("%d ", threads()); return a[3] != 1; }'})
+    assert here.run("weftcc --cores=3 t.c && ./a.out && WEFT_THREADS=5 ./a.out && WEFT_THREADS=x ./a.out",
+                    "--strict --force") == "3 5 3 "
+    core = min(os.sched_getaffinity(0))
+    assert here.run(f"weftcc t.c && taskset -c {core} ./a.out", "--strict --force") == "1 "
+
+
+def test_workers_end_with_the_last_of_the_users_threads(here):
+    here.write({"t.c": PARALLEL + """#include <pthread.h>
+                int main(void) { fill(3); printf("%d %g", threads(), a[3]); pthread_exit(0); }"""})
+    assert here.run("weftcc --cores=2 t.c && timeout -s KILL 60 ./a.out", "--strict --force") == "2 1"
+
+
+def test_large_blocks_behave_as_the_c_librarys(here):
+    here.write({"h.c": """
+        #include <errno.h>
+        #include <stdint.h>
+        #include <stdlib.h>
+        #include <string.h>
+        void *volatile kept;
+        int main(void) {
+            errno = 0;
+            for (size_t bytes = 1000; bytes < 40000000; bytes = bytes * 2 + 1) {
+                char *dirty = kept = malloc(bytes);
+                memset(dirty, 1, bytes);
+                dirty = kept = realloc(dirty, bytes + 3000000);
+                if (dirty[bytes - 1] != 1) return 1;
+                free(dirty);
+                char *clean = kept = calloc(bytes, 1);
+                for (size_t i = 0; i < bytes; i += 999) if (((char *)kept)[i]) return 2;
+                free(clean);
+            }
+            void *block = 0;
+            if (errno || posix_memalign(&block, 24, 40 << 20) != EINVAL || block) return 3;
+            if (posix_memalign(&block, 8 << 20, 40 << 20) || (uintptr_t)(kept = block) % (8 << 20)) return 4;
+            return (kept = malloc(SIZE_MAX - 9)) || (kept = calloc(SIZE_MAX / 2 + 1000000, 2));
+        }
+        int some_kernel(int x) { return x; }"""})
+    assert resource.getrlimit(resource.RLIMIT_AS)[0] == resource.RLIM_INFINITY
+    here.run("weftcc h.c && nm a.out | grep __wrap_malloc && ./a.out")
+
+
+def test_a_programs_own_allocator_gets_every_request(here):
+    here.write({
+        "own.c": """static char pool[9000000], *next = pool;
+                    void *malloc(unsigned long n) { return (next += n) - n; } void free(void *p) {}
+                    int is_own(char *p) { return p >= pool && p < next; }""",
+        "use.c": "void *malloc(unsigned long); int is_own(char *); int main(void) { return !is_own(malloc(4000000)); }",
+    })
+    here.run("weftcc use.c own.c && ./a.out && gcc -c own.c && weftcc use.c own.o && ./a.out")
