@@ -85,10 +85,10 @@ void lower_lengths(struct lowering *l, CXCursor owner, const char *spelling)
             if (!type_is_integer(length->type))
                 lower_fail(l);
             lengths->at[lengths->count++] = is_lost ? NULL : freeze(l, length, spelling);
-        } else if (type.kind == CXType_ConstantArray && sizes.count > 0 &&
-                   (!cursor_integer(sizes.at[--sizes.count], &constant) ||
-                    constant != clang_getArraySize(type))) {
-            lower_fail(l);
+        } else if (type.kind == CXType_ConstantArray && sizes.count > 0) {
+            CXCursor size = sizes.at[--sizes.count];
+            if (!cursor_integer(size, &constant) || constant != clang_getArraySize(type))
+                lower_fail(l);
         }
         type = types_inner(type);
         spelling = spelling ? arena_printf("%s[0]", spelling) : NULL;
