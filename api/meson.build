@@ -3,6 +3,8 @@ libm = meson.get_compiler('c').find_library('m')
 api_sources = files('cflags.c', 'spec.c', 'text.c')
 api_needs = [glib, jansson, libm]
 
+install_data('openapi.json', install_dir: support_dir)
+
 api = declare_dependency(
   link_with: static_library(
     'api', api_sources, include_directories: top_include, dependencies: api_needs,

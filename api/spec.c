@@ -444,15 +444,21 @@ bool spec_finish(struct spec *spec, struct spec_error *error)
     return true;
 }
 
-struct spec *spec_from_json(const json_t *object, struct spec_error *error)
+bool spec_set_all(struct spec *spec, const json_t *object, struct spec_error *error)
 {
-    g_autoptr(Spec) spec = spec_new();
     const char *name;
     json_t *value;
     json_object_foreach((json_t *)object, name, value)
         if (!spec_set_json(spec, name, value, error))
-            return NULL;
-    return spec_finish(spec, error) ? g_steal_pointer(&spec) : NULL;
+            return false;
+    return true;
+}
+
+struct spec *spec_from_json(const json_t *object, struct spec_error *error)
+{
+    g_autoptr(Spec) spec = spec_new();
+    bool valid = spec_set_all(spec, object, error) && spec_finish(spec, error);
+    return valid ? g_steal_pointer(&spec) : NULL;
 }
 
 /* Returns NULL for a field without a value. */
@@ -487,23 +493,22 @@ static json_t *field_to_json(const struct spec *spec, const struct field *field)
     return list;
 }
 
-static json_t *fields_to_json(const struct spec *spec, bool build_only)
+json_t *spec_to_json(const struct spec *spec)
 {
     json_t *object = json_object();
     FOR_EACH(field) {
-        json_t *value = build_only && !field->shapes_build ? NULL : field_to_json(spec, field);
+        json_t *value = field_to_json(spec, field);
         if (value)
             json_object_set_new(object, field->name, value);
     }
     return object;
 }
 
-json_t *spec_to_json(const struct spec *spec)
+json_t *spec_build_fields(const json_t *spec)
 {
-    return fields_to_json(spec, false);
-}
-
-json_t *spec_build_fields(const struct spec *spec)
-{
-    return fields_to_json(spec, true);
+    json_t *object = json_object();
+    FOR_EACH(field)
+        if (field->shapes_build && json_object_get(spec, field->name))
+            json_object_set(object, field->name, json_object_get(spec, field->name));
+    return object;
 }

@@ -83,6 +83,9 @@ bool spec_set(struct spec *spec, const char *field, const char *text, struct spe
 bool spec_set_json(struct spec *spec, const char *field, const json_t *value,
                    struct spec_error *error);
 
+/* The same for each member of an object. */
+bool spec_set_all(struct spec *spec, const json_t *object, struct spec_error *error);
+
 /* Checks the fields against each other and fills the defaults that depend on others. */
 bool spec_finish(struct spec *spec, struct spec_error *error);
 
@@ -92,8 +95,8 @@ struct spec *spec_from_json(const json_t *object, struct spec_error *error);
 /* Returns a new object with every field that has a value, in a fixed order. */
 json_t *spec_to_json(const struct spec *spec);
 
-/* The same, with only the fields that can change what a build produces. */
-json_t *spec_build_fields(const struct spec *spec);
+/* Returns a new object with those fields of such an object that can change a build's product. */
+json_t *spec_build_fields(const json_t *spec);
 
 /* The name of field number index, or NULL past the last. */
 const char *spec_field_name(size_t index);

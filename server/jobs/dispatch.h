@@ -1,0 +1,27 @@
+/*
+ * Matches queued jobs with agents' open polls. It runs at the end of a write transaction, so a job
+ * is accepted and handed out in one commit. Only the store's writing thread may call it.
+ *
+ * A poll's id is also the id of the lease that it may be granted, and the topic that announces it.
+ */
+#ifndef SERVER_JOBS_DISPATCH_H
+#define SERVER_JOBS_DISPATCH_H
+
+#include "server/store/store.h"
+
+struct dispatcher;
+
+struct dispatcher *dispatcher_new(void);
+void dispatcher_free(struct dispatcher *dispatcher);
+
+/* Opens a poll for these kinds of task, unless it is open. It lapses by itself at until_ms. */
+void dispatch_offer(struct dispatcher *dispatcher, const char *id, const char *agent, bool builds,
+                    bool runs, gint64 until_ms);
+
+/* Closes one poll of an agent, or all of them if id is NULL. */
+void dispatch_withdraw(struct dispatcher *dispatcher, const char *agent, const char *id);
+
+/* Grants every lease that can be granted. */
+void dispatch_run(struct dispatcher *dispatcher, struct txn *txn);
+
+#endif

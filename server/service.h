@@ -1,0 +1,21 @@
+/* The parts of a running daemon that handlers reach. */
+#ifndef SERVER_SERVICE_H
+#define SERVER_SERVICE_H
+
+#include "server/settings.h"
+
+#include <stdatomic.h>
+
+struct service {
+    const struct settings *settings;
+    struct store *store;
+    struct access *access;
+    struct dispatcher *dispatcher;
+
+    /* Written by the loop, for /metrics. */
+    atomic_llong connections;
+    atomic_llong requests_in_flight;
+    atomic_llong responses[6]; /* by the status's first digit */
+};
+
+#endif

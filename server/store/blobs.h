@@ -1,0 +1,39 @@
+/*
+ * Content by its SHA-256. Small blobs are rows, so that they share their job's commit; the others
+ * are files. A blob lives while a job or a cached build holds it, or until its keep time.
+ */
+#ifndef SERVER_STORE_BLOBS_H
+#define SERVER_STORE_BLOBS_H
+
+#include "server/store/spool.h"
+#include "server/store/store.h"
+
+/* Returns a new string: where a state folder or a backup keeps a blob's file. */
+char *blobs_path(const char *state_dir, const char *sha256);
+
+/* Makes the folder of files. Returns its descriptor, or -1; a shared flock stops all removal. */
+int blobs_open_folder(const char *state_dir);
+
+/* Stores a sealed spool, taking its file. An owner, if given, may then use the blob. */
+void blobs_put(struct txn *txn, struct spool *spool, const char *owner, gint64 keep_ms);
+
+/* A blob's size; -1 if it is not stored, or if a scope is given and nobody in it uploaded it. */
+gint64 blobs_size(struct txn *txn, const char *sha256, const char *scope);
+
+/* Makes sure that a blob lives for at least half of keep_ms more, held or not. */
+void blobs_keep(struct txn *txn, const char *sha256, gint64 keep_ms);
+
+/* Returns a descriptor to read a blob from, or -1. */
+int blobs_open(struct txn *txn, const char *sha256);
+
+/* Returns up to length new bytes of a blob from offset, or NULL. */
+GBytes *blobs_read(struct txn *txn, const char *sha256, gint64 offset, size_t length);
+
+/* holder is a job's id or a build's key. */
+void blobs_hold(struct txn *txn, const char *holder, const char *sha256);
+void blobs_release(struct txn *txn, const char *holder);
+
+/* Removes some of the blobs that nothing needs. */
+void blobs_collect(struct txn *txn);
+
+#endif

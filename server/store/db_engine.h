@@ -1,0 +1,25 @@
+/* What db.c needs from a database engine. Each function reports trouble through db_fail. */
+#ifndef SERVER_STORE_DB_ENGINE_H
+#define SERVER_STORE_DB_ENGINE_H
+
+#include "server/store/db.h"
+
+struct db_engine {
+    const char *serial_key; /* the type of a primary key that counts up by itself */
+    const char *bytes;
+
+    /* Returns the connection, to be closed even after a failure. */
+    void *(*open)(struct db *db, const char *location);
+    void (*close)(void *connection);
+    void (*begin)(struct db *db, void *connection, bool writes);
+    void (*rollback)(void *connection);
+    void (*script)(struct db *db, void *connection, const char *sql);
+
+    /* Appends to rows. No value is DB_JSON, and text has its length. */
+    void (*query)(struct db *db, void *connection, const char *sql, const struct db_value *values,
+                  size_t count, json_t *rows);
+};
+
+extern const struct db_engine db_sqlite;
+
+#endif

@@ -1,0 +1,40 @@
+/* Bytes on their way in: in memory while few, then in a temporary file. Its calls may block. */
+#ifndef SERVER_STORE_SPOOL_H
+#define SERVER_STORE_SPOOL_H
+
+#include "server/common.h"
+#include "server/settings.h"
+
+struct spool {
+    const struct settings *settings;
+    gint64 bytes;
+    int error;       /* the first errno; later writes do nothing */
+    GString *memory; /* NULL once the bytes are in the file */
+    char *path;
+    int fd;
+    GChecksum *checksum;
+    char sha256[SHA256_HEX_LENGTH + 1]; /* set by spool_seal */
+};
+
+/* Empties the folder of temporary files, which a killed daemon may have left. */
+bool spool_prepare(const struct settings *settings, GError **error);
+
+/* Whether the disk has room for this many bytes above the administrator's reserve. */
+bool spool_has_room(const struct settings *settings, gint64 bytes);
+
+struct spool *spool_new(const struct settings *settings);
+void spool_write(struct spool *spool, const void *bytes, size_t length);
+
+/* Moves the bytes out of memory now. */
+void spool_spill(struct spool *spool);
+
+/* Ends the writing, and puts a file safely on disk. Returns 0 or an errno. */
+int spool_seal(struct spool *spool);
+
+/* Returns a new reference to a sealed spool's bytes, or NULL if its file cannot be read. */
+GBytes *spool_contents(const struct spool *spool);
+
+/* Removes the file too, unless it has become a blob. */
+void spool_free(struct spool *spool);
+
+#endif

@@ -1,0 +1,219 @@
+#include "server/store/store.h"
+
+#include "server/store/schema.h"
+
+#include <unistd.h>
+
+#define READERS 3
+#define BATCH_MAX 256
+
+/* Work on its way to a thread, or back to the loop. One with a topic is an announcement. */
+struct item {
+    store_work *work;
+    store_done *done;
+    void *data;
+    enum db_status status;
+    char *topic;
+};
+
+struct lane {
+    struct store *store;
+    struct db *db;
+    bool writes;
+    GAsyncQueue *items;
+    GThread *thread;
+};
+
+struct store {
+    const struct settings *settings;
+    struct store_hooks hooks;
+    GAsyncQueue *reads, *writes, *finished;
+    struct lane lanes[1 + READERS];
+    uv_async_t wake;
+};
+
+static struct item stop_item;
+
+char *store_database_path(const char *state_dir)
+{
+    return g_build_filename(state_dir, "weft.db", NULL);
+}
+
+static void deliver(uv_async_t *wake)
+{
+    struct store *store = wake->data;
+    for (struct item *item; (item = g_async_queue_try_pop(store->finished));) {
+        if (item->topic)
+            store->hooks.announce(store->hooks.data, item->topic);
+        else if (item->done)
+            item->done(item->data, item->status);
+        g_free(item->topic);
+        g_free(item);
+    }
+}
+
+static void announce(struct store *store, const char *topic)
+{
+    struct item *item = g_new0(struct item, 1);
+    item->topic = g_strdup(topic);
+    g_async_queue_push(store->finished, item);
+}
+
+static void finish(struct store *store, const GPtrArray *items, enum db_status status)
+{
+    for (guint i = 0; i < items->len; i++) {
+        ((struct item *)items->pdata[i])->status = status;
+        g_async_queue_push(store->finished, items->pdata[i]);
+    }
+}
+
+/* Runs first and, when writing, whatever else is waiting. */
+static void transact(struct lane *lane, struct item *first)
+{
+    struct store *store = lane->store;
+    g_autoptr(GPtrArray) batch = g_ptr_array_new();
+    g_autoptr(GPtrArray) afters = g_ptr_array_new();
+    g_autoptr(GPtrArray) topics = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) dead_files = g_ptr_array_new_with_free_func(g_free);
+    struct txn txn = { .db = lane->db,
+                       .settings = store->settings,
+                       .afters = afters,
+                       .topics = topics,
+                       .dead_files = dead_files };
+
+    db_begin(txn.db, lane->writes);
+    for (struct item *item = first; item;) {
+        if (item == &stop_item) {
+            g_async_queue_push_front(lane->items, item);
+            break;
+        }
+        txn.now_ms = clock_now_ms();
+        item->work(&txn, item->data);
+        db_release(txn.db);
+        g_ptr_array_add(batch, item);
+        item = lane->writes && batch->len < BATCH_MAX ? g_async_queue_try_pop(lane->items) : NULL;
+    }
+    if (lane->writes)
+        store->hooks.before_commit(&txn, store->hooks.data);
+    enum db_status status = db_commit(txn.db);
+    db_release(txn.db);
+
+    if (status != DB_OK)
+        g_printerr("weftd: a transaction failed: %s\n", db_message(txn.db));
+    finish(store, afters, status);
+    for (guint i = 0; status == DB_OK && i < topics->len; i++)
+        announce(store, topics->pdata[i]);
+    finish(store, batch, status);
+    uv_async_send(&store->wake);
+    for (guint i = 0; status == DB_OK && i < dead_files->len; i++)
+        unlink(dead_files->pdata[i]);
+}
+
+static void *serve(void *data)
+{
+    struct lane *lane = data;
+    for (struct item *item; (item = g_async_queue_pop(lane->items)) != &stop_item;)
+        transact(lane, item);
+    return NULL;
+}
+
+static void store_free(struct store *store)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(store->lanes); i++)
+        db_close(store->lanes[i].db);
+    g_async_queue_unref(store->reads);
+    g_async_queue_unref(store->writes);
+    g_async_queue_unref(store->finished);
+    g_free(store);
+}
+
+struct store *store_open(uv_loop_t *loop, const struct settings *settings, struct store_hooks hooks,
+                         GError **error)
+{
+    struct store *store = g_new0(struct store, 1);
+    store->settings = settings;
+    store->hooks = hooks;
+    store->reads = g_async_queue_new();
+    store->writes = g_async_queue_new();
+    store->finished = g_async_queue_new();
+
+    g_autofree char *location = store_database_path(settings->state_dir);
+    for (size_t i = 0; i < G_N_ELEMENTS(store->lanes); i++) {
+        struct lane *lane = &store->lanes[i];
+        *lane = (struct lane){ .store = store,
+                               .db = db_open(location, error),
+                               .writes = i == 0,
+                               .items = i == 0 ? store->writes : store->reads };
+        if (!lane->db || (lane->writes && !schema_migrate(lane->db, schema_steps, error))) {
+            store_free(store);
+            return NULL;
+        }
+    }
+    uv_async_init(loop, &store->wake, deliver);
+    store->wake.data = store;
+    for (size_t i = 0; i < G_N_ELEMENTS(store->lanes); i++)
+        store->lanes[i].thread = g_thread_new("store", serve, &store->lanes[i]);
+    return store;
+}
+
+static void closed(uv_handle_t *wake)
+{
+    store_free(wake->data);
+}
+
+void store_close(struct store *store)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(store->lanes); i++)
+        g_async_queue_push(store->lanes[i].items, &stop_item);
+    for (size_t i = 0; i < G_N_ELEMENTS(store->lanes); i++)
+        g_thread_join(store->lanes[i].thread);
+
+    /* Work that a callback asks for now is dropped, but its owner still hears of it. */
+    do {
+        deliver(&store->wake);
+        for (struct item *item; (item = g_async_queue_try_pop(store->writes)) ||
+                                (item = g_async_queue_try_pop(store->reads));)
+            g_async_queue_push(store->finished, item);
+    } while (g_async_queue_length(store->finished) > 0);
+    uv_close((uv_handle_t *)&store->wake, closed);
+}
+
+static void enqueue(GAsyncQueue *items, store_work *work, store_done *done, void *data)
+{
+    struct item item = { .work = work, .done = done, .data = data, .status = DB_FAILED };
+    g_async_queue_push(items, g_memdup2(&item, sizeof item));
+}
+
+void store_read(struct store *store, store_work *work, store_done *done, void *data)
+{
+    enqueue(store->reads, work, done, data);
+}
+
+void store_write(struct store *store, store_work *work, store_done *done, void *data)
+{
+    enqueue(store->writes, work, done, data);
+}
+
+void txn_after(struct txn *txn, store_done *done, void *data)
+{
+    struct item item = { .done = done, .data = data };
+    g_ptr_array_add(txn->afters, g_memdup2(&item, sizeof item));
+}
+
+void txn_announce(struct txn *txn, const char *topic)
+{
+    g_ptr_array_add(txn->topics, g_strdup(topic));
+}
+
+gint64 txn_count(struct txn *txn, const char *name, gint64 amount)
+{
+    return db_integer(txn->db,
+                      "INSERT INTO counters VALUES (?1, ?2) ON CONFLICT (name)"
+                      " DO UPDATE SET value = counters.value + ?2 RETURNING value",
+                      TEXT(name), INT(amount));
+}
+
+gint64 txn_counter(struct txn *txn, const char *name)
+{
+    return db_integer(txn->db, "SELECT value FROM counters WHERE name = ?1", TEXT(name));
+}

@@ -1,0 +1,63 @@
+/*
+ * The store holds all of the service's state, so nothing in memory can disagree with the disk.
+ *
+ * Work is a function that runs inside a transaction on one of the store's threads, and then a
+ * callback on the loop. Writes run one after another on a single thread; those that arrived while
+ * the last commit was on its way to the disk share the next one, and its fate.
+ */
+#ifndef SERVER_STORE_STORE_H
+#define SERVER_STORE_STORE_H
+
+#include "server/settings.h"
+#include "server/store/db.h"
+
+#include <uv.h>
+
+struct store;
+
+struct txn {
+    struct db *db;
+    const struct settings *settings;
+    gint64 now_ms;
+    bool queue_changed;    /* something may be ready for dispatch */
+    GPtrArray *afters;     /* see txn_after */
+    GPtrArray *topics;     /* to announce after the commit */
+    GPtrArray *dead_files; /* to remove after the commit */
+};
+
+typedef void store_work(struct txn *txn, void *data);
+typedef void store_done(void *data, enum db_status status);
+
+struct store_hooks {
+    store_work *before_commit;                       /* ends each write transaction */
+    void (*announce)(void *data, const char *topic); /* on the loop, ahead of store_done */
+    void *data;
+};
+
+/* The database of a state folder or a backup. Returns a new string. */
+char *store_database_path(const char *state_dir);
+
+struct store *store_open(uv_loop_t *loop, const struct settings *settings, struct store_hooks hooks,
+                         GError **error);
+
+/* Finishes what is queued, and frees the store on the loop's next turn. */
+void store_close(struct store *store);
+
+/* From any thread. done may be NULL. */
+void store_read(struct store *store, store_work *work, store_done *done, void *data);
+void store_write(struct store *store, store_work *work, store_done *done, void *data);
+
+/* Calls done on the loop when this transaction has ended, ahead of its announcements. */
+void txn_after(struct txn *txn, store_done *done, void *data);
+
+/* Tells the loop, once this transaction has committed, that something about topic has changed. */
+void txn_announce(struct txn *txn, const char *topic);
+
+/* Adds to a counter, and returns its new value. */
+gint64 txn_count(struct txn *txn, const char *name, gint64 amount);
+gint64 txn_counter(struct txn *txn, const char *name);
+
+/* The counter of what retention by size weighs. */
+#define COUNTER_HELD_BYTES "held_bytes"
+
+#endif
