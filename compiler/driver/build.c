@@ -115,6 +115,9 @@ static void add_runtime_file(struct build *build, const char *path)
     part->is_runtime = true;
     part->flags = machine_flags(build->inputs->units->pdata[0]);
     WORDS_ADD(part->flags, "-O2", "-D_GNU_SOURCE", "-fvisibility=hidden", "-Wno-everything");
+    /* Debian keeps the kernel's headers for both widths here. */
+    if (options_find(build->options, "-m32"))
+        WORDS_ADD(part->flags, "-idirafter", "/usr/include/x86_64-linux-gnu");
 }
 
 /* Whether every block comes from the C library's allocator, and the program is the whole process.

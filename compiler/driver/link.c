@@ -98,7 +98,9 @@ static const char *describe_failure(int status, const char *errors)
     if (WIFSIGNALED(status))
         return arena_printf("the analysis crashed (%s)", strsignal(WTERMSIG(status)));
     const char *error = strstr(errors, "error: ");
-    error = error ? error + strlen("error: ") : errors;
+    if (!error)
+        return "the generated code did not build";
+    error += strlen("error: ");
     return arena_printf("the generated code did not build (%.*s)",
                         (int)MIN(strcspn(error, "\n"), 200), error);
 }

@@ -12,12 +12,23 @@ static bool can_move(struct stmt *stmt, const struct function *owner)
     return true;
 }
 
+/* Outlines it a second time, as the only piece of a parallel statement. */
+static struct stmt *as_one_piece(struct stmt *stmt)
+{
+    struct stmt *parallel = stmt_parallel(stmt->loc, expr_int(type_index(), 0),
+                                          expr_int(type_index(), 1), SCHEDULE_STATIC);
+    block_append(parallel->body, stmt_ordered(stmt->loc, stmt, stmt->loc.line % 2));
+    return parallel;
+}
+
 static void transcribe_stmt(struct plan *plan, struct function *owner, struct stmt *stmt,
                             bool whole_functions)
 {
     bool wanted = stmt == owner->body ? whole_functions : stmt_contains_loop(stmt);
     if (wanted && can_move(stmt, owner)) {
         struct kernel kernel = { (int)plan->kernels->len, owner, stmt, stmt_clone(stmt), NULL };
+        if (!stmt_jumps_out(stmt))
+            kernel.body = as_one_piece(kernel.body);
         g_ptr_array_add(plan->kernels, arena_copy(&kernel, sizeof kernel));
     } else if (stmt->kind != STMT_OPAQUE) {
         FOR_EACH_STMT(child, stmt)

@@ -154,7 +154,7 @@ def test_shared_library(here):
 
 @pytest.mark.parametrize("flags", [
     "-static", "-no-pie -fno-pic", "-O0 -g", "-m32", "-march=x86-64", "-flto -fuse-ld=gold",
-    "-fsanitize=address,undefined", "--fp=fast", "-std=c99 -pedantic -Wall -Wextra -Werror",
+    "-fsanitize=thread", "--fp=fast", "-std=c99 -pedantic -Wall -Wextra -Werror",
 ])
 def test_flags(here, flags):
     assert here.run(f"weftcc {flags} main.c scale.c && ./a.out") == EXPECTED
