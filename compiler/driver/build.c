@@ -14,8 +14,7 @@ static const char machine_flag[] =
     "rounding-math|wrapv|strict-overflow|(un)?signed-char)";
 
 /* With these the installed runtime library does not fit, and its sources are compiled instead. */
-static const char needs_own_runtime[] =
-    "-fsanitize=.*(thread|memory).*|-m32|-mx32|-target|--target=.*";
+static const char needs_own_runtime[] = "-fsanitize=.*(thread|memory).*|" OTHER_MACHINE_FLAG;
 
 static GPtrArray *machine_flags(const struct unit *unit)
 {
@@ -39,13 +38,7 @@ static GPtrArray *kernel_flags(const struct options *options, const struct unit 
     WORDS_ADD(flags, "-O3", "-fno-strict-aliasing", "-fno-math-errno", "-Wno-everything");
     if (options->target->vector_bytes == 64)
         WORDS_ADD(flags, "-mprefer-vector-width=512");
-    if (options->plan.fast_math)
-        WORDS_ADD(flags, "-ffp-contract=fast", "-fassociative-math", "-freciprocal-math",
-                  "-fno-signed-zeros", "-fno-trapping-math", "-fapprox-func");
-    else
-        WORDS_ADD(flags, "-ffp-contract=off");
-    if (options->plan.fast_math && !options_simulate(options))
-        WORDS_ADD(flags, "-fveclib=libmvec");
+    words_extend(flags, options_float_flags(options));
     words_extend(flags, machine_flags(unit));
     return flags;
 }

@@ -37,5 +37,8 @@ void build_write(struct build *build, const char *folder);
 bool build_native(struct build *build, const char *output);
 bool build_simulated(struct build *build, const char *output);
 
+/* Makes the folder for build_keep. Ends the process if it holds files that are not Weft's. */
+void build_claim_folder(const char *folder);
+
 /* Leaves the sources, and a Makefile that builds `program` from them, in the folder. */
 void build_keep(struct build *build, const char *folder, const char *program);

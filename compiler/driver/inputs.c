@@ -192,6 +192,8 @@ static void read_trace_line(struct reader *reader, const char *line)
             return;
         }
     }
+    /* The user has asked the linker to say something, or a name holds a line break. */
+    puts(line);
     reader->inputs->reach.has_foreign_code = reader->inputs->reach.all_reachable = true;
 }
 

@@ -16,7 +16,7 @@
 #include <unistd.h>
 
 /* The analyses bound their own work by counting. This is for a bound that fails. */
-enum { BUDGET_S = 30, BUDGET_BYTES_PER_S = 100000 };
+enum { BUDGET_S = 30, BUDGET_TEXT_BYTES_PER_S = 100000, BUDGET_MEMORY_MB_PER_S = 64 };
 
 /* With these, a name in the source may not mean what the analyses take it to, or the runtime has no
  * C library to stand on. */
@@ -41,8 +41,14 @@ static void write_report(const struct options *options, json_t *report)
     json_decref(report);
 }
 
+/* Of processor time and of memory. 0 lifts it. */
 static void set_budget(long seconds)
 {
+    struct rlimit memory;
+    getrlimit(RLIMIT_DATA, &memory);
+    rlim_t bytes = seconds ? (rlim_t)seconds * BUDGET_MEMORY_MB_PER_S << 20 : RLIM_INFINITY;
+    memory.rlim_cur = MIN(bytes, memory.rlim_max);
+    setrlimit(RLIMIT_DATA, &memory);
     setitimer(ITIMER_PROF, &(struct itimerval){ .it_value.tv_sec = seconds }, NULL);
 }
 
@@ -52,7 +58,7 @@ static struct plan *make_plan(const struct link *link)
     size_t bytes = 0;
     FOR_EACH(struct unit, unit, link->inputs->units)
         bytes += unit->length;
-    set_budget(BUDGET_S + bytes / BUDGET_BYTES_PER_S);
+    set_budget(BUDGET_S + bytes / BUDGET_TEXT_BYTES_PER_S);
     types_init(options->target->pointer_bytes);
     struct program *program = front_read(link->inputs->units, &link->inputs->reach);
     if (options->transcribe)
@@ -96,7 +102,8 @@ static const char *describe_failure(int status, const char *errors)
     if (WIFSIGNALED(status) && WTERMSIG(status) == SIGPROF)
         return "the analysis ran past its budget";
     if (WIFSIGNALED(status))
-        return arena_printf("the analysis crashed (%s)", strsignal(WTERMSIG(status)));
+        return arena_printf("the analysis crashed or ran out of memory (%s)",
+                            strsignal(WTERMSIG(status)));
     const char *error = strstr(errors, "error: ");
     if (!error)
         return "the generated code did not build";
@@ -122,7 +129,8 @@ static const char *try_to_parallelize(struct link *link)
     }
     const char *failure = describe_failure(status, errors);
     if (options->strict) {
-        unlink(link->output);
+        if (g_file_test(link->output, G_FILE_TEST_IS_REGULAR))
+            unlink(link->output);
         fail("%s", failure);
     }
     return failure;
@@ -161,6 +169,8 @@ static struct command *ask_for_macros(const struct options *options)
 bool link_program(const struct options *options)
 {
     struct link link = { options, .output = options->output ? options->output : "a.out" };
+    if (options->emit_folder)
+        build_claim_folder(options->emit_folder);
     if (options->parallelize && !options->target->simulated)
         link.macros = ask_for_macros(options);
     link.inputs =

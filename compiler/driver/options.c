@@ -229,6 +229,21 @@ static void read_arguments(struct options *options, struct given *given, const c
     }
 }
 
+GPtrArray *options_float_flags(const struct options *options)
+{
+    GPtrArray *flags = words_new();
+    if (!options->plan.fast_math) {
+        WORDS_ADD(flags, "-ffp-contract=off");
+        return flags;
+    }
+    /* Not -ffast-math: infinities, NaNs and denormals keep working. */
+    WORDS_ADD(flags, "-ffp-contract=fast", "-fassociative-math", "-freciprocal-math",
+              "-fno-signed-zeros", "-fno-trapping-math", "-fapprox-func", "-fno-math-errno");
+    if (!options_simulate(options) && !options_find(options, OTHER_MACHINE_FLAG))
+        WORDS_ADD(flags, "-fveclib=libmvec");
+    return flags;
+}
+
 static void add_default(struct options *options, const char *word)
 {
     struct argument argument = { .role = ROLE_CODE, .word = word };
@@ -241,7 +256,9 @@ static void add_defaults(struct options *options)
     if (!options->target->simulated &&
         !options_find(options, "-m(arch|cpu)=.*|-target|--target=.*"))
         add_default(options, "-march=native");
-    add_default(options, options->plan.fast_math ? "-ffp-contract=fast" : "-ffp-contract=off");
+    g_autoptr(GPtrArray) float_flags = options_float_flags(options);
+    FOR_EACH(char, flag, float_flags)
+        add_default(options, flag);
     add_default(options, "-O3");
 }
 

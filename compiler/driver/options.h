@@ -3,6 +3,9 @@
 
 #include "compiler/plan/plan.h"
 
+/* Asks for code that this machine's installed libraries do not fit. */
+#define OTHER_MACHINE_FLAG "-m32|-mx32|-target|--target=.*"
+
 enum role {
     ROLE_CODE = 1 << 0,       /* says what C means, or what machine code to make of it */
     ROLE_PREPROCESS = 1 << 1, /* has done its work once a file is preprocessed */
@@ -48,6 +51,9 @@ void options_add_words(GPtrArray *words, const struct options *options, unsigned
 
 /* The last option that matches a regular expression, or NULL. */
 const char *options_find(const struct options *options, const char *pattern);
+
+/* The flags that say how exact floating-point arithmetic is. */
+GPtrArray *options_float_flags(const struct options *options);
 
 /* Whether the program is to run on a simulator. */
 bool options_simulate(const struct options *options);

@@ -4,7 +4,7 @@
 #pragma GCC visibility push(hidden)
 
 typedef __PTRDIFF_TYPE__ weft_index;
-typedef __INT64_TYPE__ weft_counter;
+typedef __INT64_TYPE__ weft_counter __attribute__((aligned(8)));
 
 enum weft_schedule {
     WEFT_STATIC,  /* one piece for each thread, the same on every sweep */

@@ -205,7 +205,7 @@ def test_an_output_never_overwrites_a_source(here):
     ("--cores=0", "from 1 to"), ("--target=ps3 --cores=7", "from 1 to 6"), ("--fp=loose", "exact|fast"),
     ("--target=vax", "'vax'"), ("--report", "needs a value"), ("--force=1", "takes no value"),
     ("--report=absent/r.json", "cannot write absent/r.json"), ("--emit=main.c/x", "cannot make"),
-    ("-o", "missing"),
+    ("-o", "missing"), ("--emit=.", "would overwrite"),
 ])
 def test_mistaken_options(here, option, message):
     done = here.attempt(f"weftcc main.c scale.c {option}", "")
@@ -260,6 +260,20 @@ def test_wrapped_symbols_keep_their_meaning(here):
     here.write({"wrap.c": "long __wrap_scale(long *a, int n) { return 7; }"})
     assert here.run("weftcc --report=r.json *.c -Wl,--wrap=scale && ./a.out") == "7\n"
     assert "--wrap" in here.notes("r.json")
+
+
+def test_fast_math_changes_sums_only_when_asked_for(here):
+    here.write({"f.c": """#include <math.h>
+                static float a[4096];
+                int main(int argc, char **argv) {
+                    float sum = 1 << 24;
+                    for (int i = 0; i < 4096; i++) a[i] = cosf((argc - 1) * i);
+                    for (int i = 0; i < 4096; i++) sum += a[i];
+                    return sum > 1 << 24;
+                }"""})
+    assert here.attempt("weftcc f.c -lm && ./a.out", "--strict").returncode == 0
+    assert here.attempt("weftcc --fp=fast f.c -lm -o fast && ./fast", "--strict").returncode == 1
+    assert "_ZGV" in here.run("nm fast")
 
 
 def test_no_parallelize(here):
