@@ -12,3 +12,12 @@ api = declare_dependency(
   include_directories: top_include,
   dependencies: api_needs,
 )
+
+libcurl = dependency('libcurl', include_type: 'system')
+
+client = declare_dependency(
+  link_with: static_library(
+    'client', 'client.c', include_directories: top_include, dependencies: [api, libcurl],
+  ),
+  dependencies: [api, libcurl],
+)

@@ -54,6 +54,4 @@ server_dep = declare_dependency(
   dependencies: server_needs,
 )
 
-if is_variable('agent_dep')
-  executable('weftd', 'main.c', dependencies: [server_dep, agent_dep], install: true)
-endif
+executable('weftd', 'main.c', dependencies: [server_dep, agent_dep], install: true)

@@ -1,0 +1,61 @@
+/* Something that runs programs: this machine, a simulator on it, or a real board. */
+#ifndef AGENT_BOARDS_BOARD_H
+#define AGENT_BOARDS_BOARD_H
+
+#include <glib.h>
+#include <jansson.h>
+#include <stdbool.h>
+
+enum driver {
+    DRIVER_LOCAL,   /* the sandbox */
+    DRIVER_SSH,     /* the program runs on `runner` */
+    DRIVER_COMMAND, /* a vendor's command runs on `runner`, and takes the program to the board */
+};
+
+enum hook { HOOK_BEFORE, HOOK_AFTER, HOOK_HEALTH, HOOK_POWER_CYCLE, HOOK_CONSOLE, HOOK_COUNT };
+
+/* Somewhere that has a POSIX shell and tar. */
+struct machine {
+    char *host; /* for ssh; NULL is the agent's own machine, outside the sandbox */
+    char **ssh_options;
+    char *folder;
+};
+
+struct board {
+    char *name, *target;
+    enum driver driver;
+    bool foreign; /* the target is not a host: here it can only be simulated */
+    unsigned slots, cores;
+    char **tags, **cflags;
+    char *cpu, *toolchain, *model;
+    char *lacks; /* what this installation is missing to serve it, or NULL */
+    double profile_budget_s;
+
+    /* Real boards. Commands are for a shell, and may be NULL. */
+    struct machine runner, builder;
+    char *run_command, *build_command;
+    bool fault_statuses[256]; /* exit statuses that mean the run command itself failed */
+    char *hooks[HOOK_COUNT];
+    double boot_s, health_every_s;
+    unsigned max_faults;
+
+    GMutex busy; /* held by whoever is using the real board */
+    GMutex lock; /* guards the next two */
+    char *problem;
+    unsigned faults; /* in a row */
+
+    /* Set by care_attach. */
+    int stop, wake;
+    void (*on_change)(void *context);
+    void *context;
+};
+
+struct board *board_new(const char *name);
+void board_free(struct board *board);
+struct board *board_find(const GPtrArray *boards, const char *name);
+bool board_is_simulator(const struct board *board);
+
+/* Returns a new object, as the daemon wants it when an agent registers. */
+json_t *board_to_json(struct board *board);
+
+#endif

@@ -1,0 +1,17 @@
+/* Which boards an agent serves: boards.conf, or else this machine and every simulator. */
+#ifndef AGENT_BOARDS_CONFIG_H
+#define AGENT_BOARDS_CONFIG_H
+
+#include "agent/boards/board.h"
+
+/* Returns a copy of `given`, or if that is NULL a name made from the host's. */
+char *config_agent_name(const char *given);
+
+/* Returns struct board as the text states them, with nothing of the installation; or NULL. */
+GPtrArray *config_parse(const char *text, size_t length, GError **error);
+
+/* Returns struct board that are ready to serve, or NULL. `path` may be NULL. */
+GPtrArray *config_read_boards(const char *path, const char *agent_name, unsigned slots,
+                              GError **error);
+
+#endif

@@ -1,0 +1,17 @@
+/* This installation of Weft, and the machine that it is on. All results are new strings. */
+#ifndef AGENT_INSTALL_H
+#define AGENT_INSTALL_H
+
+#include <glib.h>
+
+/* A path under the prefix that the running program was installed to. */
+char *install_path(const char *relative);
+
+/* Changes whenever weftcc, its support files, clang or libc do. */
+char *install_toolchain_digest(void);
+
+/* The processor's model, and a digest of its features. */
+char *install_cpu(void);
+unsigned install_cpu_count(void);
+
+#endif

@@ -1,0 +1,148 @@
+#include "agent/job/build.h"
+
+#include "agent/files.h"
+#include "agent/job/compile.h"
+#include "agent/job/diagnostics.h"
+#include "api/bounds.h"
+
+#define LOG_TAIL_BYTES 1000
+#define PROGRAM_MAX_BYTES GIB
+
+struct pass {
+    struct task *task;
+    enum variant variant;
+    struct compilation compilation;
+    GThread *thread; /* NULL if the variant is not needed */
+    GError *fault;
+};
+
+static void *run_pass(void *data)
+{
+    struct pass *pass = data;
+    compile_variant(pass->task, pass->variant, &pass->compilation, &pass->fault);
+    return NULL;
+}
+
+static bool is_needed(const struct task *task, enum variant variant)
+{
+    const struct board *board = task->board;
+    if (variant == VARIANT_SERIAL)
+        return task->spec->verify;
+    if (variant == VARIANT_PROFILE)
+        return task->spec->profile && board->driver == DRIVER_LOCAL && !board->foreign;
+    return true;
+}
+
+static json_t *read_diagnostics(const struct compilation *compilation)
+{
+    g_autoptr(GString) log = file_head(compilation->log, SIZE_MAX);
+    return diagnostics_parse(log->str, log->len);
+}
+
+/* Returns new text, or NULL if the compilation gave a program. */
+static char *describe_failure(const struct compilation *compilation)
+{
+    if (compilation->program >= 0)
+        return file_size(compilation->program) > PROGRAM_MAX_BYTES
+                   ? g_strdup_printf("the program passed the limit of %lld MB",
+                                     PROGRAM_MAX_BYTES / MIB)
+                   : NULL;
+    if (compilation->refusal)
+        return g_strdup(compilation->refusal);
+    if (compilation->limit != WITHIN_LIMITS)
+        return limit_describe(compilation->limit, &compile_limits);
+    json_auto_t *diagnostics = read_diagnostics(compilation);
+    char *first = diagnostics_first_error(diagnostics);
+    if (first)
+        return first;
+    g_autoptr(GString) tail = file_tail(compilation->log, LOG_TAIL_BYTES);
+    return g_strconcat("the build made no program", tail->len ? ": " : "", g_strchomp(tail->str),
+                       NULL);
+}
+
+static bool attach_generated(struct task *task, int folder, GError **error)
+{
+    g_autoptr(GPtrArray) entries = folder_list(folder, error);
+    g_autoptr(GPtrArray) paths = g_ptr_array_new();
+    uint64_t bytes = 0;
+    for (unsigned i = 0; entries && i < entries->len; i++) {
+        struct folder_entry *entry = entries->pdata[i];
+        if (S_ISREG(entry->status.st_mode)) {
+            g_ptr_array_add(paths, entry->path);
+            bytes += entry->status.st_size;
+        }
+    }
+    if (bytes > LIMIT_ARCHIVE_BYTES) {
+        task_note(task, "the generated sources pass %lld MB, and are not kept",
+                  LIMIT_ARCHIVE_BYTES / MIB);
+        return true;
+    }
+    return entries && task_attach_files(task, "generated/", folder, paths, error);
+}
+
+static bool record_main(struct task *task, const struct compilation *compilation, GError **error)
+{
+    json_object_set_new(task->result, "diagnostics", read_diagnostics(compilation));
+    if (file_size(compilation->log) > 0 &&
+        !task_attach(task, task->artifacts, "build.log", compilation->log, error))
+        return false;
+
+    g_autofree char *failure = describe_failure(compilation);
+    if (compilation->limit != WITHIN_LIMITS)
+        task_fail_limit(task, "the build", compilation->limit, &compile_limits);
+    else if (failure)
+        task_fail(task, "compile", "%s", failure);
+    else if (compilation->report)
+        json_object_set(task->result, "report", compilation->report);
+    else
+        task_note(task, "there is no report on the program's loops: %s",
+                  compilation->report_problem);
+
+    if (compilation->generated >= 0 && !attach_generated(task, compilation->generated, error))
+        return false;
+    return failure ||
+           task_attach(task, task->artifacts, BUILT_PROGRAM, compilation->program, error);
+}
+
+/* Without one of these the job still runs. */
+static bool record_extra(struct task *task, const struct pass *pass, const char *name,
+                         const char *why_not, GError **error)
+{
+    if (!pass->thread || task->error)
+        return true;
+    g_autofree char *failure = describe_failure(&pass->compilation);
+    if (failure)
+        task_set_text(task, why_not, "the %s build failed: %s", name, failure);
+    return failure || task_attach(task, task->files, name, pass->compilation.program, error);
+}
+
+bool build_task(struct task *task, GError **error)
+{
+    /* Fetched once here, rather than by each pass at the same moment. */
+    uint64_t source_bytes;
+    if (!task_measure_files(task, task->spec->sources, &source_bytes, error))
+        return false;
+    task->began_s = g_get_real_time() / G_USEC_PER_SEC;
+
+    struct pass passes[VARIANT_COUNT];
+    for (enum variant variant = 0; variant < VARIANT_COUNT; variant++) {
+        passes[variant] = (struct pass){ task, variant, COMPILATION_INIT, NULL, NULL };
+        if (is_needed(task, variant))
+            passes[variant].thread = g_thread_new("build", run_pass, &passes[variant]);
+    }
+    bool sound = true;
+    for (struct pass *pass = passes; pass < passes + VARIANT_COUNT; pass++) {
+        if (pass->thread)
+            g_thread_join(pass->thread);
+        if (pass->fault)
+            g_propagate_error(sound ? error : NULL, pass->fault);
+        sound &= !pass->fault;
+    }
+
+    sound = sound && record_main(task, &passes[VARIANT_MAIN].compilation, error) &&
+            record_extra(task, &passes[VARIANT_SERIAL], BUILT_SERIAL, WHY_NO_SERIAL, error) &&
+            record_extra(task, &passes[VARIANT_PROFILE], BUILT_PROFILE, WHY_NO_PROFILE, error);
+    for (struct pass *pass = passes; pass < passes + VARIANT_COUNT; pass++)
+        compilation_clear(&pass->compilation);
+    return sound;
+}

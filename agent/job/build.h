@@ -1,0 +1,16 @@
+/* The build task: the program, and the other variants that its run will need. */
+#ifndef AGENT_JOB_BUILD_H
+#define AGENT_JOB_BUILD_H
+
+#include "agent/task.h"
+
+/* Names of a build's files, and of the result fields that say why one of them is missing. */
+#define BUILT_PROGRAM "program"
+#define BUILT_SERIAL "serial"
+#define BUILT_PROFILE "profile"
+#define WHY_NO_SERIAL "serial_problem"
+#define WHY_NO_PROFILE "profile_problem"
+
+bool build_task(struct task *task, GError **error);
+
+#endif

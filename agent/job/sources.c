@@ -1,0 +1,104 @@
+#include "agent/job/sources.h"
+
+#include "agent/files.h"
+#include "agent/sandbox/archives.h"
+#include "api/bounds.h"
+
+static bool unpack(struct task *task, struct sandbox *sandbox, const struct spec_file *source,
+                   char **refusal, GError **error)
+{
+    AUTO_FD int archive = cache_open(task->cache, source->sha256, task->cancel, error);
+    g_autofree char *cause = NULL;
+    if (archive < 0 || !archives_unpack(sandbox, archive, SANDBOX_WORK, LIMIT_ARCHIVE_BYTES,
+                                        LIMIT_ARCHIVE_FILES, task->cancel, &cause, error))
+        return false;
+    if (cause)
+        *refusal = g_strdup_printf("cannot expand %s: %s", source->name, cause);
+    return true;
+}
+
+bool sources_lay_out(struct task *task, struct sandbox *sandbox, char **refusal, GError **error)
+{
+    /* Loose files go first, while the folder can hold no links. */
+    const GPtrArray *sources = task->spec->sources;
+    for (unsigned i = 0; i < sources->len; i++) {
+        const struct spec_file *source = sources->pdata[i];
+        if (!spec_is_archive(source->name) &&
+            !task_place_file(task, source->sha256, sandbox->work, source->name, 0755, error))
+            return false;
+    }
+    for (unsigned i = 0; i < sources->len && !*refusal; i++) {
+        const struct spec_file *source = sources->pdata[i];
+        if (spec_is_archive(source->name) && !unpack(task, sandbox, source, refusal, error))
+            return false;
+    }
+    return true;
+}
+
+GStrv sources_c_files(const GPtrArray *entries)
+{
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    for (unsigned i = 0; i < entries->len; i++) {
+        const struct folder_entry *entry = entries->pdata[i];
+        g_autofree char *name = g_path_get_basename(entry->path);
+        if (S_ISDIR(entry->status.st_mode) || !g_str_has_suffix(name, ".c") ||
+            g_str_has_prefix(name, "._") || strstr(entry->path, "__MACOSX/"))
+            continue;
+        g_autofree char *word =
+            g_strconcat(strchr("-@", *entry->path) ? "./" : "", entry->path, NULL);
+        g_strv_builder_add(words, word);
+    }
+    return g_strv_builder_end(words);
+}
+
+/* The one folder that holds everything else, as in most archives; or NULL. */
+static const char *sole_folder(const GPtrArray *entries)
+{
+    const struct folder_entry *sole = NULL;
+    for (unsigned i = 0; i < entries->len; i++) {
+        const struct folder_entry *entry = entries->pdata[i];
+        if (strchr(entry->path, '/'))
+            continue;
+        if (sole)
+            return NULL;
+        sole = entry;
+    }
+    return sole && S_ISDIR(sole->status.st_mode) ? sole->path : NULL;
+}
+
+static bool tree_holds(const GPtrArray *entries, const char *absolute)
+{
+    for (unsigned i = 0; i < entries->len; i++)
+        if (g_str_equal(((struct folder_entry *)entries->pdata[i])->path,
+                        sources_user_path(absolute)))
+            return true;
+    return false;
+}
+
+char *sources_resolve_flag(const char *flag, const GPtrArray *entries)
+{
+    static const char *const options[] = { "-I", "-iquote", "-include" };
+    const char *top = sole_folder(entries);
+    g_autofree char *inner = g_build_filename(SANDBOX_WORK, top, NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(options); i++) {
+        if (!g_str_has_prefix(flag, options[i]))
+            continue;
+        const char *const bases[] = { SANDBOX_WORK, inner };
+        for (size_t base = 0; base < G_N_ELEMENTS(bases); base++) {
+            g_autofree char *path = g_canonicalize_filename(flag + strlen(options[i]), bases[base]);
+            if (tree_holds(entries, path) || g_str_equal(path, inner))
+                return g_strconcat(options[i], path, NULL);
+        }
+    }
+    return g_strdup(flag);
+}
+
+const char *sources_user_path(const char *path)
+{
+    /* Meson names sources from its build folder, which lies beside them. */
+    static const char *const prefixes[] = { SANDBOX_WORK "/", "../work/", "./" };
+    for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
+        if (g_str_has_prefix(path, prefixes[i]))
+            path += strlen(prefixes[i]);
+    return path;
+}

@@ -1,0 +1,20 @@
+/* A job's sources, laid out in a sandbox. */
+#ifndef AGENT_JOB_SOURCES_H
+#define AGENT_JOB_SOURCES_H
+
+#include "agent/sandbox/sandbox.h"
+#include "agent/task.h"
+
+/* Fills SANDBOX_WORK. If the sources are at fault, *refusal gets new text that says why. */
+bool sources_lay_out(struct task *task, struct sandbox *sandbox, char **refusal, GError **error);
+
+/* The C files among a folder's entries, as words that a compiler cannot take for options. */
+GStrv sources_c_files(const GPtrArray *entries);
+
+/* The job's flag, with any folder or file in it found in the tree and made absolute. New. */
+char *sources_resolve_flag(const char *flag, const GPtrArray *entries);
+
+/* The name that the user knows a file by, given the name that a tool used. Borrows from `path`. */
+const char *sources_user_path(const char *path);
+
+#endif

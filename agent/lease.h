@@ -1,0 +1,18 @@
+/* A task from its arrival to its completion: renewing the lease, doing the work, reporting it. */
+#ifndef AGENT_LEASE_H
+#define AGENT_LEASE_H
+
+#include "agent/task.h"
+
+struct lease_means {
+    struct link *link;
+    struct cache *cache;
+    struct cpus *cpus;
+    const GPtrArray *boards; /* struct board */
+    int stop;                /* the flag that stops the worker */
+};
+
+/* Does the task that a poll returned, and returns once the daemon has the result. */
+void lease_serve(const struct lease_means *means, const json_t *offer);
+
+#endif
