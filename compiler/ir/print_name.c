@@ -139,13 +139,20 @@ const char *print_function(struct printer *printer, struct function *function)
     return name;
 }
 
-/* As a built-in, the compiler expands and vectorizes it. But once it may forget errno, it also
- * turns pow(x, 0.5) into a square root, which rounds differently. */
+static bool has_one_right_result(const struct function *function)
+{
+    return g_regex_match_simple("^(sqrt|f?abs|ll?abs|floor|ceil|trunc|l{0,2}(round|rint)|nearbyint|"
+                                "fmin|fmax|fma|copysign)[fl]?$",
+                                function->name, 0, 0);
+}
+
+/* As a built-in, the compiler expands and vectorizes it. But where it may forget errno, it also
+ * turns pow(x, 0.5) into sqrt, and a sin and a cos into sincos, which round differently. */
 const char *print_pure_function(struct printer *printer, struct function *function)
 {
     if (printer->style != PRINT_EXACT || is_builtin(function))
         return function->name;
-    if (!printer->options.fast_math && g_str_has_prefix(function->name, "pow"))
+    if (!printer->options.fast_math && !has_one_right_result(function))
         return print_function(printer, function);
     const char *name = arena_printf("weft_c_%s", function->name);
     if (first_use(printer, name)) {

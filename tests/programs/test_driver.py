@@ -276,6 +276,23 @@ def test_fast_math_changes_sums_only_when_asked_for(here):
     assert "_ZGV" in here.run("nm fast")
 
 
+def test_kernels_call_the_same_library_functions(here):
+    here.write({"m.c": """#include <ctype.h>
+                #include <math.h>
+                #include <stdio.h>
+                static double a[200000][3];
+                int main(void) {
+                    for (int i = 0; i < 200000; i++) {
+                        double x = i * 1.7e-5;
+                        a[i][0] = sin(x), a[i][1] = cos(x), a[i][2] = pow(x, 0.5);
+                    }
+                    for (unsigned i = 0; i < sizeof a; i++) putchar(tolower(((unsigned char *)a)[i]));
+                }"""})
+    expected = here.run("clang-19 -O2 -ffp-contract=off m.c -lm && ./a.out | cksum")
+    for options in (KERNELS, "--strict --force"):
+        assert here.run("weftcc m.c -lm && ./a.out | cksum", options) == expected
+
+
 def test_no_parallelize(here):
     assert here.run("weftcc --no-parallelize --report=r.json main.c scale.c && ./a.out") == EXPECTED
     assert here.kernels("a.out") == set() and here.notes("r.json") == ""
