@@ -56,20 +56,24 @@ typedef vec_char16 qword;
     _Pragma("unroll") for (i = 0; i < WEFT_LANES(r); i++) r[i] = (value);                          \
     return r
 
+/* Scalar operands have one type for all vectors, so that the vector alone picks the overload. */
+#define WEFT_SCALAR(T) __typeof__((T)0 + 0ULL)
+
 /* An operation whose second operand is a vector or a scalar. */
 #define WEFT_BINARY(result, name, V, T, value)                                                     \
     WEFT_OP(result, name, (V a, V b), return (result)(value))                                      \
-    WEFT_OP(result, name, (V a, T b), return name(a, spu_splats(b)))
+    WEFT_OP(result, name, (V a, WEFT_SCALAR(T) b), return name(a, spu_splats((T)b)))
 
 /* V is a vector of T; U is the unsigned vector of the same shape. */
 #define WEFT_ANY_TYPE(V, T, U)                                                                     \
     WEFT_OP(V, spu_splats, (T a), WEFT_EACH_LANE(V, a))                                            \
     WEFT_OP(V, spu_promote, (T a, int lane), (void)lane; return spu_splats(a))                     \
     WEFT_OP(T, spu_extract, (V a, int lane), return a[lane & (WEFT_LANES(a) - 1)])                 \
-    WEFT_OP(V, spu_insert, (T a, V b, int lane), b[lane & (WEFT_LANES(b) - 1)] = a; return b)      \
+    WEFT_OP(V, spu_insert, (WEFT_SCALAR(T) a, V b, int lane), b[lane & (WEFT_LANES(b) - 1)] = a;   \
+            return b)                                                                              \
     WEFT_BINARY(V, spu_add, V, T, a + b)                                                           \
     WEFT_BINARY(V, spu_sub, V, T, a - b)                                                           \
-    WEFT_OP(V, spu_sub, (T a, V b), return spu_splats(a) - b)                                      \
+    WEFT_OP(V, spu_sub, (WEFT_SCALAR(T) a, V b), return spu_splats((T)a) - b)                      \
     WEFT_BINARY(V, spu_and, V, T, (U)a &(U)b)                                                      \
     WEFT_BINARY(V, spu_or, V, T, (U)a | (U)b)                                                      \
     WEFT_BINARY(V, spu_xor, V, T, (U)a ^ (U)b)                                                     \
@@ -90,7 +94,7 @@ typedef vec_char16 qword;
     WEFT_OP(V, spu_rlmaskqwbyte, (V a, int count),                                                 \
             return (V)weft_move_bytes((vec_uchar16)a, -(-count & 31)))
 
-/* The instrumentation prices this as the one instruction that it is, and then expands it. */
+/* A call, which the instrumentation prices as the one instruction that it stands for. */
 __attribute__((const)) vec_uchar16 sim_spu_shuffle(vec_uchar16 a, vec_uchar16 b,
                                                    vec_uchar16 pattern);
 
