@@ -6,6 +6,7 @@ subdir('ir')
 subdir('front')
 subdir('analysis')
 subdir('targets')
+subdir('instrument')
 subdir('emit')
 subdir('affine')
 

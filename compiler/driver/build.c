@@ -243,14 +243,14 @@ bool build_native(struct build *build, const char *output)
     return finish_or_tell(linker);
 }
 
-static bool simulate_part(struct simulation *simulation, const struct part *part, GError **error)
+static void simulate_part(struct simulation *simulation, const struct part *part)
 {
     if (part->input)
         input_replace(part->input, NULL);
     if (part->is_spe)
-        return simulation_add_spe_source(simulation, part->spe_symbol, part->path,
-                                         WORDS_OF(part->flags), error);
-    return simulation_add_source(simulation, part->path, WORDS_OF(part->flags), error);
+        simulation_add_spe_source(simulation, part->spe_symbol, part->path, WORDS_OF(part->flags));
+    else
+        simulation_add_source(simulation, part->path, WORDS_OF(part->flags));
 }
 
 bool build_simulated(struct build *build, const char *output)
@@ -261,14 +261,13 @@ bool build_simulated(struct build *build, const char *output)
     struct simulation *simulation =
         simulation_new(options->target, cores, support_path(""), work_path(""));
     g_autoptr(GError) error = NULL;
-    bool built = true;
     FOR_EACH(struct part, part, build->parts)
-        built = built && simulate_part(simulation, part, &error);
+        simulate_part(simulation, part);
 
     GPtrArray *words = words_new();
     inputs_add_words(words, build->inputs);
     words_extend(words, build->link_flags);
-    built = built && simulation_link(simulation, WORDS_OF(words), output, &error);
+    bool built = simulation_link(simulation, WORDS_OF(words), output, &error);
     if (error)
         fprintf(stderr, "weftcc: error: %s\n", error->message);
     simulation_free(simulation);

@@ -12,7 +12,7 @@ executable(
   'process.c',
   'transcribe.c',
   'until_planner.c',
-  'until_simulator.c',
+  simulate_source,
   dependencies: [compiler_core, dependency('libelf')],
   install: true,
 )

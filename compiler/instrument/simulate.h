@@ -39,17 +39,18 @@ void simulation_free(struct simulation *simulation);
  * Adds a C file, or a preprocessed one named *.i, for the main cores. `flags` is a NULL-terminated
  * list of clang flags (-O, -D, -I, -march, ...); those of simulate_add_flags are added here.
  */
-bool simulation_add_source(struct simulation *simulation, const char *path,
-                           const char *const *flags, GError **error);
+void simulation_add_source(struct simulation *simulation, const char *path,
+                           const char *const *flags);
 
 /*
  * Adds a file to the SPE program that the PPE knows as `extern spe_program_handle_t symbol`.
  * With a NULL `symbol`, each file that defines main() is a program, with the other unnamed files
  * as its library, and takes the handle that the PPE's files declare with the nearest name.
  */
-bool simulation_add_spe_source(struct simulation *simulation, const char *symbol, const char *path,
-                               const char *const *flags, GError **error);
+void simulation_add_spe_source(struct simulation *simulation, const char *symbol, const char *path,
+                               const char *const *flags);
 
-/* Links what was added, then the NULL-terminated `link_args` (objects, -L, -l, -Wl). */
+/* Links what was added, then the NULL-terminated `link_args` (objects, -L, -l, -Wl). `error` is not
+ * NULL. */
 bool simulation_link(struct simulation *simulation, const char *const *link_args,
                      const char *output, GError **error);

@@ -1,0 +1,11 @@
+/* What a simulated program is told about its machine, from the target file's [simulator*] groups.
+ */
+#pragma once
+
+#include "compiler/instrument/probes.h"
+#include "compiler/targets/target.h"
+
+/* The C text that defines weftsim_settings and weftsim_model; the caller frees it. */
+char *description_source(const struct target *target, int cores, GError **error);
+
+bool description_l1(const struct target *target, struct l1_shape *l1, GError **error);

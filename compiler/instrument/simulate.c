@@ -1,0 +1,294 @@
+#include "compiler/instrument/simulate.h"
+
+#include "compiler/driver/process.h"
+#include "compiler/instrument/description.h"
+#include "compiler/instrument/instrument.h"
+#include "compiler/instrument/spe_float.h"
+#include "compiler/instrument/spe_layout.h"
+#include "compiler/instrument/spe_programs.h"
+
+#include <llvm-c/BitReader.h>
+#include <llvm-c/BitWriter.h>
+#include <stdio.h>
+#include <string.h>
+
+static const char *const core_groups[] = { "simulator.core", "simulator.spe" };
+
+struct source {
+    enum core_kind kind;
+    const char *spe_symbol;
+    GPtrArray *flags;
+    const char *bitcode; /* the file that `compiler` writes */
+    struct command *compiler;
+};
+
+struct simulation {
+    const struct target *target;
+    int cores;
+    const char *support_dir, *work_dir;
+    int file_count;
+    LLVMContextRef context;
+    GPtrArray *sources;
+    GPtrArray *generators; /* of struct command: each compiles instrumented code to an object */
+    GPtrArray *objects;
+};
+
+static void add_listed_flags(GPtrArray *flags, const struct target *target, const char *group)
+{
+    g_auto(GStrv) listed = g_key_file_get_string_list(target->file, group, "flags", NULL, NULL);
+    for (char **flag = listed; flag && *flag; flag++)
+        g_ptr_array_add(flags, g_strdup(*flag));
+}
+
+void simulate_add_flags(GPtrArray *flags, const struct target *target, enum core_kind kind,
+                        const char *support_dir)
+{
+    add_listed_flags(flags, target, "simulator");
+    add_listed_flags(flags, target, core_groups[kind]);
+    /* OpenMP's threads would be real ones, which the engine cannot run. */
+    g_ptr_array_add(flags, g_strdup("-fno-openmp"));
+    g_ptr_array_add(flags, g_strdup("-DWEFT_SIMULATED"));
+    g_autofree char *sdk = g_key_file_get_string(target->file, "simulator", "sdk", NULL);
+    if (sdk) {
+        g_autofree char *folder = g_build_filename(support_dir, "sim", "sdk", sdk, NULL);
+        g_ptr_array_add(flags, g_strconcat("-isystem", folder, NULL));
+    }
+}
+
+enum core_kind simulate_kind_of_source(const struct target *target, const char *text)
+{
+    static const char spu_header[] = "^[ \\t]*#[ \\t]*(include[ \\t]*[<\"]|[0-9]+ \".*/)"
+                                     "spu_(mfcio|intrinsics)\\.h";
+    static const char spu_main[] = "\\bmain\\s*\\(\\s*(unsigned\\s+long\\s+long|uint64_t)\\b";
+    static const char ppe_header[] = "^[ \\t]*#.*libspe2\\.h";
+    GRegexCompileFlags mode = G_REGEX_MULTILINE | G_REGEX_RAW;
+    bool is_spe = g_key_file_has_group(target->file, core_groups[CORE_SPE]) &&
+                  (g_regex_match_simple(spu_header, text, mode, 0) ||
+                   g_regex_match_simple(spu_main, text, mode, 0)) &&
+                  !g_regex_match_simple(ppe_header, text, mode, 0);
+    return is_spe ? CORE_SPE : CORE_MAIN;
+}
+
+struct simulation *simulation_new(const struct target *target, int cores, const char *support_dir,
+                                  const char *work_dir)
+{
+    struct simulation *simulation = g_new(struct simulation, 1);
+    *simulation = (struct simulation){ .target = target,
+                                       .cores = cores,
+                                       .support_dir = support_dir,
+                                       .work_dir = work_dir,
+                                       .context = LLVMContextCreate(),
+                                       .sources = g_ptr_array_new_with_free_func(g_free),
+                                       .generators = g_ptr_array_new(),
+                                       .objects = words_new() };
+    return simulation;
+}
+
+void simulation_free(struct simulation *simulation)
+{
+    LLVMContextDispose(simulation->context);
+    g_ptr_array_unref(simulation->sources);
+    g_ptr_array_unref(simulation->generators);
+    g_free(simulation);
+}
+
+static const char *new_path(struct simulation *simulation, const char *ending)
+{
+    return arena_printf("%s/%d%s", simulation->work_dir, simulation->file_count++, ending);
+}
+
+static void start_compiler(struct simulation *simulation, struct source *source, const char *input,
+                           bool optimizes)
+{
+    struct command *command = source->compiler = command_new();
+    source->bitcode = new_path(simulation, ".bc");
+    words_extend(command->words, source->flags);
+    if (!optimizes)
+        WORDS_ADD(command->words, "-Xclang", "-disable-llvm-passes");
+    WORDS_ADD(command->words, "-emit-llvm", "-c", input, "-o", source->bitcode);
+    command_start(command);
+}
+
+static void add_source(struct simulation *simulation, enum core_kind kind, const char *spe_symbol,
+                       const char *path, const char *const *flags)
+{
+    struct source *source = g_new(struct source, 1);
+    *source = (struct source){ .kind = kind, .spe_symbol = spe_symbol, .flags = words_new() };
+    words_add_all(source->flags, flags);
+    simulate_add_flags(source->flags, simulation->target, kind, simulation->support_dir);
+    /* The profile names files as the user did, and never by a temporary folder. */
+    g_autofree char *folder = g_path_get_dirname(path);
+    WORDS_ADD(source->flags, "-g", "-fdebug-compilation-dir=.",
+              arena_printf("-ffile-prefix-map=%s/=", folder), "-fno-pic", "-fno-pie", "-fno-lto",
+              "-fno-sanitize=all", "-Qunused-arguments");
+    g_ptr_array_add(simulation->sources, source);
+    start_compiler(simulation, source, path, kind != CORE_SPE);
+}
+
+void simulation_add_source(struct simulation *simulation, const char *path,
+                           const char *const *flags)
+{
+    add_source(simulation, CORE_MAIN, NULL, path, flags);
+}
+
+void simulation_add_spe_source(struct simulation *simulation, const char *symbol, const char *path,
+                               const char *const *flags)
+{
+    add_source(simulation, CORE_SPE, symbol, path, flags);
+}
+
+static bool finish_command(struct command *command, const char *task, GError **error)
+{
+    if (command_finish(command))
+        return true;
+    fputs(command_errors(command), stderr);
+    g_set_error(error, G_SPAWN_ERROR, G_SPAWN_ERROR_FAILED, "%s for the simulator failed", task);
+    return false;
+}
+
+static LLVMModuleRef read_module(struct simulation *simulation, const struct source *source,
+                                 GError **error)
+{
+    if (!finish_command(source->compiler, "compiling", error))
+        return NULL;
+    size_t length;
+    const char *bytes = file_read(source->bitcode, &length);
+    LLVMMemoryBufferRef buffer = LLVMCreateMemoryBufferWithMemoryRange(bytes, length, "", false);
+    LLVMModuleRef module;
+    if (LLVMParseBitcodeInContext2(simulation->context, buffer, &module))
+        fail("cannot read the bitcode that clang wrote");
+    LLVMDisposeMemoryBuffer(buffer);
+    return module;
+}
+
+static const char *write_module(struct simulation *simulation, LLVMModuleRef module)
+{
+    const char *path = new_path(simulation, ".bc");
+    if (LLVMWriteBitcodeToFile(module, path))
+        fail("cannot write %s", path);
+    return path;
+}
+
+static struct command *new_backend_command(const struct simulation *simulation)
+{
+    struct command *command = command_new();
+    add_listed_flags(command->words, simulation->target, "simulator");
+    WORDS_ADD(command->words, "-fno-pic", "-Qunused-arguments");
+    return command;
+}
+
+static void start_generator(struct simulation *simulation, const char *input)
+{
+    struct command *command = new_backend_command(simulation);
+    const char *object = new_path(simulation, ".o");
+    WORDS_ADD(command->words, "-O2", "-Xclang", "-disable-llvm-passes", "-Wno-override-module",
+              "-c", input, "-o", object);
+    command_start(command);
+    g_ptr_array_add(simulation->generators, command);
+    WORDS_ADD(simulation->objects, object);
+}
+
+/* SPE code is optimized in a second step, after its float operations are marked. */
+static bool start_optimizing_spe_sources(struct simulation *simulation, GError **error)
+{
+    FOR_EACH(struct source, source, simulation->sources) {
+        if (source->kind != CORE_SPE)
+            continue;
+        LLVMModuleRef module = read_module(simulation, source, error);
+        if (!module)
+            return false;
+        spe_float_mark(module);
+        spe_layout_end_main(module);
+        start_compiler(simulation, source, write_module(simulation, module), true);
+    }
+    return true;
+}
+
+static bool build_main_sources(struct simulation *simulation, GPtrArray *modules, GError **error)
+{
+    struct pipes pipes;
+    struct l1_shape l1;
+    if (!description_l1(simulation->target, &l1, error) ||
+        !pipes_load(&pipes, simulation->target->file, core_groups[CORE_MAIN], error))
+        return false;
+    LLVMModuleRef module = NULL;
+    FOR_EACH(struct source, source, simulation->sources) {
+        if (source->kind != CORE_MAIN)
+            continue;
+        if (!(module = read_module(simulation, source, error)))
+            break;
+        instrument_cached(module, &pipes, l1);
+        start_generator(simulation, write_module(simulation, module));
+        g_ptr_array_add(modules, module);
+    }
+    pipes_clear(&pipes);
+    return !*error;
+}
+
+static bool build_spe_programs(struct simulation *simulation, GPtrArray *main_modules,
+                               GError **error)
+{
+    g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(g_free);
+    FOR_EACH(struct source, source, simulation->sources) {
+        if (source->kind != CORE_SPE)
+            continue;
+        struct spe_file file = { source->spe_symbol, read_module(simulation, source, error) };
+        if (!file.module)
+            return false;
+        g_ptr_array_add(files, g_memdup2(&file, sizeof file));
+    }
+    if (!files->len)
+        return true;
+    struct pipes pipes;
+    g_autoptr(GPtrArray) programs = spe_programs_link(files, main_modules, error);
+    if (!programs || !pipes_load(&pipes, simulation->target->file, core_groups[CORE_SPE], error))
+        return false;
+    FOR_EACH(struct spe_program, program, programs) {
+        instrument_spe_program(program->module, &pipes, program->symbol, program->name);
+        start_generator(simulation, write_module(simulation, program->module));
+    }
+    pipes_clear(&pipes);
+    return true;
+}
+
+static bool build_description(struct simulation *simulation, GError **error)
+{
+    g_autofree char *text = description_source(simulation->target, simulation->cores, error);
+    if (!text)
+        return false;
+    const char *path = new_path(simulation, ".c");
+    file_write(path, text, strlen(text));
+    start_generator(simulation, path);
+    return true;
+}
+
+static bool link_objects(struct simulation *simulation, const char *const *link_args,
+                         const char *output, GError **error)
+{
+    FOR_EACH(struct command, generator, simulation->generators)
+        if (!finish_command(generator, "generating code", error))
+            return false;
+    int pointer_bytes =
+        g_key_file_get_integer(simulation->target->file, "simulator", "pointer_bytes", NULL);
+    struct command *linker = new_backend_command(simulation);
+    words_extend(linker->words, simulation->objects);
+    WORDS_ADD(linker->words,
+              arena_printf("%s/sim/simulator%d.o", simulation->support_dir, pointer_bytes));
+    words_add_all(linker->words, link_args);
+    /* The local stores lie below the image. */
+    WORDS_ADD(linker->words, "-fuse-ld=lld", "-no-pie", "-Wl,--wrap=main,--image-base=0x1000000",
+              "-Wl,-z,nostart-stop-gc,-z,now", "-lm", "-o", output);
+    command_start(linker);
+    return finish_command(linker, "linking", error);
+}
+
+bool simulation_link(struct simulation *simulation, const char *const *link_args,
+                     const char *output, GError **error)
+{
+    g_autoptr(GPtrArray) main_modules = g_ptr_array_new();
+    return build_description(simulation, error) &&
+           start_optimizing_spe_sources(simulation, error) &&
+           build_main_sources(simulation, main_modules, error) &&
+           build_spe_programs(simulation, main_modules, error) &&
+           link_objects(simulation, link_args, output, error);
+}

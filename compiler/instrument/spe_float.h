@@ -1,0 +1,19 @@
+/*
+ * The SPU's single precision, which truncates, has no denormals and saturates.
+ *
+ * The optimizer turns (float)((double)a * b) into a float multiply, which is the same in IEEE
+ * arithmetic but not on an SPU. So the source's own float operations are marked before it runs:
+ * those truncate, and any others are double operations in disguise.
+ */
+#pragma once
+
+#include "compiler/instrument/llvm.h"
+
+/* Before optimizing. */
+void spe_float_mark(LLVMModuleRef module);
+
+/* For an instruction that works on floats. */
+bool spe_float_was_double(LLVMValueRef instruction);
+
+/* After pricing: gives the marked operations the SPU's results. */
+void spe_float_truncate(LLVMValueRef function, LLVMBuilderRef builder);
