@@ -17,6 +17,8 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #define LOAD(place, order) __atomic_load_n(&(place), __ATOMIC_##order)
 #define STORE(place, value, order) __atomic_store_n(&(place), value, __ATOMIC_##order)
@@ -28,6 +30,7 @@ enum {
     /* Sleeping ones are woken, or started, once this much has been done without them. */
     WAKE_CYCLES = 600000,
     INSISTENT_LOOPS = 100,
+    TURNS_BETWEEN_PROBES = 200,
 };
 
 struct loop {
@@ -164,9 +167,9 @@ static void run_alone(const struct loop *loop)
 /* Workers */
 
 /* Returns the seat's next state. Whoever changes it must then wake a thread that `sleeps`. */
-static uint32_t await_change(struct seat *seat, uint32_t from, uint32_t *sleeps)
+static uint32_t await_change(struct seat *seat, uint32_t from, uint32_t *sleeps,
+                             struct spinner spinner)
 {
-    struct spinner spinner = { 0 };
     uint32_t state;
     while ((state = LOAD(seat->state, ACQUIRE)) == from) {
         if (weft_spin(&spinner))
@@ -197,7 +200,8 @@ static void *work(void *argument)
 {
     struct seat *seat = argument;
     weft_seat = (int)(seat - seats);
-    while (await_change(seat, SEAT_IDLE, &seat->worker_sleeps) != SEAT_DISMISSED) {
+    while (await_change(seat, SEAT_IDLE, &seat->worker_sleeps, (struct spinner){ 0 }) !=
+           SEAT_DISMISSED) {
         if (!accept_offer(seat, SEAT_RUNNING))
             continue;
         struct loop loop = seat->loop;
@@ -236,6 +240,13 @@ static cpu_set_t cores_of_group(int group)
     return cores;
 }
 
+static void bind_worker(struct seat *seat, int group)
+{
+    cpu_set_t cores = cores_of_group(group);
+    if (seat->has_worker)
+        pthread_setaffinity_np(seat->worker, sizeof cores, &cores);
+}
+
 static void follow_caller(void)
 {
     int core = sched_getcpu();
@@ -248,9 +259,7 @@ static void follow_caller(void)
             continue;
         seat->group = pool.caller_group;
         pool.caller_group = group;
-        cpu_set_t cores = cores_of_group(seat->group);
-        if (seat->has_worker)
-            pthread_setaffinity_np(seat->worker, sizeof cores, &cores);
+        bind_worker(seat, seat->group);
         return;
     }
 }
@@ -402,6 +411,42 @@ static void await_starts(const struct loop *loop)
             sched_yield();
 }
 
+/* A number that changes while the thread has a core. */
+static long running_time(pthread_t thread)
+{
+    clockid_t clock;
+    struct timespec used = { 0 };
+    if (pthread_getcpuclockid(thread, &clock) == 0)
+        syscall(SYS_clock_gettime, clock, &used);
+    return used.tv_nsec;
+}
+
+/* Spins while the worker makes progress. False once it has finished, or it is time to sleep. */
+static bool has_lost_core(struct seat *seat, struct spinner *spinner)
+{
+    for (long before = -1; LOAD(seat->state, RELAXED) == SEAT_RUNNING && weft_spin(spinner);) {
+        if (spinner->turns % TURNS_BETWEEN_PROBES != 0)
+            continue;
+        long now = running_time(seat->worker);
+        if (now == before)
+            return true;
+        before = now;
+    }
+    return false;
+}
+
+/* A worker that has lost its core to another process finishes on the caller's. */
+static void await_share(struct seat *seat)
+{
+    struct spinner spinner = { 0 };
+    bool lends = pool.bound && has_lost_core(seat, &spinner);
+    if (lends)
+        bind_worker(seat, pool.caller_group);
+    await_change(seat, SEAT_RUNNING, &seat->caller_sleeps, spinner);
+    if (lends)
+        bind_worker(seat, seat->group);
+}
+
 static void run_shared(struct loop *loop, bool insists)
 {
     struct outcome outcome = { 0 };
@@ -429,7 +474,7 @@ static void run_shared(struct loop *loop, bool insists)
         }
     }
     for (struct seat *seat = &seats[1]; seat < &seats[loop->shares]; seat++) {
-        await_change(seat, SEAT_RUNNING, &seat->caller_sleeps);
+        await_share(seat);
         keep_later_error(&outcome, seat->outcome.error, seat->outcome.error_piece);
         outcome.float_flags |= seat->outcome.float_flags;
     }

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <limits.h>
 #include <linux/futex.h>
+#include <sched.h>
 #include <stddef.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -25,7 +26,7 @@ bool weft_spin(struct spinner *spinner)
 bool weft_spin(struct spinner *spinner)
 {
     /* Some tenths of a millisecond: several times what it costs to sleep and be woken. */
-    enum { SPIN_CYCLES = 1 << 20, TURNS_BETWEEN_LOOKS = 64 };
+    enum { SPIN_CYCLES = 1 << 20, TURNS_BETWEEN_LOOKS = 64, TURNS_BEFORE_YIELDING = 512 };
     bool looks = ++spinner->turns % TURNS_BETWEEN_LOOKS == 0;
 #if defined __x86_64__ || defined __i386__
     __builtin_ia32_pause();
@@ -35,6 +36,8 @@ bool weft_spin(struct spinner *spinner)
 #endif
     if (!looks)
         return true;
+    if (spinner->turns >= TURNS_BEFORE_YIELDING)
+        sched_yield();
     if (!spinner->deadline)
         spinner->deadline = now + SPIN_CYCLES;
     if (now < spinner->deadline && !__atomic_load_n(&weft_crowded, __ATOMIC_RELAXED))
