@@ -11,7 +11,7 @@ void descriptor_close(const int *fd)
         close(*fd);
 }
 
-bool fail(GError **error, const char *format, ...)
+bool fail_with(GError **error, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);

@@ -14,7 +14,7 @@
 void descriptor_close(const int *fd);
 
 /* Sets error and returns false. */
-bool fail(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+bool fail_with(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* Milliseconds since 1970. */
 gint64 clock_now_ms(void);

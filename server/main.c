@@ -145,7 +145,7 @@ static void recovered(void *data, enum db_status status)
         return;
     const char *url = NULL;
     if (status != DB_OK)
-        fail(&daemon->error, "cannot write to %s", settings->state_dir);
+        fail_with(&daemon->error, "cannot write to %s", settings->state_dir);
     else
         url = http_listen(daemon->http, settings->listen, settings->tls_cert, &daemon->error);
     if (!url || (settings->workers != 0 && !start_worker(daemon))) {
@@ -195,9 +195,9 @@ static bool serve(const struct settings *settings, GError **error)
     g_mkdir_with_parents(settings->state_dir, 0700);
     AUTO_FD int state = open(settings->state_dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (state < 0)
-        return fail(error, "%s: %s", settings->state_dir, g_strerror(errno));
+        return fail_with(error, "%s: %s", settings->state_dir, g_strerror(errno));
     if (flock(state, LOCK_EX | LOCK_NB) != 0)
-        return fail(error, "another weftd is using %s", settings->state_dir);
+        return fail_with(error, "another weftd is using %s", settings->state_dir);
 
     struct rlimit files;
     getrlimit(RLIMIT_NOFILE, &files);

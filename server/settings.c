@@ -45,22 +45,24 @@ static bool load_targets(struct settings *settings, GError **error)
 static bool check(const struct settings *s, GError **error)
 {
     if (!s->state_dir)
-        return fail(error, "--state DIR is required; see --help");
+        return fail_with(error, "--state DIR is required; see --help");
     if (!s->tls_cert != !s->tls_key)
-        return fail(error, "--tls-cert and --tls-key go together");
+        return fail_with(error, "--tls-cert and --tls-key go together");
     if (s->backup_to && s->restore_from)
-        return fail(error, "choose one of --backup and --restore");
+        return fail_with(error, "choose one of --backup and --restore");
     if (s->workers < -1 || s->workers > LIMIT_CORES)
-        return fail(error, "--workers must be from 0 to %d", LIMIT_CORES);
+        return fail_with(error, "--workers must be from 0 to %d", LIMIT_CORES);
     if (!(s->lease_s >= 0.5 && s->lease_s <= LIMIT_WAIT_S))
-        return fail(error, "--lease must be from 0.5 to %d seconds", LIMIT_WAIT_S);
+        return fail_with(error, "--lease must be from 0.5 to %d seconds", LIMIT_WAIT_S);
     if (!(s->keep_days > 0 && s->keep_days <= 1e6) || s->keep_mb < 1 || s->keep_mb > G_MAXINT)
-        return fail(error, "--keep-days and --keep-mb must be positive and of a sensible size");
+        return fail_with(error,
+                         "--keep-days and --keep-mb must be positive and of a sensible size");
     if (s->min_free_mb < 0 || s->max_memory_mb < LEAST_MEMORY_MB || s->max_connections < 8 ||
         s->max_requests < 1 || s->rate < 1)
-        return fail(error, "a limit is too low to serve anything; see --help for the defaults");
+        return fail_with(error,
+                         "a limit is too low to serve anything; see --help for the defaults");
     if (!text_is_identifier(s->name))
-        return fail(error, "--name takes letters, digits and ._-@");
+        return fail_with(error, "--name takes letters, digits and ._-@");
     return true;
 }
 
@@ -120,7 +122,7 @@ bool settings_parse(struct settings *s, int argc, char **argv, GError **error)
         exit(EXIT_SUCCESS);
     }
     if (argc > 1)
-        return fail(error, "unexpected argument '%s'", argv[1]);
+        return fail_with(error, "unexpected argument '%s'", argv[1]);
     if (!s->listen)
         s->listen = g_strdup("127.0.0.1:8420");
     if (!s->name)

@@ -104,6 +104,8 @@ static void on_connection(void *data, struct MHD_Connection *connection, void **
     if (change < 0) {
         set_expendable(*context, false);
         g_free(*context);
+        /* At its limit the library stops accepting, and starts again only when it is next run. */
+        uv_idle_start(&listener->idle, on_idle);
         return;
     }
 
@@ -130,7 +132,7 @@ static int open_socket(struct listener *listener, const char *address, bool tls,
     if (!g_uri_split(authority, G_URI_FLAGS_NONE, NULL, NULL, &host, &port, NULL, NULL, NULL,
                      NULL) ||
         !host || !*host || port < 0) {
-        fail(error, "--listen takes HOST:PORT, such as 127.0.0.1:8420 or [::]:8420");
+        fail_with(error, "--listen takes HOST:PORT, such as 127.0.0.1:8420 or [::]:8420");
         return -1;
     }
     g_autofree char *service = g_strdup_printf("%d", port);
@@ -138,7 +140,7 @@ static int open_socket(struct listener *listener, const char *address, bool tls,
     int problem =
         getaddrinfo(host, service, &(struct addrinfo){ .ai_socktype = SOCK_STREAM }, &found);
     if (problem) {
-        fail(error, "cannot listen on %s: %s", address, gai_strerror(problem));
+        fail_with(error, "cannot listen on %s: %s", address, gai_strerror(problem));
         return -1;
     }
 
@@ -152,7 +154,7 @@ static int open_socket(struct listener *listener, const char *address, bool tls,
             g_uri_join(G_URI_FLAGS_NONE, tls ? "https" : "http", NULL, host,
                        ntohs(((struct sockaddr_in *)found->ai_addr)->sin_port), "", NULL, NULL);
     else
-        fail(error, "cannot listen on %s: %s", address, g_strerror(errno));
+        fail_with(error, "cannot listen on %s: %s", address, g_strerror(errno));
     freeaddrinfo(found);
     return listening ? g_steal_fd(&fd) : -1;
 }
@@ -182,8 +184,9 @@ static bool start_daemon(struct listener *listener, const char *address, bool tl
         MHD_OPTION_CONNECTION_TIMEOUT, IDLE_TIMEOUT_S, MHD_OPTION_SIGPIPE_HANDLED_BY_APP, 1,
         MHD_OPTION_ARRAY, tls_options, MHD_OPTION_END);
     return listener->daemon ||
-           fail(error, "cannot start the HTTP server%s",
-                tls ? "; --tls-cert and --tls-key must be PEM files that belong together" : "");
+           fail_with(error, "cannot start the HTTP server%s",
+                     tls ? "; --tls-cert and --tls-key must be PEM files that belong together"
+                         : "");
 }
 
 static void listener_free(struct listener *listener)
@@ -224,9 +227,9 @@ static void handle_closed(uv_handle_t *handle)
 void listener_close(struct listener *listener)
 {
     uv_close((uv_handle_t *)&listener->poll, handle_closed);
+    MHD_stop_daemon(listener->daemon);
     uv_close((uv_handle_t *)&listener->timer, handle_closed);
     uv_close((uv_handle_t *)&listener->idle, handle_closed);
-    MHD_stop_daemon(listener->daemon);
 }
 
 const char *listener_url(const struct listener *listener)

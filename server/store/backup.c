@@ -15,7 +15,7 @@ static bool copy_blob(const struct settings *copy, const char *from, const char 
     g_autofree char *target = blobs_path(copy->state_dir, sha256);
     AUTO_FD int fd = open(source, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
-        return fail(error, "%s: %s", source, g_strerror(errno));
+        return fail_with(error, "%s: %s", source, g_strerror(errno));
 
     struct spool *spool = spool_new(copy);
     spool_spill(spool);
@@ -24,12 +24,12 @@ static bool copy_blob(const struct settings *copy, const char *from, const char 
         spool_write(spool, buffer, got);
     bool copied = false;
     if (spool_seal(spool) != 0)
-        fail(error, "%s: %s", target, g_strerror(spool->error));
+        fail_with(error, "%s: %s", target, g_strerror(spool->error));
     else if (!g_str_equal(spool->sha256, sha256))
-        fail(error, "%s is damaged: its content does not match its name", source);
+        fail_with(error, "%s is damaged: its content does not match its name", source);
     else
-        copied =
-            rename(spool->path, target) == 0 || fail(error, "%s: %s", target, g_strerror(errno));
+        copied = rename(spool->path, target) == 0 ||
+                 fail_with(error, "%s: %s", target, g_strerror(errno));
     spool_free(spool);
     return copied;
 }
@@ -44,7 +44,7 @@ static bool copy_blobs(const struct settings *copy, const char *from, const char
     bool whole = has_text(db_row(db, "PRAGMA integrity_check"), "integrity_check", "ok");
     json_t *blobs = db_run(db, "SELECT sha256 FROM blobs EXCEPT SELECT sha256 FROM small_blobs");
     if (db_commit(db) != DB_OK || !whole)
-        return fail(error, "the database in %s is damaged", from);
+        return fail_with(error, "the database in %s is damaged", from);
     size_t i;
     json_t *blob;
     json_array_foreach(blobs, i, blob)
@@ -63,25 +63,25 @@ static bool take_snapshot(const char *database, const char *snapshot, GError **e
     db_begin(db, true);
     if (db_commit(db) == DB_OK)
         db_run(db, "VACUUM INTO ?1", TEXT(snapshot));
-    return !db_message(db) || fail(error, "%s: %s", database, db_message(db));
+    return !db_message(db) || fail_with(error, "%s: %s", database, db_message(db));
 }
 
 bool backup_copy(const char *from, const char *to, GError **error)
 {
     g_autofree char *database = store_database_path(from);
     if (!g_file_test(database, G_FILE_TEST_IS_REGULAR))
-        return fail(error, "%s is neither a state folder nor a whole backup", from);
+        return fail_with(error, "%s is neither a state folder nor a whole backup", from);
     g_mkdir_with_parents(to, 0700);
     g_autoptr(GDir) dir = g_dir_open(to, 0, error);
     if (!dir)
         return false;
     if (g_dir_read_name(dir))
-        return fail(error, "%s is not empty", to);
+        return fail_with(error, "%s is not empty", to);
 
     AUTO_FD int source_folder = blobs_open_folder(from);
     AUTO_FD int target_folder = blobs_open_folder(to);
     if (source_folder < 0 || target_folder < 0 || flock(source_folder, LOCK_SH) != 0)
-        return fail(error, "cannot open the folders of blobs: %s", g_strerror(errno));
+        return fail_with(error, "cannot open the folders of blobs: %s", g_strerror(errno));
 
     /* The database gets its name last, so that an interrupted copy is never taken for whole. */
     const struct settings copy = { .state_dir = (char *)to };
@@ -91,6 +91,6 @@ bool backup_copy(const char *from, const char *to, GError **error)
         !copy_blobs(&copy, from, snapshot, error))
         return false;
     if (syncfs(target_folder) != 0 || rename(snapshot, finished) != 0 || syncfs(target_folder) != 0)
-        return fail(error, "%s: %s", finished, g_strerror(errno));
+        return fail_with(error, "%s: %s", finished, g_strerror(errno));
     return true;
 }

@@ -19,7 +19,7 @@ struct db *db_open(const char *location, GError **error)
     db->kept = json_array();
     db->connection = db->engine->open(db, location);
     if (db->status != DB_OK) {
-        fail(error, "cannot open the database: %s", db->message);
+        fail_with(error, "cannot open the database: %s", db->message);
         return NULL;
     }
     return g_steal_pointer(&db);

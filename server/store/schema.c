@@ -100,9 +100,9 @@ bool schema_migrate(struct db *db, const char *const *steps, GError **error)
         db_run(db, "INSERT INTO versions VALUES (?1)", INT(version + 1));
     }
     if (db_commit(db) != DB_OK)
-        return fail(error, "cannot bring the database up to date: %s", db_message(db));
+        return fail_with(error, "cannot bring the database up to date: %s", db_message(db));
     if (found > latest)
-        return fail(error, "the database has schema %d, and this weftd knows only up to %d",
-                    (int)found, (int)latest);
+        return fail_with(error, "the database has schema %d, and this weftd knows only up to %d",
+                         (int)found, (int)latest);
     return true;
 }

@@ -16,7 +16,7 @@ import requests
 TOP = Path(__file__).resolve().parents[2]
 PREFIX = Path(os.environ.get("WEFT_PREFIX", TOP / "build/stage")).resolve()
 OPENAPI = json.loads((TOP / "api/openapi.json").read_text())
-PATIENCE_S = 300
+PATIENCE_S = int(os.environ.get("WEFT_PATIENCE_S", 300))
 ENDED = ("succeeded", "failed", "canceled")
 HELLO = '#include <stdio.h>\nint main(void) { puts("hello"); }\n'
 
