@@ -162,7 +162,7 @@ struct emission *emit_host(struct plan *plan)
     static const char *const runtime[] = {
         "include/weft.h",  "include/weft_vector.h", "threads/cores.c",       "threads/cores.h",
         "threads/pages.h", "threads/pool.c",        "threads/pool.h",        "threads/scratch.c",
-        "threads/wait.c",  "threads/wait.h",        "threads/float_state.h",
+        "threads/wait.c",  "threads/wait.h",        "threads/float_state.h", "threads/history.h",
     };
     struct emission *emission = emission_new(plan);
     for (size_t i = 0; i < G_N_ELEMENTS(runtime); i++)

@@ -9,6 +9,7 @@
 #include "pool.h"
 #include "cores.h"
 #include "float_state.h"
+#include "history.h"
 #include "wait.h"
 #include "weft.h"
 
@@ -26,9 +27,9 @@
 enum {
     THREADS_MAX = CPU_SETSIZE,
     /* Less work than this is not worth handing to spinning workers. */
-    SHARE_CYCLES = 8000,
+    SHARE_WORK = WORK(13),
     /* Sleeping ones are woken, or started, once this much has been done without them. */
-    WAKE_CYCLES = 600000,
+    WAKE_WORK = WORK(19),
     INSISTENT_LOOPS = 100,
     TURNS_BETWEEN_PROBES = 200,
 };
@@ -366,28 +367,17 @@ static void enrol_caller(void)
     is_caller = true;
 }
 
-/* Up to WAKE_CYCLES. A conversion could raise the inexact flag, which the program can see. */
-static int whole_cycles(double cycles)
-{
-    if (cycles >= WAKE_CYCLES)
-        return WAKE_CYCLES;
-    int power = SHARE_CYCLES;
-    while (2.0 * power <= cycles)
-        power *= 2;
-    return power;
-}
-
-static bool is_worth_waking(int cycles)
+static bool is_worth_waking(int work)
 {
 #ifndef WEFT_SIMULATED
-    if (!pool.started || LOAD(seats[1].worker_sleeps, RELAXED)) {
-        pool.unshared_cycles += cycles;
-        if (pool.unshared_cycles < WAKE_CYCLES)
+    if (work < WAKE_WORK && (!pool.started || LOAD(seats[1].worker_sleeps, RELAXED))) {
+        pool.unshared_cycles += 1 << work / WORK(1);
+        if (pool.unshared_cycles < 1 << WAKE_WORK / WORK(1))
             return false;
-        pool.unshared_cycles = 0;
     }
 #endif
-    (void)cycles;
+    (void)work;
+    pool.unshared_cycles = 0;
     return true;
 }
 
@@ -447,7 +437,8 @@ static void await_share(struct seat *seat)
         bind_worker(seat, seat->group);
 }
 
-static void run_shared(struct loop *loop, bool insists)
+/* Returns the cycles that the caller's own share took. */
+static uint64_t run_shared(struct loop *loop, bool insists)
 {
     struct outcome outcome = { 0 };
     int error_before = errno;
@@ -465,7 +456,9 @@ static void run_shared(struct loop *loop, bool insists)
         pool.insisted++;
         await_starts(loop);
     }
+    uint64_t start = cycles_now();
     run_share(loop, 0, &outcome);
+    uint64_t own_cycles = cycles_now() - start;
     for (int i = 1; i < loop->shares; i++) {
         struct seat *seat = &seats[i];
         if (LOAD(seat->state, RELAXED) == SEAT_OFFERED && accept_offer(seat, SEAT_IDLE)) {
@@ -480,6 +473,52 @@ static void run_shared(struct loop *loop, bool insists)
     }
     float_flags_raise(outcome.float_flags);
     errno = outcome.error ? outcome.error : error_before;
+    return own_cycles;
+}
+
+/* The same, but never 0; or 0 if the loop is still to be run. */
+static uint64_t try_to_share(struct loop *loop, int work, bool insists)
+{
+    size_t grains = count_grains(loop), threads = weft_threads();
+    loop->shares = grains < threads ? grains : threads;
+    if (loop->shares == 1 || !take_pool())
+        return 0;
+    uint64_t cycles = is_worth_waking(work) ? run_shared(loop, insists) + 1 : 0;
+    STORE(pool.taken, false, RELEASE);
+    return cycles;
+}
+
+/* Runs a loop of uneven iterations bit by bit, and shares the rest if it turns out to be long. */
+static void run_warily(struct loop *loop, uint64_t start)
+{
+    size_t step = loop->schedule == WEFT_DYNAMIC ? 1 : count_grains(loop) / 16 + 1;
+    while (loop->lower < loop->upper) {
+        int spent = work_of((double)(uint32_t)(cycles_now() - start));
+        if (spent >= WAKE_WORK && try_to_share(loop, spent, false))
+            return;
+        weft_index end = grain_start(loop, count_grains(loop), step);
+        loop->piece(loop->context, loop->lower, end);
+        loop->lower = end;
+    }
+}
+
+static void run_as_forecast(struct loop *loop, const struct forecast *forecast)
+{
+    uint64_t own_cycles =
+        forecast->work >= SHARE_WORK ? try_to_share(loop, forecast->work, false) : 0;
+    if (!history_wants_time(forecast)) {
+        if (!own_cycles)
+            run_alone(loop);
+    } else if (own_cycles) {
+        history_note(forecast, own_cycles * loop->shares);
+    } else {
+        uint64_t start = cycles_now();
+        if (forecast->history->runs == 1 && loop->schedule != WEFT_STATIC)
+            run_warily(loop, start);
+        else
+            run_alone(loop);
+        history_note(forecast, cycles_now() - start);
+    }
 }
 
 void weft_parallel(weft_piece *piece, void *context, weft_index lower, weft_index upper,
@@ -492,19 +531,11 @@ void weft_parallel(weft_piece *piece, void *context, weft_index lower, weft_inde
                          .lower = lower,
                          .upper = upper,
                          .grain = grain > 0 ? grain : 1,
-                         .schedule = schedule,
-                         .shares = 1 };
-    if (cycles >= SHARE_CYCLES) {
-        size_t grains = count_grains(&loop), threads = weft_threads();
-        loop.shares = grains < threads ? grains : threads;
+                         .schedule = schedule };
+    if (cycles != WEFT_INSIST) {
+        struct forecast forecast = history_forecast(piece, cycles, (size_t)upper - (size_t)lower);
+        run_as_forecast(&loop, &forecast);
+    } else if (!try_to_share(&loop, WAKE_WORK, true)) {
+        run_alone(&loop);
     }
-    if (loop.shares > 1 && take_pool()) {
-        bool shares = is_worth_waking(whole_cycles(cycles));
-        if (shares)
-            run_shared(&loop, cycles == WEFT_INSIST);
-        STORE(pool.taken, false, RELEASE);
-        if (shares)
-            return;
-    }
-    run_alone(&loop);
 }

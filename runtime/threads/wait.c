@@ -28,9 +28,9 @@ bool weft_spin(struct spinner *spinner)
     /* Some tenths of a millisecond: several times what it costs to sleep and be woken. */
     enum { SPIN_CYCLES = 1 << 20, TURNS_BETWEEN_LOOKS = 64, TURNS_BEFORE_YIELDING = 512 };
     bool looks = ++spinner->turns % TURNS_BETWEEN_LOOKS == 0;
-#if defined __x86_64__ || defined __i386__
+#if HAS_CYCLE_COUNTER
     __builtin_ia32_pause();
-    uint64_t now = looks ? __builtin_ia32_rdtsc() : 0;
+    uint64_t now = looks ? cycles_now() : 0;
 #else
     uint64_t now = spinner->turns * UINT64_C(8);
 #endif

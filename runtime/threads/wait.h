@@ -5,6 +5,14 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#if (defined __x86_64__ || defined __i386__) && !defined WEFT_SIMULATED
+#define HAS_CYCLE_COUNTER 1
+#define cycles_now() __builtin_ia32_rdtsc()
+#else
+#define HAS_CYCLE_COUNTER 0
+#define cycles_now() UINT64_C(0)
+#endif
+
 #pragma GCC visibility push(hidden)
 
 /* Set when there are more threads than cores, so that a spinner may hold up the one it waits for.

@@ -21,8 +21,9 @@ typedef void weft_piece(void *context, weft_index begin, weft_index end);
 
 /* Cuts [lower, upper) into pieces, all but the last a multiple of `grain`, and returns when all
  * have run. A piece may wait for earlier ones, never for later ones. The caller runs them all, in
- * order, if `cycles` of work are too few to share or the pool is taken. Pieces see the caller's
- * rounding mode, and it gets their floating-point flags and the errno of the last one that set any.
+ * order, if the pool is taken or the work is too little to share, going by `cycles` and by how long
+ * the loop has taken before. Pieces see the caller's rounding mode, and it gets their
+ * floating-point flags and the errno of the last one that set any.
  */
 void weft_parallel(weft_piece *piece, void *context, weft_index lower, weft_index upper,
                    weft_index grain, enum weft_schedule schedule, double cycles);

@@ -52,7 +52,7 @@ static void run_piece(void *loop, weft_index begin, weft_index end)
 
 static void run_loop(int loop)
 {
-    weft_parallel(run_piece, &loop, 0, threads, 1, WEFT_STATIC, WEFT_PLENTY);
+    weft_parallel(run_piece, &loop, 0, threads, 1, WEFT_STATIC, WEFT_INSIST);
 }
 
 #endif

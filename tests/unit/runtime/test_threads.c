@@ -56,7 +56,7 @@ static bool pieces_are_right(weft_index lower, weft_index upper, weft_index grai
 static bool random_loops_are_right(guint32 seed, int loops)
 {
     static const weft_index starts[] = { 0, -77, PTRDIFF_MIN + 9, PTRDIFF_MAX - ITERATIONS_MAX };
-    static const double cycles[] = { 0, 1e4, WEFT_PLENTY };
+    static const double cycles[] = { 0, WEFT_PLENTY, WEFT_INSIST };
     g_autoptr(GRand) random = g_rand_new_with_seed(seed);
     for (int i = 0; i < loops; i++) {
         weft_index lower = starts[g_rand_int_range(random, 0, G_N_ELEMENTS(starts))];
@@ -96,6 +96,55 @@ static void static_pieces_stay_with_their_threads(void **state)
     assert_true(pthread_equal(first[0], pthread_self()));
     for (int i = 1; i < weft_threads(); i++)
         assert_false(pthread_equal(first[i], first[i - 1]));
+}
+
+static void note_slow_piece(void *record, weft_index begin, weft_index end)
+{
+    g_usleep(1000);
+    note_piece(record, begin, end);
+}
+
+static void a_loop_that_proves_long_is_shared(void **state)
+{
+    (void)state;
+    struct record first = { 0 }, second = { 0 };
+    weft_parallel(note_slow_piece, &first, 0, 64, 1, WEFT_STATIC, 10);
+    weft_parallel(note_slow_piece, &second, 0, 64, 1, WEFT_STATIC, 10);
+    assert_int_equal(first.count, 1);
+    assert_int_equal(second.count, weft_threads());
+}
+
+static void note_slow_iterations(void *runs, weft_index begin, weft_index end)
+{
+    g_usleep(5000);
+    for (; begin < end; begin++)
+        ((int *)runs)[begin]++;
+}
+
+static void a_first_run_that_proves_long_still_runs_each_iteration_once(void **state)
+{
+    (void)state;
+    int runs[100] = { 0 };
+    weft_parallel(note_slow_iterations, runs, 0, 100, 3, WEFT_GUIDED, 10);
+    for (int i = 0; i < 100; i++)
+        assert_int_equal(runs[i], 1);
+}
+
+static void count_piece(void *count, weft_index begin, weft_index end)
+{
+    (void)begin, (void)end;
+    __atomic_add_fetch((int *)count, 1, __ATOMIC_RELAXED);
+}
+
+static void a_loop_that_proves_short_comes_to_run_alone(void **state)
+{
+    (void)state;
+    int pieces = 0;
+    for (int run = 0; run < 10000 && pieces != 1; run++) {
+        pieces = 0;
+        weft_parallel(count_piece, &pieces, 0, 64, 1, WEFT_STATIC, WEFT_PLENTY);
+    }
+    assert_int_equal(pieces, 1);
 }
 
 struct total {
@@ -284,13 +333,17 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(static_pieces_stay_with_their_threads),
-        cmocka_unit_test(pieces_cover_the_loop_once_and_can_wait_in_order),
+        cmocka_unit_test(a_loop_that_proves_long_is_shared),
+        cmocka_unit_test(a_first_run_that_proves_long_still_runs_each_iteration_once),
+        cmocka_unit_test(a_loop_that_proves_short_comes_to_run_alone),
         cmocka_unit_test(nested_loops_share_a_lock),
         cmocka_unit_test(errno_is_the_last_iterations),
         cmocka_unit_test(rounding_goes_in_and_flags_come_out),
         cmocka_unit_test(workers_take_only_their_own_signals),
-        cmocka_unit_test(the_users_threads_may_call_at_once),
         cmocka_unit_test(a_forked_child_gets_workers_of_its_own),
+        /* These use up the loops for which the caller waits for every worker. */
+        cmocka_unit_test(pieces_cover_the_loop_once_and_can_wait_in_order),
+        cmocka_unit_test(the_users_threads_may_call_at_once),
         cmocka_unit_test(scratch_is_aligned_and_used_again),
         cmocka_unit_test(the_quota_is_the_least_of_a_groups_ancestry),
     };
