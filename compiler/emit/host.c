@@ -160,9 +160,11 @@ bool host_print_statement(struct kernel_file *file, struct stmt *stmt)
 struct emission *emit_host(struct plan *plan)
 {
     static const char *const runtime[] = {
-        "include/weft.h",  "include/weft_vector.h", "threads/cores.c",       "threads/cores.h",
-        "threads/pages.h", "threads/pool.c",        "threads/pool.h",        "threads/scratch.c",
-        "threads/wait.c",  "threads/wait.h",        "threads/float_state.h", "threads/history.h",
+        "include/weft.h",    "include/weft_vector.h", "include/weft_vector_math.h",
+        "threads/cores.c",   "threads/cores.h",       "threads/pages.h",
+        "threads/pool.c",    "threads/pool.h",        "threads/scratch.c",
+        "threads/wait.c",    "threads/wait.h",        "threads/float_state.h",
+        "threads/history.h",
     };
     struct emission *emission = emission_new(plan);
     for (size_t i = 0; i < G_N_ELEMENTS(runtime); i++)

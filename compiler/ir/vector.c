@@ -188,18 +188,42 @@ struct expr *vector_store_first(struct expr *pointer, struct expr *value, struct
     return vector_store_masked(pointer, value, vector_first(value->type, count));
 }
 
+static struct expr *gather(struct type *vector, struct expr *base, struct expr *indexes,
+                           int64_t scale, struct expr *mask)
+{
+    return PRIMITIVE(vector, "weft_gather", vector_zero(vector), base, indexes, number(scale),
+                     mask_for(vector, mask));
+}
+
+static struct expr *scatter(struct expr *base, struct expr *indexes, int64_t scale,
+                            struct expr *value, struct expr *mask)
+{
+    return PRIMITIVE(type_void(), "weft_scatter", base, indexes, number(scale), value,
+                     mask_for(value->type, mask));
+}
+
 struct expr *vector_gather(struct type *vector, struct expr *base, struct expr *indexes,
                            struct expr *mask)
 {
-    return PRIMITIVE(vector, "weft_gather", vector_zero(vector), base, indexes,
-                     mask_for(vector, mask));
+    return gather(vector, base, indexes, vector->element->size, mask);
 }
 
 struct expr *vector_scatter(struct expr *base, struct expr *indexes, struct expr *value,
                             struct expr *mask)
 {
-    return PRIMITIVE(type_void(), "weft_scatter", base, indexes, value,
-                     mask_for(value->type, mask));
+    return scatter(base, indexes, value->type->element->size, value, mask);
+}
+
+struct expr *vector_gather_bytes(struct type *vector, struct expr *base, struct expr *offsets,
+                                 struct expr *mask)
+{
+    return gather(vector, base, offsets, 1, mask);
+}
+
+struct expr *vector_scatter_bytes(struct expr *base, struct expr *offsets, struct expr *value,
+                                  struct expr *mask)
+{
+    return scatter(base, offsets, 1, value, mask);
 }
 
 struct expr *vector_reduce(enum op op, struct expr *value)

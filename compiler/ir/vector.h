@@ -53,6 +53,11 @@ struct expr *vector_gather(struct type *vector, struct expr *base, struct expr *
                            struct expr *mask);
 struct expr *vector_scatter(struct expr *base, struct expr *indexes, struct expr *value,
                             struct expr *mask);
+/* The same with offsets in bytes. */
+struct expr *vector_gather_bytes(struct type *vector, struct expr *base, struct expr *offsets,
+                                 struct expr *mask);
+struct expr *vector_scatter_bytes(struct expr *base, struct expr *offsets, struct expr *value,
+                                  struct expr *mask);
 
 /* Over integer lanes; `op` is OP_ADD, OP_MUL, OP_AND, OP_OR, OP_XOR, OP_MIN or OP_MAX. */
 struct expr *vector_reduce(enum op op, struct expr *value);

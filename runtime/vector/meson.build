@@ -1,1 +1,1 @@
-install_data('weft_vector.h', install_dir: support_dir / 'include')
+install_data('weft_vector.h', 'weft_vector_math.h', install_dir: support_dir / 'include')

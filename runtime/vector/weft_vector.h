@@ -19,8 +19,8 @@
 #define weft_u16(lanes) WEFT_ZERO(unsigned short, lanes)
 #define weft_i32(lanes) WEFT_ZERO(int, lanes)
 #define weft_u32(lanes) WEFT_ZERO(unsigned, lanes)
-#define weft_i64(lanes) WEFT_ZERO(__INT64_TYPE__, lanes)
-#define weft_u64(lanes) WEFT_ZERO(__UINT64_TYPE__, lanes)
+#define weft_i64(lanes) WEFT_ZERO(long long, lanes)
+#define weft_u64(lanes) WEFT_ZERO(unsigned long long, lanes)
 #define weft_f32(lanes) WEFT_ZERO(float, lanes)
 #define weft_f64(lanes) WEFT_ZERO(double, lanes)
 
@@ -49,9 +49,22 @@
     })
 #define weft_any(mask) (__builtin_reduce_or((mask) < 0) != 0)
 #define weft_all(mask) (__builtin_reduce_and((mask) < 0) != 0)
+/* Bit n is set if lane n is on. */
+#define weft_mask_bits(mask)                                                                       \
+    ({                                                                                             \
+        __auto_type weft_m = (mask) < 0;                                                           \
+        typedef _Bool weft_flags __attribute__((ext_vector_type(WEFT_LANES(weft_m))));             \
+        weft_flags weft_f = __builtin_convertvector(weft_m, weft_flags);                           \
+        unsigned long long weft_bits = 0;                                                          \
+        __builtin_memcpy(&weft_bits, &weft_f, sizeof weft_f);                                      \
+        weft_bits & ~0ULL >> (64 - WEFT_LANES(weft_m));                                            \
+    })
+#define weft_lowest_bit __builtin_ctzll
 
 /* Arithmetic; each result has the bits of the scalar operation's. */
 
+/* Rounded once, even with fp=fast. */
+#define weft_quotient(a, b) ({ _Pragma("float_control(precise, on)")(a) / (b); })
 #define weft_sqrt __builtin_elementwise_sqrt
 #define weft_abs __builtin_elementwise_abs
 #define weft_floor __builtin_elementwise_floor
@@ -97,31 +110,59 @@
                         sizeof weft_v);                                                            \
     })
 
-/* base[indexes[lane]], where the indexes are signed and of 32 or 64 bits. */
-#define weft_gather(zero, base, indexes, mask)                                                     \
+/* From base + indexes[lane] * scale. The indexes are signed, of 32 or 64 bits, and the scale is 1
+ * or the size of an element. */
+#define weft_gather(zero, base, indexes, scale, mask)                                              \
     ({                                                                                             \
         __auto_type weft_v = (zero);                                                               \
         __auto_type weft_i = (indexes);                                                            \
         __auto_type weft_m = (mask);                                                               \
-        weft_gather_lanes((char *)&weft_v, (const char *)(base), (char *)&weft_i, (char *)&weft_m, \
-                          sizeof weft_v[0], sizeof weft_i[0], WEFT_LANES(weft_v));                 \
+        weft_gather_lanes((char *)&weft_v, (const char *)(base), (char *)&weft_i, scale,           \
+                          (char *)&weft_m, sizeof weft_v[0], sizeof weft_i[0],                     \
+                          WEFT_LANES(weft_v));                                                     \
         weft_v;                                                                                    \
     })
-/* Where indexes repeat, the highest lane wins. */
-#define weft_scatter(base, indexes, v, mask)                                                       \
+/* Where indexes repeat, the highest lane wins. Lanes that are off store to a dummy, because a
+ * branch for each would be hard to predict. */
+#define weft_scatter(base, indexes, scale, v, mask)                                                \
     ({                                                                                             \
         __auto_type weft_v = (v);                                                                  \
         __auto_type weft_i = (indexes);                                                            \
         __auto_type weft_m = (mask);                                                               \
-        void *weft_p = (void *)(base);                                                             \
+        __UINTPTR_TYPE__ weft_p = (__UINTPTR_TYPE__)(base);                                        \
+        __typeof__(weft_v[0]) weft_dummy;                                                          \
         _Pragma("unroll") for (int weft_l = 0; weft_l < WEFT_LANES(weft_v); weft_l++)              \
-        {                                                                                          \
-            __auto_type weft_x = weft_v[weft_l];                                                   \
-            if (weft_m[weft_l] < 0)                                                                \
-                WEFT_UNALIGNED(__typeof__(weft_x),                                                 \
-                               (__typeof__(weft_x) *)weft_p + weft_i[weft_l]) = weft_x;            \
-        }                                                                                          \
+            WEFT_UNALIGNED(__typeof__(weft_dummy),                                                 \
+                           weft_m[weft_l] < 0                                                      \
+                               ? (void *)(weft_p + (__UINTPTR_TYPE__)weft_i[weft_l] * (scale))     \
+                               : &weft_dummy) = weft_v[weft_l];                                    \
     })
+
+/* table[indexes[lane]], for a table of at most 256 `bytes`. The indexes are as wide as the
+ * elements, and one that is out of range gives any value. */
+#define weft_lookup(zero, table, bytes, indexes)                                                   \
+    ({                                                                                             \
+        __auto_type weft_v = (zero);                                                               \
+        __auto_type weft_i = (indexes);                                                            \
+        weft_lookup_lanes((char *)&weft_v, (const char *)(table), bytes, (char *)&weft_i,          \
+                          sizeof weft_v[0], sizeof weft_v);                                        \
+        weft_v;                                                                                    \
+    })
+
+/* Sums over neighbouring lanes, of vectors of at least 16 bytes */
+
+#define WEFT_SUM_NEIGHBOURS(size, zero, a, b)                                                      \
+    ({                                                                                             \
+        __auto_type weft_v = (zero);                                                               \
+        __auto_type weft_a = (a);                                                                  \
+        __auto_type weft_b = (b);                                                                  \
+        weft_sum_lanes((char *)&weft_v, (char *)&weft_a, (char *)&weft_b, size, sizeof weft_v);    \
+        weft_v;                                                                                    \
+    })
+/* |a - b| over each eight unsigned bytes, in 64 bits. */
+#define weft_sum_differences(zero, a, b) WEFT_SUM_NEIGHBOURS(1, zero, a, b)
+/* a * b over each two signed 16-bit lanes, in 32 bits. */
+#define weft_sum_products(zero, a, b) WEFT_SUM_NEIGHBOURS(2, zero, a, b)
 
 /* The functions below take vectors by address, and sizes that are constants: once they are inlined,
  * one instruction for each register remains. */
@@ -136,12 +177,13 @@
 #define WEFT_REGISTER_BYTES 16
 #endif
 
-WEFT_INLINE int weft_lane_is_on(const char *mask, int size, int lane)
+/* A lane of a vector of signed integers. */
+WEFT_INLINE long long weft_lane(const char *v, int size, int lane)
 {
-    return size == 1   ? WEFT_UNALIGNED(signed char, mask + lane) < 0
-           : size == 2 ? WEFT_UNALIGNED(short, mask + 2 * lane) < 0
-           : size == 4 ? WEFT_UNALIGNED(int, mask + 4 * lane) < 0
-                       : WEFT_UNALIGNED(long long, mask + 8 * lane) < 0;
+    return size == 1   ? WEFT_UNALIGNED(signed char, v + lane)
+           : size == 2 ? WEFT_UNALIGNED(short, v + 2 * lane)
+           : size == 4 ? WEFT_UNALIGNED(int, v + 4 * lane)
+                       : WEFT_UNALIGNED(long long, v + 8 * lane);
 }
 
 /* A masked load or store of one register. Gives 0 if there is no such instruction. */
@@ -165,7 +207,8 @@ WEFT_INLINE int weft_move_register(int store, char *v, char *memory, const char 
     WEFT_MOVE(char, b, qi, bits)                                                                   \
     WEFT_MOVE(short, w, hi, bits) WEFT_MOVE(int, d, si, bits) WEFT_MOVE(long long, q, di, bits)
     WEFT_MOVES(128)
-    WEFT_MOVES(256) WEFT_MOVES(512)
+    WEFT_MOVES(256)
+    WEFT_MOVES(512)
 #elif WEFT_REGISTER_BYTES == 32
 #define WEFT_MOVE(element, suffix, width)                                                          \
     if (size == sizeof(element) && bytes == width) {                                               \
@@ -177,9 +220,11 @@ WEFT_INLINE int weft_move_register(int store, char *v, char *memory, const char 
         return 1;                                                                                  \
     }
     WEFT_MOVE(int, d, 16)
-    WEFT_MOVE(long long, q, 16) WEFT_MOVE(int, d256, 32) WEFT_MOVE(long long, q256, 32)
+    WEFT_MOVE(long long, q, 16)
+    WEFT_MOVE(int, d256, 32)
+    WEFT_MOVE(long long, q256, 32)
 #endif
-        return 0;
+    return 0;
 }
 
 WEFT_INLINE void weft_move_lanes(int store, char *v, char *memory, const char *mask, int size,
@@ -199,64 +244,156 @@ WEFT_INLINE void weft_move_lanes(int store, char *v, char *memory, const char *m
         if (weft_move_register(store, v + at, memory + at, mask + at, size, part))
             continue;
         for (int byte = at; byte < at + part; byte += size)
-            if (weft_lane_is_on(mask + byte, size, 0))
+            if (weft_lane(mask + byte, size, 0) < 0)
                 __builtin_memcpy((store ? memory : v) + byte, (store ? v : memory) + byte, size);
     }
 }
 
 /* Gathers as many lanes as one instruction does, and gives 0 if there is none. */
-WEFT_INLINE int weft_gather_register(char *v, const char *base, const char *indexes,
+WEFT_INLINE int weft_gather_register(char *v, const char *base, const char *indexes, int scale,
                                      const char *mask, int size, int index_size, int lanes)
 {
+#define WEFT_GATHER_BY(step, element, index, count, builtin, to_mask)                              \
+    __builtin_ia32_##builtin(WEFT_ZERO(element, count), (const element *)base,                     \
+                             WEFT_AT(index, count * sizeof(index), indexes),                       \
+                             to_mask(WEFT_AT(element, count * sizeof(element), mask)), step)
+#define WEFT_GATHER(element, index, count, ...)                                                    \
+    if (size == sizeof(element) && index_size == sizeof(index) && lanes == count) {                \
+        WEFT_AT(element, count * sizeof(element), v) =                                             \
+            scale == 1 ? WEFT_GATHER_BY(1, element, index, count, __VA_ARGS__)                     \
+                       : WEFT_GATHER_BY(sizeof(element), element, index, count, __VA_ARGS__);      \
+        return 1;                                                                                  \
+    }
 #if WEFT_REGISTER_BYTES == 64
-#define WEFT_GATHER(element, index, count, builtin, to_bits)                                       \
-    if (size == sizeof(element) && index_size == sizeof(index) && lanes == count) {                \
-        WEFT_AT(element, count * sizeof(element), v) = __builtin_ia32_##builtin(                   \
-            WEFT_ZERO(element, count), base, WEFT_AT(index, count * sizeof(index), indexes),       \
-            __builtin_ia32_##to_bits(WEFT_AT(element, count * sizeof(element), mask)),             \
-            sizeof(element));                                                                      \
-        return 1;                                                                                  \
-    }
-    WEFT_GATHER(int, int, 16, gathersiv16si, cvtd2mask512)
-    WEFT_GATHER(int, int, 8, gather3siv8si, cvtd2mask256)
-    WEFT_GATHER(int, long long, 8, gatherdiv16si, cvtd2mask256)
-    WEFT_GATHER(long long, int, 8, gathersiv8di, cvtq2mask512)
-    WEFT_GATHER(long long, long long, 8, gatherdiv8di, cvtq2mask512)
+    WEFT_GATHER(int, int, 16, gathersiv16si, __builtin_ia32_cvtd2mask512)
+    WEFT_GATHER(int, int, 8, gather3siv8si, __builtin_ia32_cvtd2mask256)
+    WEFT_GATHER(int, long long, 8, gatherdiv16si, __builtin_ia32_cvtd2mask256)
+    WEFT_GATHER(long long, int, 8, gathersiv8di, __builtin_ia32_cvtq2mask512)
+    WEFT_GATHER(long long, long long, 8, gatherdiv8di, __builtin_ia32_cvtq2mask512)
 #elif WEFT_REGISTER_BYTES == 32
-#define WEFT_GATHER(element, index, count, builtin)                                                \
-    if (size == sizeof(element) && index_size == sizeof(index) && lanes == count) {                \
-        WEFT_AT(element, count * sizeof(element), v) = __builtin_ia32_##builtin(                   \
-            WEFT_ZERO(element, count), (const element *)base,                                      \
-            WEFT_AT(index, count * sizeof(index), indexes),                                        \
-            WEFT_AT(element, count * sizeof(element), mask), sizeof(element));                     \
-        return 1;                                                                                  \
-    }
-    WEFT_GATHER(int, int, 8, gatherd_d256)
-    WEFT_GATHER(int, long long, 4, gatherq_d256)
-    WEFT_GATHER(long long, int, 4, gatherd_q256)
-    WEFT_GATHER(long long, long long, 4, gatherq_q256)
+    WEFT_GATHER(int, int, 8, gatherd_d256, )
+    WEFT_GATHER(int, long long, 4, gatherq_d256, )
+    WEFT_GATHER(long long, int, 4, gatherd_q256, )
+    WEFT_GATHER(long long, long long, 4, gatherq_q256, )
 #endif
     return 0;
 }
 
-WEFT_INLINE void weft_gather_lanes(char *v, const char *base, const char *indexes, const char *mask,
-                                   int size, int index_size, int lanes)
+WEFT_INLINE void weft_gather_lanes(char *v, const char *base, const char *indexes, int scale,
+                                   const char *mask, int size, int index_size, int lanes)
 {
+    static const long long nothing;
     int most = WEFT_REGISTER_BYTES / (size > index_size ? size : index_size);
     int part = lanes < most ? lanes : most;
 #pragma unroll
     for (int at = 0; at < lanes; at += part) {
-        if (weft_gather_register(v + at * size, base, indexes + at * index_size, mask + at * size,
-                                 size, index_size, part))
+        if (weft_gather_register(v + at * size, base, indexes + at * index_size, scale,
+                                 mask + at * size, size, index_size, part))
             continue;
 #pragma unroll
         for (int lane = at; lane < at + part; lane++) {
-            long long index = index_size == 4 ? WEFT_UNALIGNED(int, indexes + 4 * lane)
-                                              : WEFT_UNALIGNED(long long, indexes + 8 * lane);
-            static const long long nothing;
-            const void *from =
-                weft_lane_is_on(mask, size, lane) ? base + index * size : (const char *)&nothing;
-            __builtin_memcpy(v + lane * size, from, size);
+            __UINTPTR_TYPE__ offset =
+                (__UINTPTR_TYPE__)weft_lane(indexes, index_size, lane) * scale;
+            const void *from = (const void *)((__UINTPTR_TYPE__)base + offset);
+            __builtin_memcpy(v + lane * size, weft_lane(mask, size, lane) < 0 ? from : &nothing,
+                             size);
         }
     }
 }
+
+#if WEFT_REGISTER_BYTES == 64
+typedef WEFT_VECTOR(char, 64) weft_register;
+
+/* Picks from two registers. */
+WEFT_INLINE weft_register weft_permute(const weft_register *table, weft_register indexes, int size)
+{
+#ifdef __AVX512VBMI__
+    if (size == 1)
+        return __builtin_ia32_vpermi2varqi512(table[0], indexes, table[1]);
+#endif
+    if (size == 2)
+        return __builtin_ia32_vpermi2varhi512(table[0], indexes, table[1]);
+    if (size == 4)
+        return __builtin_ia32_vpermi2vard512(table[0], indexes, table[1]);
+    return __builtin_ia32_vpermi2varq512(table[0], indexes, table[1]);
+}
+
+WEFT_INLINE weft_register weft_lookup_register(const char *table, int table_bytes,
+                                               weft_register indexes, int size)
+{
+    weft_register parts[4] = { 0 };
+    __builtin_memcpy(parts, table, table_bytes);
+    weft_register low = weft_permute(parts, indexes, size);
+    if (table_bytes <= 128)
+        return low;
+    weft_register high = weft_permute(parts + 2, indexes, size);
+#define WEFT_HALF(element)                                                                         \
+    if (size == sizeof(element)) {                                                                 \
+        typedef WEFT_VECTOR(element, 64) lanes;                                                    \
+        return weft_blend(((lanes)indexes & (element)(128 / sizeof(element))) != 0, (lanes)high,   \
+                          (lanes)low);                                                             \
+    }
+    WEFT_HALF(char) WEFT_HALF(short) WEFT_HALF(int) WEFT_HALF(long long) return low;
+}
+#endif
+
+WEFT_INLINE void weft_lookup_lanes(char *v, const char *table, int table_bytes, const char *indexes,
+                                   int size, int bytes)
+{
+#if WEFT_REGISTER_BYTES == 64
+#ifndef __AVX512VBMI__
+    if (size > 1)
+#endif
+    {
+#pragma unroll
+        for (int at = 0; at < bytes; at += 64) {
+            weft_register part = { 0 };
+            __builtin_memcpy(&part, indexes + at, bytes < 64 ? bytes : 64);
+            part = weft_lookup_register(table, table_bytes, part, size);
+            __builtin_memcpy(v + at, &part, bytes < 64 ? bytes : 64);
+        }
+        return;
+    }
+#endif
+#pragma unroll
+    for (int lane = 0; lane < bytes / size; lane++) {
+        unsigned char index = weft_lane(indexes, size, lane);
+        __builtin_memcpy(v + lane * size, table + (index < table_bytes / size ? index * size : 0),
+                         size);
+    }
+}
+
+WEFT_INLINE void weft_sum_lanes(char *v, const char *a, const char *b, int size, int bytes)
+{
+    int part = bytes < WEFT_REGISTER_BYTES ? bytes : WEFT_REGISTER_BYTES;
+#pragma unroll
+    for (int at = 0; at < bytes; at += part) {
+#define WEFT_SUM(bits)                                                                             \
+    if (part == bits / 8) {                                                                        \
+        WEFT_VECTOR(char, bits / 8)                                                                \
+        x = WEFT_AT(char, bits / 8, a + at), y = WEFT_AT(char, bits / 8, b + at);                  \
+        if (size == 1)                                                                             \
+            WEFT_AT(long long, bits / 8, v + at) = __builtin_ia32_psadbw##bits(x, y);              \
+        else                                                                                       \
+            WEFT_AT(int, bits / 8, v + at) = __builtin_ia32_pmaddwd##bits(x, y);                   \
+        continue;                                                                                  \
+    }
+#if WEFT_REGISTER_BYTES == 64
+        WEFT_SUM(512)
+#endif
+#if WEFT_REGISTER_BYTES >= 32
+        WEFT_SUM(256)
+        WEFT_SUM(128)
+#endif
+        for (int byte = at; byte < at + part; byte += size) {
+            if (size == 1)
+                WEFT_UNALIGNED(long long, v + byte / 8 * 8) +=
+                    __builtin_abs((unsigned char)a[byte] - (unsigned char)b[byte]);
+            else
+                WEFT_UNALIGNED(unsigned, v + byte / 4 * 4) +=
+                    WEFT_UNALIGNED(short, a + byte) * WEFT_UNALIGNED(short, b + byte);
+        }
+    }
+}
+
+#include "weft_vector_math.h"
