@@ -1,0 +1,21 @@
+/* Cycles on one core, for scalar and vector code alike, so that the two can be compared. Unlike
+ * the planner's cost model, this one follows what clang and the processor make of the text: common
+ * and invariant values are computed once, and a loop is no faster than its longest recurrence. */
+#pragma once
+
+#include "compiler/plan/plan.h"
+
+/* Either table may be NULL. `trips` gives, as a double, how often the body of a loop or a branch
+ * runs, where cost_trips would not know. `settled` gives the price of statements inside the tree
+ * that are not to be looked into. */
+double price_code(const struct target *target, struct stmt *tree, GHashTable *trips,
+                  GHashTable *settled);
+
+/* What one operation takes, without its operands. */
+struct timing {
+    double issue; /* the share of the core's cycles */
+    double delay; /* until the result is ready */
+};
+struct timing timing_of(const struct target *target, const struct expr *expr);
+/* The registers that a vector fills. */
+double timing_registers(const struct target *target, const struct type *type);
