@@ -1,6 +1,8 @@
 # Each folder adds its sources, and the libraries that they need.
 compiler_sources = []
-compiler_dependencies = [glib, jansson, meson.get_compiler('c').find_library('m')]
+# libLLVM exports another version of isl, so the real one must come before it.
+isl = dependency('isl', include_type: 'system')
+compiler_dependencies = [isl, glib, jansson, meson.get_compiler('c').find_library('m')]
 
 subdir('ir')
 subdir('front')

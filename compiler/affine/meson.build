@@ -1,4 +1,3 @@
-compiler_dependencies += dependency('isl', include_type: 'system')
 compiler_sources += files(
   'affine.c',
   'codegen.c',
