@@ -53,7 +53,7 @@ char *install_toolchain_digest(void)
 static char *cpu_field(const char *cpuinfo, const char *names)
 {
     g_autofree char *pattern = g_strdup_printf("^(?:%s)\\s*: *(.*)$", names);
-    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_MULTILINE, 0, NULL);
+    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
     return g_regex_match(regex, cpuinfo, 0, &match) ? g_match_info_fetch(match, 1) : g_strdup("");
 }

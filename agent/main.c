@@ -16,7 +16,7 @@
 static struct {
     char *server_url, *token_file, *state_dir, *name, *boards_file, *ca_file;
     int slots;
-    gboolean check, version;
+    gboolean check, check_sandbox, version;
 } options;
 
 static const GOptionEntry option_entries[] = {
@@ -34,6 +34,8 @@ static const GOptionEntry option_entries[] = {
       "The authority that signed the daemon's certificate", "FILE" },
     { "check", 0, 0, G_OPTION_ARG_NONE, &options.check,
       "Try the sandbox, the daemon and every board, say what to mend, and exit", NULL },
+    { "check-sandbox", 0, 0, G_OPTION_ARG_NONE, &options.check_sandbox, "Try only the sandbox",
+      NULL },
     { "version", 0, 0, G_OPTION_ARG_NONE, &options.version, "Print the version", NULL },
     G_OPTION_ENTRY_NULL,
 };
@@ -53,7 +55,8 @@ static bool parse_options(int argc, char **argv, GError **error)
         return error_set(error, "--name takes up to 64 letters, digits and ._-@");
     if (!options.server_url != !options.token_file)
         return error_set(error, "--server and --token-file go together");
-    return options.check || options.version || (options.server_url && options.state_dir) ||
+    return options.check || options.check_sandbox || options.version ||
+           (options.server_url && options.state_dir) ||
            error_set(error, "--server, --token-file and --state are needed");
 }
 
@@ -147,6 +150,8 @@ int main(int argc, char **argv)
     }
     if (options.version)
         return puts("weft-agent " WEFT_VERSION) < 0;
+    if (options.check_sandbox)
+        return !report("sandbox", worker_check_sandbox(&error), &error);
     if (options.check)
         return !check_everything();
     if (!serve(&error))

@@ -39,8 +39,9 @@ struct board {
     double boot_s, health_every_s;
     unsigned max_faults;
 
-    GMutex busy; /* held by whoever is using the real board */
-    GMutex lock; /* guards the next two */
+    GMutex busy;   /* held by whoever is using the real board */
+    bool prepared; /* under `busy`: the before hook has run, and the after hook is due */
+    GMutex lock;   /* guards the next two */
     char *problem;
     unsigned faults; /* in a row */
 

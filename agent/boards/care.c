@@ -145,7 +145,8 @@ bool care_begin(struct board *board, GError **error)
     bool in_service = !board->problem ||
                       error_set(error, "%s is out of service: %s", board->name, board->problem);
     g_mutex_unlock(&board->lock);
-    return in_service && hook_succeeds(board, HOOK_BEFORE, error);
+    board->prepared = in_service && hook_succeeds(board, HOOK_BEFORE, error);
+    return board->prepared;
 }
 
 static void record_fault(struct board *board, const GError *fault)
@@ -166,7 +167,8 @@ static void record_fault(struct board *board, const GError *fault)
 void care_end(struct board *board, const GError *fault)
 {
     g_autoptr(GError) late = NULL;
-    hook_succeeds(board, HOOK_AFTER, &late);
+    if (board->prepared)
+        hook_succeeds(board, HOOK_AFTER, &late);
     if (g_error_matches(fault, AGENT_ERROR, AGENT_ERROR_MACHINE) || late) {
         record_fault(board, fault ? fault : late);
     } else if (!fault) {

@@ -64,11 +64,6 @@ char *config_agent_name(const char *given)
     return g_strdup("agent");
 }
 
-static GStrv split_list(const char *value)
-{
-    return g_regex_split_simple("[\\s,;]+", value, 0, 0);
-}
-
 static bool check_name(const char *name, GError **error)
 {
     return text_is_identifier(name) ||
@@ -77,7 +72,7 @@ static bool check_name(const char *name, GError **error)
 
 static bool set_list(void *member, const struct key *key, const char *value, GError **error)
 {
-    g_auto(GStrv) items = split_list(value);
+    g_auto(GStrv) items = g_strsplit_set(value, " \t,;", -1);
     g_autoptr(GStrvBuilder) names = g_strv_builder_new();
     for (char **item = items; *item; item++) {
         guint64 status;

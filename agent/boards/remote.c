@@ -147,7 +147,7 @@ static bool read_status(int folder, const struct limits *limits, struct outcome 
         !g_ascii_string_to_unsigned(words[0], 10, 0, 255, &status, NULL))
         return false;
     /* BusyBox's date has no nanoseconds. */
-    int first = g_regex_match_simple("\\.\\d{9}$", words[1], 0, 0) ? 1 : 2;
+    int first = g_regex_match_simple("\\.\\d{9}$", words[1], G_REGEX_RAW, 0) ? 1 : 2;
     double seconds = g_ascii_strtod(words[first + 2], NULL) - g_ascii_strtod(words[first], NULL);
     bool killed = status > SHELL_SIGNAL_BASE && status < SHELL_SIGNAL_BASE + 32;
     *outcome = (struct outcome){

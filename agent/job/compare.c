@@ -27,13 +27,18 @@ static bool skip_blanks(struct cursor *cursor)
     return cursor->at > before;
 }
 
-/* Reads a decimal number and its padding, unless it is part of a word such as a checksum. */
+static bool is_word_byte(const struct cursor *cursor, const char *at)
+{
+    return at >= cursor->start && at < cursor->end && (g_ascii_isalnum(*at) || *at == '_');
+}
+
+/* Reads a decimal number and its padding. Digits within a word, as in a checksum, are not one. */
 static bool take_number(struct cursor *cursor, double *value)
 {
     struct cursor ahead = *cursor;
-    if (!skip_blanks(&ahead) && ahead.at > ahead.start &&
-        (g_ascii_isalnum(ahead.at[-1]) || ahead.at[-1] == '_') && ahead.at < ahead.end &&
-        *ahead.at != '-')
+    skip_blanks(&ahead);
+    if (is_word_byte(cursor, ahead.at) && ahead.at > ahead.start &&
+        is_word_byte(cursor, ahead.at - 1))
         return false;
     char text[NUMBER_MAX_BYTES + 1], *end;
     size_t length = 0;
@@ -44,9 +49,10 @@ static bool take_number(struct cursor *cursor, double *value)
     }
     text[length] = '\0';
     *value = g_ascii_strtod(text, &end);
-    if (end == text)
+    const char *after = ahead.at + (end - text);
+    if (end == text || (is_word_byte(cursor, after) && !strchr(text, '.')))
         return false;
-    cursor->at = ahead.at + (end - text);
+    cursor->at = after;
     return true;
 }
 
