@@ -25,6 +25,7 @@ struct cached {
 
 struct cache {
     char *path;
+    bool temporary;
     int folder;
     struct link *link;
 
@@ -42,8 +43,11 @@ static void empty_cache(const char *path, int folder)
             unlinkat(folder, name, 0);
 }
 
-struct cache *cache_new(const char *path, struct link *link, GError **error)
+struct cache *cache_new(const char *given, struct link *link, GError **error)
 {
+    g_autofree char *path = given ? g_strdup(given) : g_dir_make_tmp("weft-XXXXXX", error);
+    if (!path)
+        return NULL;
     AUTO_FD int folder =
         g_mkdir_with_parents(path, 0700) < 0 ? -1 : open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (folder < 0) {
@@ -57,7 +61,8 @@ struct cache *cache_new(const char *path, struct link *link, GError **error)
     empty_cache(path, folder);
 
     struct cache *cache = g_new0(struct cache, 1);
-    cache->path = g_strdup(path);
+    cache->path = g_steal_pointer(&path);
+    cache->temporary = !given;
     cache->folder = g_steal_fd(&folder);
     cache->link = link;
     cache->by_digest = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
@@ -71,6 +76,8 @@ void cache_free(struct cache *cache)
     g_hash_table_unref(cache->by_digest);
     empty_cache(cache->path, cache->folder);
     close(cache->folder);
+    if (cache->temporary)
+        rmdir(cache->path);
     g_free(cache->path);
     g_free(cache);
 }

@@ -8,7 +8,7 @@ struct cache;
 
 /*
  * Takes `folder` for itself and empties it: nothing in it was written to survive a crash. Without a
- * link, uploads go no further than the cache.
+ * link, uploads go no further than the cache. Without a folder, it makes a temporary one.
  */
 struct cache *cache_new(const char *folder, struct link *link, GError **error);
 void cache_free(struct cache *cache);

@@ -8,7 +8,7 @@
 int flag_new(void);
 void flag_raise(int flag);
 
-/* Returns whether the flag is raised, as soon as it is or after the time given. */
+/* Returns whether the flag is raised, as soon as it is or after the time given (-1: never). */
 bool flag_wait(int flag, int timeout_ms);
 
 #endif

@@ -1,5 +1,6 @@
 #include "agent/lease.h"
 
+#include "agent/boards/slurm.h"
 #include "agent/error.h"
 #include "agent/files.h"
 #include "agent/flag.h"
@@ -135,11 +136,20 @@ static void work_and_report(struct lease *lease, const json_t *offer)
     g_autoptr(GError) fault = NULL;
     bool ready = prepare(lease, offer, &fault);
     GThread *renewer = ready ? g_thread_new("lease", keep_renewing, lease) : NULL;
-    if (!ready || !(task->build ? run_task(task, &fault) : build_task(task, &fault)))
+    bool delegated = ready && task->build && task->board->driver == DRIVER_SLURM;
+    if (delegated)
+        slurm_delegate(task, lease->means->link, offer, &fault);
+    else if (ready)
+        (task->build ? run_task : build_task)(task, &fault);
+    if (fault)
         record_fault(lease, fault);
 
+    bool stopped = fault && flag_wait(lease->means->stop, 0);
+    bool released = stopped && lease->means->gives_back;
+    if (stopped && !released)
+        task_fail(task, "infrastructure", "the task was stopped on its node");
     g_autoptr(GError) refusal = NULL;
-    if (!complete(lease, fault && flag_wait(lease->means->stop, 0), &refusal)) {
+    if ((fault || !delegated) && !complete(lease, released, &refusal)) {
         record_fault(lease, refusal);
         complete(lease, false, NULL);
     }

@@ -10,6 +10,7 @@ struct lease_means {
     struct cpus *cpus;
     const GPtrArray *boards; /* struct board */
     int stop;                /* the flag that stops the worker */
+    bool gives_back; /* a task that `stop` cuts short is released, rather than counted as a fault */
 };
 
 /* Does the task that a poll returned, and returns once the daemon has the result. */

@@ -35,6 +35,22 @@ void link_free(struct link *link)
     g_free(link);
 }
 
+json_t *link_to_json(const struct link *link)
+{
+    return json_pack("{s:s, s:s, s:s*}", "server", link->server_url, "token", link->token,
+                     "ca_file", link->ca_file);
+}
+
+struct link *link_from_json(const json_t *object, GError **error)
+{
+    const char *server_url, *token, *ca_file = NULL;
+    if (json_unpack((json_t *)object, "{s:s, s:s, s?s}", "server", &server_url, "token", &token,
+                    "ca_file", &ca_file) == 0)
+        return link_new(server_url, token, ca_file, error);
+    error_set(error, "no daemon was named");
+    return NULL;
+}
+
 bool link_try(struct link *link, const struct client_request *request,
               struct client_response *response, GError **error)
 {

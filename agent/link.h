@@ -10,6 +10,10 @@ struct link *link_new(const char *server_url, const char *token, const char *ca_
                       GError **error);
 void link_free(struct link *link);
 
+/* For handing the link to another process. The new object holds the token. */
+json_t *link_to_json(const struct link *link);
+struct link *link_from_json(const json_t *object, GError **error);
+
 /* One try. Fails unless the daemon answers with a status below 500. */
 bool link_try(struct link *link, const struct client_request *request,
               struct client_response *response, GError **error);

@@ -1,7 +1,10 @@
 /* weft-agent: the worker on a machine of its own. */
 #include "agent/boards/care.h"
 #include "agent/boards/config.h"
+#include "agent/boards/slurm.h"
 #include "agent/error.h"
+#include "agent/files.h"
+#include "agent/flag.h"
 #include "agent/job/trial.h"
 #include "agent/link.h"
 #include "agent/worker.h"
@@ -10,13 +13,14 @@
 #include <locale.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/signalfd.h>
 
 #define EXIT_USAGE 2
 
 static struct {
     char *server_url, *token_file, *state_dir, *name, *boards_file, *ca_file;
     int slots;
-    gboolean check, check_sandbox, version;
+    gboolean check, check_sandbox, one_task, version;
 } options;
 
 static const GOptionEntry option_entries[] = {
@@ -36,6 +40,7 @@ static const GOptionEntry option_entries[] = {
       "Try the sandbox, the daemon and every board, say what to mend, and exit", NULL },
     { "check-sandbox", 0, 0, G_OPTION_ARG_NONE, &options.check_sandbox, "Try only the sandbox",
       NULL },
+    { "one-task", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &options.one_task, NULL, NULL },
     { "version", 0, 0, G_OPTION_ARG_NONE, &options.version, "Print the version", NULL },
     G_OPTION_ENTRY_NULL,
 };
@@ -55,7 +60,7 @@ static bool parse_options(int argc, char **argv, GError **error)
         return error_set(error, "--name takes up to 64 letters, digits and ._-@");
     if (!options.server_url != !options.token_file)
         return error_set(error, "--server and --token-file go together");
-    return options.check || options.check_sandbox || options.version ||
+    return options.check || options.check_sandbox || options.one_task || options.version ||
            (options.server_url && options.state_dir) ||
            error_set(error, "--server, --token-file and --state are needed");
 }
@@ -110,15 +115,22 @@ static bool check_everything(void)
     return good;
 }
 
-static bool serve(GError **error)
+/* Returns a flag that these signals raise. They must be blocked before any thread starts. */
+static int catch_stop_signals(void)
 {
-    /* Blocked before any thread starts, so that only sigwait sees them. */
     sigset_t stops;
     sigemptyset(&stops);
     sigaddset(&stops, SIGINT);
     sigaddset(&stops, SIGTERM);
     pthread_sigmask(SIG_BLOCK, &stops, NULL);
+    return signalfd(-1, &stops, SFD_CLOEXEC);
+}
 
+static bool serve(GError **error)
+{
+    AUTO_FD int stop = catch_stop_signals();
+    if (options.one_task)
+        return slurm_serve_one(stop, error);
     g_autofree char *token = read_token(error);
     if (!token || !worker_check_sandbox(error))
         return false;
@@ -133,8 +145,7 @@ static bool serve(GError **error)
     if (!worker)
         return false;
     g_message("serving %s", options.server_url);
-    int received;
-    sigwait(&stops, &received);
+    flag_wait(stop, -1);
     worker_stop(worker);
     return true;
 }

@@ -5,7 +5,7 @@ agent_dep = declare_dependency(
     'agent',
     'cache.c', 'cpus.c', 'error.c', 'files.c', 'flag.c', 'install.c', 'lease.c', 'link.c',
     'process.c', 'task.c', 'worker.c',
-    'boards/board.c', 'boards/care.c', 'boards/config.c', 'boards/remote.c',
+    'boards/board.c', 'boards/care.c', 'boards/config.c', 'boards/remote.c', 'boards/slurm.c',
     'job/build.c', 'job/compare.c', 'job/compile.c', 'job/diagnostics.c', 'job/documents.c',
     'job/execution.c', 'job/run.c', 'job/shares.c', 'job/sources.c', 'job/trial.c', 'job/verify.c',
     'sandbox/archives.c', 'sandbox/check.c', 'sandbox/filter.c', 'sandbox/sandbox.c',
@@ -30,4 +30,4 @@ executable(
 )
 install_data('tools/build-project', 'boards/remote-shell', install_dir: support_dir)
 
-subdir('tools/pin')
+subdir('tools/preload')

@@ -2,6 +2,7 @@
 
 #include "agent/error.h"
 #include "agent/files.h"
+#include "agent/flag.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -13,6 +14,7 @@
 
 /* Large enough that a program which prints a lot seldom waits for the agent. */
 #define PIPE_BYTES (1 << 20)
+#define TERM_GRACE_MS 2000
 
 pid_t process_spawn(const char *const *argv, const char *const *environment, const int *fds,
                     int fd_count, GError **error)
@@ -164,12 +166,15 @@ bool process_run(const struct command *command, struct outcome *outcome, GError 
     else
         end =
             capture_pump(&capture, ended, start_us + (gint64)command->limits.time_ms * 1000, error);
+    /* srun needs a moment to withdraw its request. */
+    if (end != CAPTURE_DONE && kill(pid, SIGTERM) == 0)
+        flag_wait(ended, TERM_GRACE_MS);
     int status = process_kill(pid);
     *outcome = (struct outcome){
         .limit = end == CAPTURE_OVERFLOW   ? OVER_OUTPUT
                  : end == CAPTURE_DEADLINE ? OVER_TIME
                                            : WITHIN_LIMITS,
-        .exit_code = WIFEXITED(status) ? WEXITSTATUS(status) : -1,
+        .exit_code = end == CAPTURE_DONE && WIFEXITED(status) ? WEXITSTATUS(status) : -1,
         .signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0,
         .seconds = (double)(g_get_monotonic_time() - start_us) / G_USEC_PER_SEC,
     };

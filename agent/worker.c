@@ -142,15 +142,17 @@ static void start_threads(struct worker *worker)
 {
     for (unsigned i = 0; i < worker->boards->len; i++) {
         struct board *board = worker->boards->pdata[i];
-        if (board->driver != DRIVER_LOCAL)
+        if (board_is_real(board))
             care_attach(board, worker->means.stop, on_board_changed, worker);
     }
     for (unsigned i = 0; i < worker->boards->len; i++) {
         struct board *board = worker->boards->pdata[i];
-        if (board->driver != DRIVER_LOCAL) {
+        if (board_is_real(board)) {
             g_ptr_array_add(worker->threads, g_thread_new("board", watch_board, board));
-            g_ptr_array_add(worker->threads, g_thread_new("worker", take_runs, worker));
         }
+        /* Runs elsewhere must not wait for the threads that work here. */
+        for (unsigned slot = 0; board->driver != DRIVER_LOCAL && slot < board->slots; slot++)
+            g_ptr_array_add(worker->threads, g_thread_new("worker", take_runs, worker));
     }
     for (unsigned i = 0; i < worker->cpus.slots; i++)
         g_ptr_array_add(worker->threads, g_thread_new("worker", take_any_tasks, worker));
@@ -187,7 +189,8 @@ struct worker *worker_start(const struct worker_config *config, GError **error)
     worker->session = g_uuid_string_random();
     worker->holding = json_object();
     worker->threads = g_ptr_array_new();
-    worker->means = (struct lease_means){ .cpus = &worker->cpus, .stop = flag_new() };
+    worker->means =
+        (struct lease_means){ .cpus = &worker->cpus, .stop = flag_new(), .gives_back = true };
     cpus_init(&worker->cpus, config->slots ? config->slots : install_cpu_count());
     g_mutex_init(&worker->lock);
     g_mutex_init(&worker->registration);

@@ -31,6 +31,7 @@ void board_free(struct board *board)
         g_free(board->hooks[hook]);
     g_strfreev(board->tags);
     g_strfreev(board->cflags);
+    g_strfreev(board->srun_options);
     machine_clear(&board->runner);
     machine_clear(&board->builder);
     fd_close(&board->wake);
@@ -47,9 +48,14 @@ struct board *board_find(const GPtrArray *boards, const char *name)
     return NULL;
 }
 
+bool board_is_real(const struct board *board)
+{
+    return board->driver == DRIVER_SSH || board->driver == DRIVER_COMMAND;
+}
+
 bool board_is_simulator(const struct board *board)
 {
-    return board->driver == DRIVER_LOCAL && board->foreign;
+    return !board_is_real(board) && board->foreign;
 }
 
 json_t *board_to_json(struct board *board)
@@ -62,7 +68,7 @@ json_t *board_to_json(struct board *board)
     return json_pack(
         "{s:s, s:s, s:s, s:b, s:i, s:i, s:o, s:o, s:s, s:s, s:o?}", "name", board->name, "target",
         board->target, "kind", board_is_simulator(board) ? "sim" : "hardware", "sandboxed",
-        board->driver == DRIVER_LOCAL, "slots", board->slots, "cores", board->cores, "tags", tags,
-        "cpu", text_to_json(board->cpu, strlen(board->cpu)), "toolchain", board->toolchain, "model",
+        !board_is_real(board), "slots", board->slots, "cores", board->cores, "tags", tags, "cpu",
+        text_to_json(board->cpu, strlen(board->cpu)), "toolchain", board->toolchain, "model",
         board->model, "problem", problem ? text_to_json(problem, strlen(problem)) : NULL);
 }

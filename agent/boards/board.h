@@ -8,6 +8,7 @@
 
 enum driver {
     DRIVER_LOCAL,   /* the sandbox */
+    DRIVER_SLURM,   /* the sandbox of a node that srun finds; simulators only */
     DRIVER_SSH,     /* the program runs on `runner` */
     DRIVER_COMMAND, /* a vendor's command runs on `runner`, and takes the program to the board */
 };
@@ -26,7 +27,7 @@ struct board {
     enum driver driver;
     bool foreign; /* the target is not a host: here it can only be simulated */
     unsigned slots, cores;
-    char **tags, **cflags;
+    char **tags, **cflags, **srun_options;
     char *cpu, *toolchain, *model;
     char *lacks; /* what this installation is missing to serve it, or NULL */
     double profile_budget_s;
@@ -54,6 +55,8 @@ struct board {
 struct board *board_new(const char *name);
 void board_free(struct board *board);
 struct board *board_find(const GPtrArray *boards, const char *name);
+/* Whether programs run outside any sandbox, on a board of their own. */
+bool board_is_real(const struct board *board);
 bool board_is_simulator(const struct board *board);
 
 /* Returns a new object, as the daemon wants it when an agent registers. */

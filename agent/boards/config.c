@@ -14,7 +14,9 @@ enum key_type { KEY_TEXT, KEY_NAME, KEY_WORDS, KEY_NAMES, KEY_COUNT, KEY_SECONDS
 
 #define AT(member) offsetof(struct board, member)
 #define LOCAL (1 << DRIVER_LOCAL)
+#define SLURM (1 << DRIVER_SLURM)
 #define REAL (1 << DRIVER_SSH | 1 << DRIVER_COMMAND)
+#define ANY (LOCAL | SLURM | REAL)
 
 static const struct key {
     const char *name;
@@ -22,12 +24,13 @@ static const struct key {
     unsigned drivers;
     size_t offset;
 } keys[] = {
-    { "target", KEY_NAME, LOCAL | REAL, AT(target) },
-    { "tags", KEY_NAMES, LOCAL | REAL, AT(tags) },
-    { "cores", KEY_COUNT, LOCAL | REAL, AT(cores) },
-    { "cflags", KEY_WORDS, LOCAL | REAL, AT(cflags) },
-    { "toolchain", KEY_TEXT, LOCAL | REAL, AT(toolchain) },
-    { "slots", KEY_COUNT, LOCAL, AT(slots) },
+    { "target", KEY_NAME, ANY, AT(target) },
+    { "tags", KEY_NAMES, ANY, AT(tags) },
+    { "cores", KEY_COUNT, ANY, AT(cores) },
+    { "cflags", KEY_WORDS, ANY, AT(cflags) },
+    { "toolchain", KEY_TEXT, ANY, AT(toolchain) },
+    { "slots", KEY_COUNT, LOCAL | SLURM, AT(slots) },
+    { "srun_options", KEY_WORDS, SLURM, AT(srun_options) },
     { "profile_budget_s", KEY_SECONDS, LOCAL, AT(profile_budget_s) },
     { "host", KEY_TEXT, REAL, AT(runner.host) },
     { "ssh_options", KEY_WORDS, REAL, AT(runner.ssh_options) },
@@ -48,9 +51,10 @@ static const struct key {
     { "max_faults", KEY_COUNT, REAL, AT(max_faults) },
 };
 
-static const char *const driver_names[] = {
-    [DRIVER_LOCAL] = "local", [DRIVER_SSH] = "ssh", [DRIVER_COMMAND] = "command"
-};
+static const char *const driver_names[] = { [DRIVER_LOCAL] = "local",
+                                            [DRIVER_SLURM] = "slurm",
+                                            [DRIVER_SSH] = "ssh",
+                                            [DRIVER_COMMAND] = "command" };
 
 char *config_agent_name(const char *given)
 {
@@ -143,7 +147,7 @@ static bool read_group(struct board *board, GKeyFile *file, const char *group, G
     g_autofree char *driver = raw_value(file, group, "driver");
     while (driver && !g_str_equal(driver, driver_names[board->driver]))
         if (++board->driver == G_N_ELEMENTS(driver_names))
-            return error_set(error, "driver: '%s' is not local, ssh or command", driver);
+            return error_set(error, "driver: '%s' is not local, slurm, ssh or command", driver);
 
     g_auto(GStrv) names = g_key_file_get_keys(file, group, NULL, NULL);
     for (char **name = names; *name; name++) {
@@ -179,8 +183,8 @@ static void default_text(char **text, const char *value)
 
 static void fill_defaults(struct board *board)
 {
-    char ***lists[] = { &board->tags, &board->cflags, &board->runner.ssh_options,
-                        &board->builder.ssh_options };
+    char ***lists[] = { &board->tags, &board->cflags, &board->srun_options,
+                        &board->runner.ssh_options, &board->builder.ssh_options };
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
         *lists[i] = *lists[i] ? *lists[i] : g_new0(char *, 1);
     default_text(&board->runner.folder, DEFAULT_FOLDER);
@@ -273,10 +277,13 @@ static void read_target(struct board *board)
 
     board->model = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text ? text : "", -1);
     board->foreign = g_key_file_get_boolean(file, "target", "simulated", NULL);
+    if (board->driver == DRIVER_SLURM && !board->foreign && !board->lacks)
+        board->lacks =
+            g_strdup_printf("driver=slurm runs simulators, and %s is not one", board->target);
     if (board->cores == 0)
         board->cores = MAX(g_key_file_get_integer(file, "target", "cores", NULL), 0);
     if (board->cores == 0)
-        board->cores = board->driver == DRIVER_LOCAL ? install_cpu_count() : 1;
+        board->cores = !board_is_real(board) ? install_cpu_count() : 1;
 }
 
 /* Adds what the installation and the machine decide. */
@@ -287,7 +294,7 @@ static void complete_board(struct board *board, const char *installed, unsigned 
         board->slots = 1;
     else if (board->slots == 0)
         board->slots = slots;
-    if (board->builder.host || (board->foreign && board->driver != DRIVER_LOCAL))
+    if (board->builder.host || (board->foreign && board_is_real(board)))
         default_text(&board->build_command, "make PROGRAM=program");
     board->cpu = board->foreign ? g_strdup("") : install_cpu();
 
@@ -297,7 +304,7 @@ static void complete_board(struct board *board, const char *installed, unsigned 
     g_autofree char *tools = g_strdup_printf(
         "%s\n%s\n%s\n%s\n%s\n%d", installed, label ? label : "", flags,
         board->build_command ? board->build_command : "",
-        board->builder.host && !label ? board->builder.host : "", board->driver == DRIVER_LOCAL);
+        board->builder.host && !label ? board->builder.host : "", !board_is_real(board));
     board->toolchain = g_compute_checksum_for_string(G_CHECKSUM_SHA256, tools, -1);
 }
 

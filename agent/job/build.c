@@ -29,7 +29,7 @@ static bool is_needed(const struct task *task, enum variant variant)
     if (variant == VARIANT_SERIAL)
         return task->spec->verify;
     if (variant == VARIANT_PROFILE)
-        return task->spec->profile && board->driver == DRIVER_LOCAL && !board->foreign;
+        return task->spec->profile && !board_is_real(board) && !board->foreign;
     return true;
 }
 

@@ -4,7 +4,7 @@
 #include "agent/error.h"
 #include "agent/files.h"
 #include "agent/job/documents.h"
-#include "agent/tools/pin/pin.h"
+#include "agent/tools/preload/preload.h"
 #include "api/bounds.h"
 
 #include <fcntl.h>
@@ -81,8 +81,13 @@ static GStrv choose_environment(const struct task *task, enum purpose purpose)
         add_variable(environment, "WEFT_PROFILE_ONLY=%s", task->spec->profile_only);
     if (purpose == PURPOSE_PROFILE)
         add_variable(environment, "WEFT_PROFILE_BUDGET_S=%g", profile_budget_s(task));
-    if (purpose == PURPOSE_PINNED && task->board->driver == DRIVER_LOCAL)
-        g_strv_builder_add_many(environment, PIN_PRELOAD, PIN_SEARCH_PATH, PIN_SIMULATOR, NULL);
+    if (board_is_real(task->board))
+        return g_strv_builder_end(environment);
+    if (purpose == PURPOSE_PINNED)
+        g_strv_builder_add_many(environment, PRELOAD_SEARCH_PATH, PRELOAD_PINNED, PIN_SIMULATOR,
+                                NULL);
+    else
+        g_strv_builder_add_many(environment, PRELOAD_SEARCH_PATH, PRELOAD_USUAL, NULL);
     return g_strv_builder_end(environment);
 }
 
@@ -118,7 +123,7 @@ static bool launch(struct task *task, enum purpose purpose, struct sandbox **san
 {
     const struct board *board = task->board;
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-    if (board->driver == DRIVER_LOCAL)
+    if (!board_is_real(board))
         g_strv_builder_add(words, SANDBOX_OUT "/" PROGRAM);
     else
         g_strv_builder_add_many(words, "sh", "-c", board->run_command, "../out/" PROGRAM, NULL);
@@ -131,7 +136,7 @@ static bool launch(struct task *task, enum purpose purpose, struct sandbox **san
                                .input = input,
                                .outputs = { execution->outputs[0], execution->outputs[1] },
                                .cancel = task->cancel };
-    if (board->driver == DRIVER_LOCAL)
+    if (!board_is_real(board))
         return sandbox_run(*sandbox, &command, &execution->outcome, error);
 
     if (!remote_run(&board->runner, board->name, task->cache, sandbox, &command,
@@ -208,7 +213,7 @@ static bool execute(struct task *task, const char *program, enum purpose purpose
     if (!sandbox)
         return false;
 
-    bool here = task->board->driver == DRIVER_LOCAL;
+    bool here = !board_is_real(task->board);
     bool timed = !is_simulated(task, purpose) && purpose != PURPOSE_PINNED;
     enum cpus_use use = timed ? CPUS_EXCLUSIVE : CPUS_SHARED;
     if (here && !cpus_acquire(task->cpus, use, task->cancel, error))

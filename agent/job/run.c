@@ -170,7 +170,7 @@ static void explain_missing_profile(struct task *task, const struct runs *runs,
         task_set_text(task, "profile_note", "the simulated run %s and left no profile (%s)%s%s",
                       end, simulated->profile_problem, said->len ? ": " : "",
                       g_strchomp(said->str));
-    } else if (task->board->driver != DRIVER_LOCAL) {
+    } else if (board_is_real(task->board)) {
         task_set_text(task, "profile_note", "a real board gives no profile; use board=sim");
     } else if (build_problem) {
         task_set_text(task, "profile_note", "%s", build_problem);
@@ -213,7 +213,7 @@ static bool record_all(struct task *task, const struct runs *runs, GError **erro
 /* On a real board the runs stand between its hooks. Sets *console if anything went wrong. */
 static bool run_on_board(struct task *task, struct runs *runs, GString **console, GError **error)
 {
-    if (task->board->driver == DRIVER_LOCAL)
+    if (!board_is_real(task->board))
         return run_all(task, runs, error);
     g_autoptr(GError) fault = NULL;
     if (care_begin(task->board, &fault))

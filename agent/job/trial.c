@@ -1,12 +1,11 @@
 #include "agent/job/trial.h"
 
 #include "agent/boards/care.h"
+#include "agent/boards/slurm.h"
 #include "agent/error.h"
 #include "agent/files.h"
 #include "agent/job/build.h"
 #include "agent/job/run.h"
-
-#include <glib/gstdio.h>
 
 static const char trial_source[] = "#include <stdio.h>\n"
                                    "static unsigned cell[1 << 16];\n"
@@ -54,11 +53,13 @@ bool trial_run(struct board *board, GError **error)
         return error_set(error, "%s", board->lacks);
     g_autofree char *name = board->name;
     board->name = g_strconcat(name, "+check", NULL);
-    if (board->driver != DRIVER_LOCAL && !care_probe(board, error))
+    if (board_is_real(board) && !care_probe(board, error))
         return false;
 
-    g_autofree char *folder = g_dir_make_tmp("weft-check-XXXXXX", error);
-    struct cache *cache = folder ? cache_new(folder, NULL, error) : NULL;
+    if (board->driver == DRIVER_SLURM && !slurm_check(board, error))
+        return false;
+
+    struct cache *cache = cache_new(NULL, NULL, error);
     if (!cache)
         return false;
     struct cpus cpus;
@@ -79,6 +80,5 @@ bool trial_run(struct board *board, GError **error)
     json_decref(task.error);
     cpus_clear(&cpus);
     cache_free(cache);
-    g_rmdir(folder);
     return good;
 }

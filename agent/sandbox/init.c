@@ -33,6 +33,8 @@
 #define FAULT_BYTES_PER_MS (8 << 20)
 /* Between SIGTERM and SIGKILL: time for a simulator to write the profile that it has so far. */
 #define GRACE_MS 1000
+/* The same past any other limit, while the job may still be growing: time to flush its output. */
+#define BRIEF_GRACE_MS 50
 
 struct child {
     pid_t pid;
@@ -167,15 +169,16 @@ static void watch(struct child *child, const struct limits *limits, const struct
         if (usage.memory_bytes > outcome->peak_memory_bytes)
             outcome->peak_memory_bytes = usage.memory_bytes;
         enum limit passed = limit_passed(limits, before, &usage);
-        if (passed != WITHIN_LIMITS) {
-            outcome->limit = outcome->limit == WITHIN_LIMITS ? passed : outcome->limit;
+        if (passed == WITHIN_LIMITS && !child->ended && now_ms() >= deadline_ms)
+            passed = OVER_TIME;
+        if (passed == WITHIN_LIMITS)
+            continue;
+        if (outcome->limit != WITHIN_LIMITS &&
+            (now_ms() >= deadline_ms || passed != outcome->limit))
             return;
-        }
-        if (!child->ended && now_ms() >= deadline_ms) {
-            if (outcome->limit == OVER_TIME)
-                return;
-            outcome->limit = OVER_TIME;
-            deadline_ms += GRACE_MS;
+        if (outcome->limit == WITHIN_LIMITS) {
+            outcome->limit = passed;
+            deadline_ms = now_ms() + (passed == OVER_TIME ? GRACE_MS : BRIEF_GRACE_MS);
             kill(-1, SIGTERM);
         }
     }

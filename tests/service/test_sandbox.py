@@ -65,6 +65,16 @@ def test_a_bad_end_is_named_keeps_the_output_and_leaves_no_process(host, how, fi
     assert processes_with(mark) == []
 
 
+@pytest.mark.parametrize("how, fields, kind", [
+    ("crash", {}, "signal"),
+    ("recurse", {}, "signal"),
+    ("sleep", {"timeout_s": 1}, "timeout"),
+])
+def test_output_that_was_never_flushed_is_kept_too(daemon, how, fields, kind):
+    job = misbehave(daemon, how, "-", "unflushed", **fields)
+    assert (job["error"]["kind"], job["run"]["stdout"]) == (kind, "so far\n")
+
+
 def test_memory_that_processes_share_counts_once(host):
     assert misbehave(host, "share-memory", memory_mb=64)["error"] is None
 

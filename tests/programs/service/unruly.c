@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
@@ -37,6 +38,12 @@ static void *hog(void *unused)
 {
     touch_memory(128);
     return linger(unused);
+}
+
+static int recurse(volatile char *above)
+{
+    volatile char frame[4096] = { *above };
+    return frame[1] ? 0 : recurse(frame) + frame[2];
 }
 
 static void start_thread(void *(*body)(void *))
@@ -91,12 +98,19 @@ int main(int argc, char **argv)
     const char *how = argc > 1 ? argv[1] : "";
     char name[32];
     puts("so far");
-    fflush(stdout);
+    if (argc < 4 || strcmp(argv[3], "unflushed"))
+        fflush(stdout);
 
     if (!strcmp(how, "exit"))
         return 3;
     if (!strcmp(how, "crash"))
         raise(SIGSEGV);
+    if (!strcmp(how, "sleep"))
+        linger(NULL);
+    if (!strcmp(how, "hold")) /* a simulator would skip a sleep */
+        poll(NULL, 0, 120000);
+    if (!strcmp(how, "recurse"))
+        return recurse(block);
     if (!strcmp(how, "spin")) {
         signal(SIGTERM, SIG_IGN);
         for (time_t start = time(NULL); time(NULL) < start + 120;)

@@ -43,7 +43,7 @@ TEST(a_mistake_is_named)
         { "[board a]\ntarget=host\ncore=2", "core: there is no such key" },
         { "[board a]\ntarget=host\ncores=0", "cores: " },
         { "[board a]\ntarget=host\nhost=h", "host: does not go with driver=local" },
-        { "[board a]\ntarget=host\ndriver=usb", "not local, ssh or command" },
+        { "[board a]\ntarget=host\ndriver=usb", "not local, slurm, ssh or command" },
         { "[board a]\ntarget=host\ndriver=ssh", "needs a host" },
         { "[board a]\ntarget=host\ndriver=command", "needs a run command" },
         { "[board a]\ntarget=host\ndriver=command\nrun=x", "absolute path" },

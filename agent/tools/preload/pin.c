@@ -5,7 +5,7 @@
 #undef _FILE_OFFSET_BITS /* each open and fopen below must keep its own name */
 #undef _FORTIFY_SOURCE
 
-#include "agent/tools/pin/pin.h"
+#include "agent/tools/preload/preload.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>
