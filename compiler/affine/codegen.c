@@ -65,6 +65,19 @@ struct stmt *block_loop(struct stmt *block, const char *name, struct span span, 
     return loop;
 }
 
+struct stmt *block_plain_loop(struct stmt *block, const char *name, struct span span, int64_t step)
+{
+    struct stmt *loop = block_loop(block, name, span, step);
+    loop->pragma = "unroll(disable) vectorize(disable)";
+    return loop;
+}
+
+struct expr *span_whole_end(struct span span, int64_t step)
+{
+    return index_sub(span.upper,
+                     expr_binary_int(OP_AND, index_sub(span.upper, span.lower), step - 1));
+}
+
 struct stmt *block_when(struct stmt *block, struct expr *condition)
 {
     if (expr_is_int(condition, 1))

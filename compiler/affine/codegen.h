@@ -47,5 +47,9 @@ struct expr *index_plus(struct expr *a, int64_t constant);
 struct expr *index_ceil_div(struct expr *a, struct expr *b);
 /* Appends a loop over [lower, upper) with a new counter and an empty body, and returns it. */
 struct stmt *block_loop(struct stmt *block, const char *name, struct span span, int64_t step);
+/* The same for a loop that the C compiler is to leave as it is. */
+struct stmt *block_plain_loop(struct stmt *block, const char *name, struct span span, int64_t step);
+/* Where the last whole step of a span ends. The step is a power of two. */
+struct expr *span_whole_end(struct span span, int64_t step);
 /* Appends `if (condition) {}` and returns its body; `block` itself if the condition is true. */
 struct stmt *block_when(struct stmt *block, struct expr *condition);

@@ -29,7 +29,8 @@ enum {
     MIN_CYCLES = 20000, /* below this, at run time, the original code runs */
     MIN_RUN_TIME_EXTENT = 4,
     MAX_JAMMED_CYCLES = 12, /* costlier terms gain nothing from overlapping their sums */
-    MAX_KERNELS = 12,       /* bounds the size of the code, and the time to compile it */
+    MAX_CONVEX_PARTS = 2,
+    MAX_KERNELS = 12, /* bounds the size of the code, and the time to compile it */
     MAX_EXPANDED_BYTES = 2 << 20,
 };
 
@@ -53,6 +54,29 @@ int64_t piece_sum_length(struct piece *piece)
         if (statement_is_update(piece->statement) && piece_sums_along(piece, level))
             length = MIN(length * piece_extent(piece, level), INT32_MAX);
     return length;
+}
+
+bool piece_reads_own_results(const struct piece *piece)
+{
+    const struct statement *statement = piece->statement;
+    FOR_EACH(struct reference, read, statement->reads)
+        if (read->array == statement->write->array && read->lvalue != statement->target &&
+            pairs_exist(pairs_between(pairs_overlapping(read, statement->write), piece->instances,
+                                      piece->instances)))
+            return true;
+    return false;
+}
+
+void piece_let_spans(const struct site *site, const struct piece *piece, struct span *spans)
+{
+    for (int level = 0; level < piece->statement->depth; level++) {
+        struct span span =
+            codegen_span(site->planner->model, piece->instances, level, site->context);
+        spans[level].lower =
+            span.lower->count ? block_let(site->block, "lower", span.lower) : span.lower;
+        spans[level].upper =
+            span.upper->count ? block_let(site->block, "upper", span.upper) : span.upper;
+    }
 }
 
 static struct expr *extent_at_run_time(const struct site *site, struct piece *piece, int level)
@@ -116,8 +140,7 @@ struct strips {
 static isl_set *strip_context(struct model *model, isl_set *values, const struct strips *strips,
                               int64_t size)
 {
-    isl_set *hull =
-        isl_set_from_basic_set(isl_set_simple_hull(isl_set_remove_divs(isl_set_copy(values))));
+    isl_set *hull = set_hull(values);
     isl_set *known = isl_set_params(set_at(model, isl_set_copy(hull), 0, strips->lower));
     if (strips->upper) {
         isl_set *everywhere = isl_set_universe(isl_space_params_alloc(model->isl, 0));
@@ -416,7 +439,7 @@ static bool try_block_along(const struct site *site, GPtrArray *group, struct pi
     if (parts < 2)
         return false;
     block_append(site->block, strips.code);
-    axis_note(site, group, &axis, "tile");
+    axis_note(site, group, &axis, size > 1 ? "tile" : "split");
     FOR_EACH(GPtrArray, cluster, clusters)
         plan_group(&strips.inside, cluster);
     return true;
@@ -487,13 +510,12 @@ static void sweep(const struct site *site, GPtrArray *group, struct piece *main,
             return;
         }
     }
-    bool is_even = sweep_is_even(group, axis);
-    sweep_emit(site, group, is_even ? axis : NULL, lanes);
-    if (is_even) {
-        axis_note(site, group, axis, lanes > 1 ? "vectorize" : "unroll-and-jam");
-        FOR_EACH(struct piece, piece, group)
-            g_hash_table_add(planner->served, piece->statement);
-    }
+    bool is_dots = lanes == 1 && group->len == 1 && dots_emit(site, main, lane_level);
+    if (!is_dots)
+        sweep_emit(site, group, axis, lanes);
+    axis_note(site, group, axis, lanes > 1 || is_dots ? "vectorize" : "unroll-and-jam");
+    FOR_EACH(struct piece, piece, group)
+        g_hash_table_add(planner->served, piece->statement);
 }
 
 static bool try_sweep(const struct site *site, GPtrArray *group, struct piece *main)
@@ -503,10 +525,11 @@ static bool try_sweep(const struct site *site, GPtrArray *group, struct piece *m
     struct axis axis, jam_axis;
     for (int level = innermost; level >= 0; level--) {
         if (piece_extent(main, level) == 1 || piece_sums_along(main, level) ||
-            !group_find_axis(planner->model, group, main, level, true, &axis))
+            !group_find_axis(planner->model, group, main, level, true, &axis) ||
+            !sweep_is_possible(group, &axis))
             continue;
         int lanes = sweep_vector_lanes(planner, group, &axis);
-        if (lanes > 0 && (piece_sum_length(main) == 1 || sweep_is_even(group, &axis))) {
+        if (lanes > 0) {
             sweep(site, group, main, level, &axis, lanes);
             return true;
         }
@@ -524,7 +547,25 @@ static bool try_sweep(const struct site *site, GPtrArray *group, struct piece *m
     return true;
 }
 
-/* Steps into the outermost loop, where that may free the inner ones. */
+/* Whether the innermost loop carries no conflict that ends at the piece. */
+static bool inner_loop_is_free(const struct site *site, struct piece *main, int innermost)
+{
+    struct model *model = site->planner->model;
+    FOR_EACH(struct statement, other, model->statements) {
+        if (statement_common_depth(main->statement, other) <= innermost)
+            continue;
+        isl_map *pairs = isl_map_copy(model_conflicts(model, other, main->statement));
+        pairs =
+            pairs_in_step(isl_map_intersect_range(pairs, isl_set_copy(main->instances)), innermost);
+        isl_map *within = pairs_in_step(isl_map_copy(pairs), innermost + 1);
+        if (pairs_exist(isl_map_subtract(pairs, within)))
+            return false;
+    }
+    return true;
+}
+
+/* Steps into the outermost loop, where that may free the inner ones. If one row or column is what
+ * ties the innermost, that is split off. */
 static bool try_loop(const struct site *site, GPtrArray *group, struct piece *main)
 {
     int level = 0, innermost = innermost_level(main);
@@ -532,7 +573,12 @@ static bool try_loop(const struct site *site, GPtrArray *group, struct piece *ma
         level++;
     bool is_small_chain = innermost >= 0 && piece_sums_along(main, innermost) &&
                           piece_volume(main) <= (double)INNER_BLOCK * INNER_BLOCK * INNER_BLOCK;
-    return level < innermost && !is_small_chain && try_each_value(site, group, main, level);
+    if (level >= innermost || is_small_chain)
+        return false;
+    return (!piece_sums_along(main, innermost) && piece_extent(main, innermost) > 2 * INNER_BLOCK &&
+            !inner_loop_is_free(site, main, innermost) &&
+            try_block_along(site, group, main, level, 1)) ||
+           try_each_value(site, group, main, level);
 }
 
 static void plan_cluster(const struct site *outer, GPtrArray *group)
@@ -541,8 +587,8 @@ static void plan_cluster(const struct site *outer, GPtrArray *group)
     g_autoptr(isl_set) occupied = group_parameters(group);
     struct site site = *outer;
     site.block = block_when(outer->block, codegen_condition(model, occupied, outer->context));
-    isl_set *hull = isl_set_from_basic_set(isl_set_simple_hull(isl_set_copy(occupied)));
-    site.context = model_keep_set(model, isl_set_intersect(hull, isl_set_copy(outer->context)));
+    site.context =
+        model_keep_set(model, isl_set_intersect(set_hull(occupied), isl_set_copy(outer->context)));
     if (model_failed(model))
         return;
 
@@ -552,9 +598,13 @@ static void plan_cluster(const struct site *outer, GPtrArray *group)
         try_blocking(&site, group, main, OUTER_BLOCK) || try_threads(&site, group, main))
         return;
     bool has_lanes = find_parallel_axis(model, group, main, 2, &axis);
-    if (!try_blocking(&site, group, main, has_lanes ? INNER_BLOCK : SERIAL_BLOCK) &&
-        !try_sweep(&site, group, main) && !try_loop(&site, group, main))
-        sweep_emit(&site, group, NULL, 1);
+    if (try_blocking(&site, group, main, has_lanes ? INNER_BLOCK : SERIAL_BLOCK))
+        return;
+    /* Only blocking has a use for the cuts that earlier strips made. */
+    g_autoptr(GPtrArray) whole = group_merge(model, group);
+    main = heaviest(whole);
+    if (!try_sweep(&site, whole, main) && !try_loop(&site, whole, main))
+        sweep_emit(&site, whole, NULL, 1);
 }
 
 static void plan_group(const struct site *site, GPtrArray *group)
@@ -569,15 +619,33 @@ static void plan_group(const struct site *site, GPtrArray *group)
     }
 }
 
+/* A domain with a few convex parts, such as that of `if (i != k)`, gives a piece for each. */
 static GPtrArray *all_instances(struct model *model)
 {
     GPtrArray *group = g_ptr_array_new();
     FOR_EACH(struct statement, statement, model->statements) {
-        struct piece *piece = piece_new(model, statement, isl_set_copy(statement->domain));
-        if (piece)
-            g_ptr_array_add(group, piece);
+        g_autoptr(isl_set) domain = isl_set_make_disjoint(isl_set_copy(statement->domain));
+        isl_basic_set_list *parts = isl_set_get_basic_set_list(domain);
+        int count = isl_basic_set_list_size(parts);
+        for (int i = 0; i < (count <= MAX_CONVEX_PARTS ? count : 1); i++) {
+            isl_set *part = count <= MAX_CONVEX_PARTS
+                                ? isl_set_from_basic_set(isl_basic_set_list_get_at(parts, i))
+                                : isl_set_copy(domain);
+            struct piece *piece = piece_new(model, statement, part);
+            if (piece)
+                g_ptr_array_add(group, piece);
+        }
+        isl_basic_set_list_free(parts);
     }
     return group;
+}
+
+static bool has_nested_update(const struct model *model)
+{
+    FOR_EACH(struct statement, statement, model->statements)
+        if (statement->depth >= 2 && statement_is_update(statement))
+            return true;
+    return false;
 }
 
 static bool is_worth_planning(const struct planner *planner, struct piece *main)
@@ -610,18 +678,19 @@ bool contraction_plan(struct plan *plan, struct model *model, struct rewrite *re
                                MAX_KERNELS, served };
     g_autoptr(isl_set) anything = isl_set_universe(isl_space_params_alloc(model->isl, 0));
     struct site site = { &planner, stmt_block(model->tree->loc), anything, false };
-    g_autoptr(GPtrArray) original = all_instances(model);
-    if (!is_worth_planning(&planner, heaviest(original)))
+    if (!has_nested_update(model))
         return false;
 
     model_privatize(model);
     model_simplify(model);
     model_coalesce_sums(model);
+    model_untile(model);
+    model_align(model);
     model_snapshot_operands(model);
     g_autoptr(GPtrArray) group = all_instances(model);
-    if (model_failed(model) || group->len == 0)
-        return false;
     struct piece *main = heaviest(group);
+    if (model_failed(model) || !is_worth_planning(&planner, main))
+        return false;
     rewrite->worthwhile = worthwhile_at_run_time(&site, main);
     rewrite->code = site.block;
     plan_group(&site, group);

@@ -28,6 +28,10 @@ bool statement_is_update(const struct statement *statement);
 bool piece_sums_along(struct piece *piece, int level);
 /* The product of the extents of those dims; 1 for a statement that is no update. */
 int64_t piece_sum_length(struct piece *piece);
+/* Whether an operand other than the target is an element that the piece writes. */
+bool piece_reads_own_results(const struct piece *piece);
+/* Appends variables for the ends of each dim, where those are not simple already. */
+void piece_let_spans(const struct site *site, const struct piece *piece, struct span *spans);
 /* The number of points in a box around the piece, as a double computed at the site. */
 struct expr *piece_volume_at_run_time(const struct site *site, struct piece *piece);
 /* Notes a transformation of each loop around the piece that it runs more than once. */
@@ -53,10 +57,16 @@ void product_emit(const struct site *site, struct piece *piece, const struct pro
 
 /* The lanes of the vectors that can run along the axis, or 0. */
 int sweep_vector_lanes(const struct planner *planner, GPtrArray *group, const struct axis *axis);
+/* Whether sweep_emit can take the axis, which is parallel. */
+bool sweep_is_possible(GPtrArray *group, const struct axis *axis);
 /* Whether all pieces span the same stretch of the axis, whatever their other dims are. */
 bool sweep_is_even(GPtrArray *group, const struct axis *axis);
 /* `lanes` is 1 for scalar code. With `axis` NULL the instances run one at a time. */
 void sweep_emit(const struct site *site, GPtrArray *group, const struct axis *axis, int lanes);
+
+/* Emits a piece whose sums lie along rows (dots.c), for a parallel dim `row`; false if it is not
+ * of that kind. */
+bool dots_emit(const struct site *site, struct piece *piece, int row);
 
 /* How many values of its axis a sweep takes at once, at most: so many vectors, or scalars. */
 enum { SWEEP_VECTORS = 4, SWEEP_SCALARS = 8 };

@@ -253,7 +253,10 @@ static bool note_heading(struct expr *expr, void *data)
     bool falls = slope->terms[slope->count - 1].coefficient < 0;
     heading->falls |= falls;
     heading->rises |= !falls;
-    if (!heading->start && poly_equal(slope, poly_constant(-1)))
+    bool is_plain = rest && poly_equal(slope, poly_constant(-1));
+    for (int i = 0; is_plain && i < rest->count; i++)
+        is_plain = rest->terms[i].degree == 0 || ABS(rest->terms[i].coefficient) == 1;
+    if (!heading->start && is_plain)
         heading->start = rest;
     return false;
 }

@@ -70,11 +70,15 @@ double piece_volume(struct piece *piece)
     return volume;
 }
 
+isl_set *set_hull(isl_set *set)
+{
+    return isl_set_from_basic_set(isl_set_simple_hull(isl_set_remove_divs(isl_set_copy(set))));
+}
+
 bool set_is_solid(isl_set *set)
 {
     g_autoptr(isl_set) hull =
-        isl_set_from_basic_set(isl_set_simple_hull(isl_set_remove_divs(isl_set_copy(set))));
-    hull = isl_set_intersect_params(hull, isl_set_params(isl_set_copy(set)));
+        isl_set_intersect_params(set_hull(set), isl_set_params(isl_set_copy(set)));
     return isl_set_is_subset(hull, set) == isl_bool_true;
 }
 
@@ -91,7 +95,7 @@ bool set_is_product(isl_set *set, int first, int count)
 typedef isl_set *comparison(isl_pw_aff *left, isl_pw_aff *right);
 
 static isl_set *constrain(struct model *model, isl_set *set, int dimension, comparison *compare,
-                          struct expr *bound)
+                          struct expr *bound, int offset)
 {
     if (!bound)
         return set;
@@ -99,19 +103,26 @@ static isl_set *constrain(struct model *model, isl_set *set, int dimension, comp
         isl_local_space_from_space(isl_set_get_space(set)), isl_dim_set, dimension);
     isl_pw_aff *parameter = isl_pw_aff_param_on_domain_id(isl_set_universe(isl_set_get_space(set)),
                                                           model_parameter(model, bound));
+    parameter = isl_pw_aff_add_constant_val(parameter, isl_val_int_from_si(model->isl, offset));
     return isl_set_intersect(set, compare(coordinate, parameter));
 }
 
 isl_set *set_between(struct model *model, isl_set *set, int dimension, struct expr *lower,
                      struct expr *upper)
 {
-    set = constrain(model, set, dimension, isl_pw_aff_ge_set, lower);
-    return constrain(model, set, dimension, isl_pw_aff_lt_set, upper);
+    set = constrain(model, set, dimension, isl_pw_aff_ge_set, lower, 0);
+    return constrain(model, set, dimension, isl_pw_aff_lt_set, upper, 0);
 }
 
 isl_set *set_at(struct model *model, isl_set *set, int dimension, struct expr *value)
 {
-    return constrain(model, set, dimension, isl_pw_aff_eq_set, value);
+    return constrain(model, set, dimension, isl_pw_aff_eq_set, value, 0);
+}
+
+isl_set *set_window(struct model *model, isl_set *set, int dimension, struct expr *first, int width)
+{
+    set = constrain(model, set, dimension, isl_pw_aff_ge_set, first, 0);
+    return constrain(model, set, dimension, isl_pw_aff_lt_set, first, width);
 }
 
 static isl_set *unite(isl_set *all, isl_set *more)
@@ -158,12 +169,20 @@ static isl_map *pairs_of(struct model *model, const struct piece *from, const st
     return pairs_between(isl_map_copy(pairs), from->instances, to->instances);
 }
 
+static bool share_homeless_element(const struct piece *a, const struct piece *b)
+{
+    FOR_EACH(struct reference, first, a->statement->references)
+        FOR_EACH(struct reference, second, b->statement->references)
+            if (is_homeless(first->array) && first->array == second->array &&
+                pairs_exist(
+                    pairs_between(pairs_overlapping(first, second), a->instances, b->instances)))
+                return true;
+    return false;
+}
+
 static bool must_precede(struct model *model, const struct piece *from, const struct piece *to)
 {
-    FOR_EACH(struct reference, reference, from->statement->references)
-        if (is_homeless(reference->array) && statement_uses(to->statement, reference->array))
-            return true;
-    return pairs_exist(pairs_of(model, from, to, false));
+    return share_homeless_element(from, to) || pairs_exist(pairs_of(model, from, to, false));
 }
 
 /* Adds a piece, joined with those of its statement with which it makes a convex set. */
@@ -184,6 +203,14 @@ static void merge_into(struct model *model, GPtrArray *group, struct piece *piec
         }
     }
     g_ptr_array_add(group, piece);
+}
+
+GPtrArray *group_merge(struct model *model, GPtrArray *group)
+{
+    GPtrArray *merged = g_ptr_array_new();
+    FOR_EACH(struct piece, piece, group)
+        merge_into(model, merged, piece);
+    return merged;
 }
 
 GPtrArray *group_distribute(struct model *model, GPtrArray *group)
@@ -213,7 +240,7 @@ GPtrArray *group_distribute(struct model *model, GPtrArray *group)
         for (guint a = 0; a < count; a++)
             if (!placed[a] && reaches[a * count + next]) {
                 placed[a] = true;
-                merge_into(model, cluster, group->pdata[a]);
+                g_ptr_array_add(cluster, group->pdata[a]);
             }
         g_ptr_array_add(clusters, cluster);
         next = 0;
@@ -358,7 +385,7 @@ static bool is_tied(GPtrArray *group, const struct axis *axis, guint at, int lev
 GPtrArray *group_slice_and_split(struct model *model, GPtrArray *group, const struct axis *axis,
                                  struct expr *lower, struct expr *upper, isl_set *context)
 {
-    struct expr *cuts[] = { NULL, lower, upper, NULL };
+
     GPtrArray *strip = g_ptr_array_new();
     for (guint i = 0; i < group->len; i++) {
         struct piece *piece = group->pdata[i];
@@ -370,11 +397,16 @@ GPtrArray *group_slice_and_split(struct model *model, GPtrArray *group, const st
                 continue;
             g_autoptr(GPtrArray) whole = g_steal_pointer(&parts);
             parts = g_ptr_array_new();
-            FOR_EACH(struct piece, part, whole)
-                for (int cut = 0; cut < 3; cut++)
-                    add_piece(parts, piece_new(model, piece->statement,
-                                               set_between(model, isl_set_copy(part->instances),
-                                                           level, cuts[cut], cuts[cut + 1])));
+            FOR_EACH(struct piece, part, whole) {
+                isl_set *sides[] = {
+                    set_between(model, isl_set_copy(part->instances), level, NULL, lower),
+                    slice(model, part, level, lower, upper, context),
+                    constrain(model, isl_set_copy(part->instances), level, isl_pw_aff_ge_set,
+                              upper ? upper : lower, upper ? 0 : 1),
+                };
+                for (size_t side = 0; side < G_N_ELEMENTS(sides); side++)
+                    add_piece(parts, piece_new(model, piece->statement, sides[side]));
+            }
         }
         g_ptr_array_extend(strip, parts, NULL, NULL);
     }

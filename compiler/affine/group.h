@@ -31,6 +31,8 @@ double piece_volume(struct piece *piece);
 /* The values of one dim, as a set of one dimension. */
 isl_set *piece_values(const struct piece *piece, int level);
 
+/* A convex set without holes that contains a borrowed one. */
+isl_set *set_hull(isl_set *set);
 /* Whether a set is convex and has no holes. Borrows it. */
 bool set_is_solid(isl_set *set);
 /* Whether the values of `count` dimensions from `first` on do not depend on those of the others. */
@@ -40,6 +42,8 @@ bool set_is_product(isl_set *set, int first, int count);
 isl_set *set_between(struct model *model, isl_set *set, int dimension, struct expr *lower,
                      struct expr *upper);
 isl_set *set_at(struct model *model, isl_set *set, int dimension, struct expr *value);
+isl_set *set_window(struct model *model, isl_set *set, int dimension, struct expr *first,
+                    int width);
 
 /* The parameters for which the group has any instance. */
 isl_set *group_parameters(GPtrArray *group);
@@ -49,8 +53,12 @@ isl_set *group_values(GPtrArray *group, const struct axis *axis);
 bool piece_is_homeless(const struct piece *piece);
 
 /* The smallest groups that can run one after another, in an order that keeps the dependences.
- * Pieces that share a temporary without storage stay together. The array owns the groups. */
+ * Pieces that share a copy of a temporary without storage stay together. The array owns the groups.
+ */
 GPtrArray *group_distribute(struct model *model, GPtrArray *group);
+
+/* The same instances, with pieces of one statement joined where that makes a convex set. */
+GPtrArray *group_merge(struct model *model, GPtrArray *group);
 
 /* Looks for an axis that is the given dim of the given piece. No conflict crosses from one value of
  * a parallel axis to another; no dependence runs backwards along a serial one. */

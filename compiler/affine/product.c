@@ -18,6 +18,7 @@ enum {
     STRETCH = 256,          /* terms of each sum between a load and a store of it */
     MAX_BLOCK_BYTES = 4096, /* of one row of a block */
     MIN_TASK_ROWS = 48,     /* fewer do not repay packing the columns again */
+    BUFFER_ALIGNMENT = 64,
     FALLBACK_L2_BYTES = 256 * 1024,
 };
 
@@ -69,13 +70,6 @@ static struct span let_part(struct stmt *block, struct span whole, struct expr *
     struct expr *lower = block_let(block, "first", index_add(whole.lower, index_mul(at, size)));
     return (struct span){ lower,
                           block_let(block, "end", index_min(index_add(lower, size), whole.upper)) };
-}
-
-static struct stmt *plain_loop(struct stmt *block, const char *name, struct span span, int64_t step)
-{
-    struct stmt *loop = block_loop(block, name, span, step);
-    loop->pragma = "unroll(disable) vectorize(disable)";
-    return loop;
 }
 
 /* The tile with the most sums for each operand loaded, of those that fit the registers. */
@@ -140,7 +134,7 @@ static struct stmt *loop_over_terms(const struct product *product, struct stmt *
         if (!piece_sums_along(product->piece, level))
             continue;
         struct span span = level == product->outer_sum ? product->stretch : product->spans[level];
-        loop = plain_loop(block, "term", (struct span){ index_constant(0), length(span) }, 1);
+        loop = block_plain_loop(block, "term", (struct span){ index_constant(0), length(span) }, 1);
         struct expr *count = expr_var(loop->var);
         at[level] = product->statement->dims[level]->descends
                         ? index_sub(index_plus(span.upper, -1), count)
@@ -170,19 +164,18 @@ static bool pack_columns_by_vector(const struct product *product, struct stmt *b
     int lanes = product->parts.lanes, width = product->tile_columns;
     struct stmt *code = stmt_block(block->loc);
     struct expr *at[MODEL_MAX_DEPTH], *term;
-    struct expr *whole =
-        block_let(code, "whole",
-                  index_sub(product->columns.upper,
-                            expr_binary_int(OP_AND, length(product->columns), width - 1)));
+    struct expr *whole = block_let(code, "whole", span_whole_end(product->columns, width));
     struct stmt *row = loop_over_terms(product, code, at, &term)->body;
     struct span parts[] = { { product->columns.lower, whole }, { whole, product->columns.upper } };
     for (int is_edge = 0; is_edge < 2; is_edge++) {
-        struct stmt *tiles = plain_loop(row, "column", parts[is_edge], width);
+        struct stmt *tiles = block_plain_loop(row, "column", parts[is_edge], width);
         for (int lane = 0; lane < width; lane += lanes) {
             struct expr *column = index_plus(expr_var(tiles->var), lane);
-            struct widening widening = { lanes, tiles->var,
-                                         is_edge ? index_sub(product->columns.upper, column) : NULL,
-                                         NULL };
+            struct widening widening = { .lanes = lanes,
+                                         .var = tiles->var,
+                                         .count = is_edge
+                                                      ? index_sub(product->columns.upper, column)
+                                                      : NULL };
             struct expr *vector =
                 widen_value(&widening, value_at(product, value, at, product->rows.lower, column));
             if (!vector)
@@ -202,8 +195,8 @@ static void pack_columns_by_element(const struct product *product, struct stmt *
 {
     struct expr *value = product->parts.columns.values[operand];
     int lanes = product->parts.lanes, width = product->tile_columns;
-    struct stmt *tiles = plain_loop(block, "column", product->columns, width);
-    struct stmt *vectors = plain_loop(
+    struct stmt *tiles = block_plain_loop(block, "column", product->columns, width);
+    struct stmt *vectors = block_plain_loop(
         tiles->body, "lane", (struct span){ index_constant(0), index_constant(width) }, lanes);
     struct expr *first = index_add(expr_var(tiles->var), expr_var(vectors->var));
     struct expr *elements[VECTOR_MAX_LANES], *at[MODEL_MAX_DEPTH], *term;
@@ -275,7 +268,7 @@ static void emit_kernel(const struct product *product, struct stmt *block,
     prefetch_tile(product, block, starts, product->tile_columns);
 
     struct stmt *loop =
-        plain_loop(block, "term", (struct span){ index_constant(0), product->terms }, 1);
+        block_plain_loop(block, "term", (struct span){ index_constant(0), product->terms }, 1);
     struct expr *term = expr_var(loop->var);
     for (int i = 0; i < parts->columns.count; i++)
         for (int v = 0; v < product->tile_vectors; v++) {
@@ -324,19 +317,19 @@ static struct span columns_of_row(const struct product *product, struct expr *ro
 static void copy_edge(const struct product *product, struct stmt *block, struct span panel,
                       struct expr *column, bool back)
 {
-    struct stmt *rows = plain_loop(block, "row", panel, 1);
+    struct stmt *rows = block_plain_loop(block, "row", panel, 1);
     struct expr *row = expr_var(rows->var);
     struct span valid = columns_of_row(product, row);
     valid.lower = expr_binary(OP_MAX, valid.lower, column);
     valid.upper = block_let(rows->body, "end",
                             index_min(valid.upper, index_plus(column, product->tile_columns)));
-    struct stmt *loop = plain_loop(rows->body, "column", valid, product->parts.lanes);
+    struct stmt *loop = block_plain_loop(rows->body, "column", valid, product->parts.lanes);
     struct expr *at = expr_var(loop->var);
     struct expr *offset =
         index_add(times(index_sub(row, panel.lower), product->tile_columns), index_sub(at, column));
     struct expr *places[] = { target_at(product, row, at), expr_index(product->edge, offset) };
-    struct widening widening = { product->parts.lanes, loop->var, index_sub(valid.upper, at),
-                                 NULL };
+    struct widening widening = { .lanes = product->parts.lanes,
+                                 .count = index_sub(valid.upper, at) };
     struct expr *vector = vector_load_first(type_vector(places[0]->type, widening.lanes),
                                             expr_address(places[back]), widening.count);
     widen_store(&widening, loop->body, places[!back], vector);
@@ -400,7 +393,7 @@ static bool is_rectangle(const struct product *product)
 
 static void emit_panels(const struct product *product, struct stmt *block)
 {
-    struct stmt *panels = plain_loop(block, "row", product->rows, product->tile_rows);
+    struct stmt *panels = block_plain_loop(block, "row", product->rows, product->tile_rows);
     struct span panel = { expr_var(panels->var), NULL }, columns = product->columns;
     block = panels->body;
     panel.upper = block_let(
@@ -419,8 +412,45 @@ static void emit_panels(const struct product *product, struct stmt *block)
     }
     prefetch_tile(product, block, starts, 0);
     pack_rows(product, block, rows);
-    struct stmt *tiles = plain_loop(block, "column", columns, product->tile_columns);
+    struct stmt *tiles = block_plain_loop(block, "column", columns, product->tile_columns);
     emit_tile(product, tiles->body, panel, expr_var(tiles->var));
+}
+
+struct pack_buffer {
+    struct expr **pointer;
+    struct type *element;
+    struct expr *count, *offset;
+};
+
+/* Lays out the buffers of a task in one block of scratch memory, which it returns. */
+static struct expr *take_buffers(struct product *product, struct stmt *block, struct expr *width,
+                                 struct expr *step)
+{
+    const struct product_parts *parts = &product->parts;
+    struct pack_buffer buffers[2 * PRODUCT_MAX_OPERANDS + 1], *last = buffers;
+    *last =
+        (struct pack_buffer){ &product->edge, product->statement->target->type,
+                              index_constant(product->tile_rows * product->tile_columns), NULL };
+    for (int i = 0; i < parts->rows.count; i++)
+        *++last = (struct pack_buffer){ &product->packed_rows[i], parts->rows.values[i]->type,
+                                        times(product->capacity, product->tile_rows), NULL };
+    for (int i = 0; i < parts->columns.count; i++)
+        *++last =
+            (struct pack_buffer){ &product->packed_columns[i], parts->columns.values[i]->type,
+                                  index_mul(width, index_mul(step, product->inner_terms)), NULL };
+    struct expr *bytes = index_constant(0);
+    for (int i = 0; i <= last - buffers; i++) {
+        buffers[i].offset = bytes;
+        bytes = index_add(bytes, times(ceil_div(times(buffers[i].count, buffers[i].element->size),
+                                                BUFFER_ALIGNMENT),
+                                       BUFFER_ALIGNMENT));
+    }
+    struct expr *scratch = scratch_take(block, "scratch", type_byte(), bytes);
+    for (int i = 0; i <= last - buffers; i++)
+        *buffers[i].pointer = block_let(
+            block, "packed",
+            expr_cast(type_pointer(buffers[i].element), expr_advance(scratch, buffers[i].offset)));
+    return scratch;
 }
 
 /* `step` is the number of values of the outermost sum dim in a stretch. */
@@ -430,22 +460,12 @@ static void emit_task(struct product *product, struct stmt *block, struct expr *
     const struct product_parts *parts = &product->parts;
     if (!is_rectangle(product))
         block = when_occupied(product, block, product->rows, NULL);
-    g_autoptr(GPtrArray) buffers = g_ptr_array_new();
-    for (int i = 0; i < parts->columns.count; i++)
-        g_ptr_array_add(buffers, product->packed_columns[i] = scratch_take(
-                                     block, "columns", parts->columns.values[i]->type,
-                                     index_mul(width, index_mul(step, product->inner_terms))));
-    for (int i = 0; i < parts->rows.count; i++)
-        g_ptr_array_add(buffers, product->packed_rows[i] =
-                                     scratch_take(block, "rows", parts->rows.values[i]->type,
-                                                  times(product->capacity, product->tile_rows)));
-    product->edge = scratch_take(block, "edge", product->statement->target->type,
-                                 index_constant(product->tile_rows * product->tile_columns));
-    g_ptr_array_add(buffers, product->edge);
+    struct expr *scratch = take_buffers(product, block, width, step);
 
     struct span sums = product->spans[product->outer_sum];
     struct expr *count = index_ceil_div(length(sums), step);
-    struct stmt *loop = plain_loop(block, "stretch", (struct span){ index_constant(0), count }, 1);
+    struct stmt *loop =
+        block_plain_loop(block, "stretch", (struct span){ index_constant(0), count }, 1);
     struct expr *at = expr_var(loop->var);
     if (product->statement->dims[product->outer_sum]->descends)
         at = index_sub(index_plus(count, -1), at);
@@ -456,25 +476,19 @@ static void emit_task(struct product *product, struct stmt *block, struct expr *
         if (!pack_columns_by_vector(product, loop->body, i))
             pack_columns_by_element(product, loop->body, i);
     emit_panels(product, loop->body);
-    for (guint i = buffers->len; i-- > 0;)
-        scratch_give(block, buffers->pdata[i]);
+    scratch_give(block, scratch);
 }
 
 static void find_spans(struct product *product)
 {
-    struct stmt *block = product->site.block;
+    piece_let_spans(&product->site, product->piece, product->spans);
     product->inner_terms = index_constant(1);
     product->outer_sum = -1;
     for (int level = 0; level < product->statement->depth; level++) {
-        struct span span =
-            codegen_span(product->model, product->piece->instances, level, product->site.context);
-        span.lower = span.lower->count ? block_let(block, "lower", span.lower) : span.lower;
-        span.upper = span.upper->count ? block_let(block, "upper", span.upper) : span.upper;
-        product->spans[level] = span;
         if (piece_sums_along(product->piece, level) && product->outer_sum < 0)
             product->outer_sum = level;
         else if (piece_sums_along(product->piece, level))
-            product->inner_terms = index_mul(product->inner_terms, length(span));
+            product->inner_terms = index_mul(product->inner_terms, length(product->spans[level]));
     }
 }
 
@@ -538,7 +552,7 @@ void product_emit(const struct site *site, struct piece *piece, const struct pro
         rewrite_note(planner->rewrite, piece->statement->dims[shape->row], NULL);
         rewrite_note(planner->rewrite, piece->statement->dims[shape->column], NULL);
     }
-    struct stmt *loop = plain_loop(block, "task", tasks, 1);
+    struct stmt *loop = block_plain_loop(block, "task", tasks, 1);
     struct expr *task = expr_var(loop->var);
     product.columns = let_part(loop->body, columns, expr_binary(OP_DIV, task, per_block), width);
     product.rows = let_part(loop->body, rows, expr_binary(OP_MOD, task, per_block), height);

@@ -134,7 +134,8 @@ bool product_is_ready(const struct planner *planner, struct piece *piece,
                       const struct product_shape *shape)
 {
     struct statement *statement = piece->statement;
-    if (piece_is_homeless(piece) || !set_is_solid(piece->instances))
+    if (piece_is_homeless(piece) || piece_reads_own_results(piece) ||
+        !set_is_solid(piece->instances))
         return false;
     g_autoptr(isl_map) conflicts =
         pairs_between(isl_map_copy(model_conflicts(planner->model, statement, statement)),
@@ -151,11 +152,6 @@ bool product_is_ready(const struct planner *planner, struct piece *piece,
     }
     if (pairs_exist(isl_map_subtract(g_steal_pointer(&conflicts), in_one_sum)) || !is_box)
         return false;
-    FOR_EACH(struct reference, read, statement->reads)
-        if (read->array == statement->write->array && read->lvalue != statement->target &&
-            pairs_exist(pairs_between(pairs_overlapping(read, statement->write), piece->instances,
-                                      piece->instances)))
-            return false;
     return lvalue_is_consecutive(statement_locate(statement, statement->target),
                                  statement->dims[shape->column]->var);
 }

@@ -136,8 +136,7 @@ static struct poly *divide(struct poly **value, const struct poly *stride)
         if (!part)
             continue;
         struct term term = part->terms[0];
-        if (term.degree > 0 && term.coefficient % scale)
-            continue;
+
         term.coefficient = rounded_quotient(term.coefficient, scale);
         if (term.coefficient == 0)
             continue;
@@ -154,7 +153,10 @@ static int compare_strides(const void *left, const void *right)
     const struct term *b = leading_term(*(struct poly *const *)right);
     if (a->degree != b->degree)
         return a->degree - b->degree;
-    return (a->coefficient > b->coefficient) - (a->coefficient < b->coefficient);
+    if (a->coefficient != b->coefficient)
+        return a->coefficient > b->coefficient ? 1 : -1;
+    /* A diagonal, with the stride n + 1, is a step along rows of length n. */
+    return (*(struct poly *const *)left)->count - (*(struct poly *const *)right)->count;
 }
 
 static struct layout guess_layout(GPtrArray *references, bool constant_rows)

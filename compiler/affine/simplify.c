@@ -95,10 +95,10 @@ static struct expr *name_extremum(struct expr *expr, void *target)
                        expr_map(second, name_extremum, target));
 }
 
-static void simplify_choices(struct statement *statement)
+static void simplify_choices(const struct model *model, struct statement *statement)
 {
     const struct reference *old = statement_find_read(statement, statement->target);
-    if (statement->condition && old && old->certain) {
+    if (statement->condition && old && reference_is_in_bounds(model, old)) {
         statement->value = expr_select(statement->condition, statement->value, statement->target);
         statement->condition = NULL;
     }
@@ -110,7 +110,7 @@ void model_simplify(struct model *model)
     while (!model_failed(model) && substitute_one(model))
         continue;
     FOR_EACH(struct statement, statement, model->statements)
-        simplify_choices(statement);
+        simplify_choices(model, statement);
     model_find_references(model);
 }
 
@@ -234,8 +234,7 @@ void model_coalesce_sums(struct model *model)
         continue;
 }
 
-/* Whether the nest touches each element of the reference for certain, somewhere. */
-static bool is_in_bounds(const struct model *model, const struct reference *read)
+bool reference_is_in_bounds(const struct model *model, const struct reference *read)
 {
     if (read->certain || expr_is_register(read->lvalue))
         return true;
@@ -254,7 +253,7 @@ bool statement_can_speculate(const struct model *model, const struct statement *
     if (statement->condition || expr_may_trap(statement->value))
         return false;
     FOR_EACH(struct reference, read, statement->reads)
-        if (!is_in_bounds(model, read))
+        if (!reference_is_in_bounds(model, read))
             return false;
     return true;
 }

@@ -11,6 +11,13 @@ void model_simplify(struct model *model);
 /* Lets a scalar sum that ends up in an array element live in that element from the start. */
 void model_coalesce_sums(struct model *model);
 
+/* Removes loops over tiles, where the nest does the same without them. */
+void model_untile(struct model *model);
+
+/* Where an update's subscript is a sum of two dims, as in c[i + j] or cost[i][i + length], makes
+ * that sum a dim, if the dependences allow. */
+void model_align(struct model *model);
+
 /* Turns memory that each iteration of a loop sets before it reads into a temporary, and adds a
  * statement that leaves the last values in it. */
 void model_privatize(struct model *model);
@@ -18,6 +25,9 @@ void model_privatize(struct model *model);
 /* Where an update overwrites its own operands as it sweeps over them, splits the sweep there and
  * has each part read from a copy. */
 void model_snapshot_operands(struct model *model);
+
+/* Whether the nest touches each element of the reference for certain, somewhere. */
+bool reference_is_in_bounds(const struct model *model, const struct reference *read);
 
 /* Whether all of the statement may be evaluated for every instance, the sides of a choice that are
  * not taken too. */

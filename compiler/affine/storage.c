@@ -8,7 +8,7 @@ struct expr *scratch_take(struct stmt *block, const char *name, struct type *ele
     struct expr *bytes = expr_binary_int(OP_MUL, count, element->size);
     block_append(block, stmt_declare(block->loc, pointer));
     block_append(block, stmt_evaluate(block->loc, expr_var(pointer),
-                                      PRIMITIVE(pointer->type, "weft_scratch_take", bytes)));
+                                      PRIMITIVE(pointer->type, "weft_scratch_need", bytes)));
     return expr_var(pointer);
 }
 

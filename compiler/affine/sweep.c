@@ -7,7 +7,9 @@
  *                                              y[i] = s0, y[i + 1] = s1;
  *                                          }
  *
- * Each copy is a scalar or a vector. Every sum keeps its order, and their latencies overlap. */
+ * Each copy is a scalar or a vector. Every sum keeps its order, and their latencies overlap. Where
+ * the values of the axis do not all have the same instances, as at the border of a convolution, the
+ * pass runs all that any of them has, under masks. */
 #include "compiler/affine/contraction.h"
 #include "compiler/affine/simplify.h"
 #include "compiler/affine/widen.h"
@@ -19,6 +21,8 @@ enum { MAX_UNROLLED_WEIGHT = 600 };
 struct pass {
     const struct site *site;
     int lanes, copies;
+    bool is_even;       /* as in sweep_is_even */
+    int depth;          /* of the deepest statement */
     struct expr *first; /* the value of the axis in the first lane of the first copy */
     struct expr *end;   /* the lanes from this value on are idle; NULL if none is */
     GHashTable *registers[SWEEP_SCALARS]; /* for each copy, from temporaries to its own variables */
@@ -32,6 +36,8 @@ struct step {
     enum role role;
     int level;          /* of the axis, or -1 */
     struct expr **sums; /* the variables that hold the target, by copy; or NULL */
+    /* If they depend on the other dims: the values of the axis that have an instance. */
+    struct span valid;
 };
 
 /* The temporaries that have no storage. Each copy has a variable of its own for them. */
@@ -50,14 +56,49 @@ static struct expr *new_register(struct stmt *block, const char *name, struct ty
 {
     struct var *var = var_new(name, lanes > 1 ? type_vector(type, lanes) : type);
     block_append(block, stmt_declare(block->loc, var));
+    /* A masked assignment keeps the other lanes, so they need a value. */
+    if (lanes > 1)
+        block_append(block, stmt_assign(block->loc, expr_var(var), vector_zero(var->type)));
     return expr_var(var);
+}
+
+struct read_check {
+    const struct model *model;
+    const struct statement *statement;
+    bool is_safe;
+};
+
+static void check_read(struct expr *lvalue, bool certain, void *data)
+{
+    struct read_check *check = data;
+    const struct reference *read = statement_find_read(check->statement, lvalue);
+    check->is_safe &= certain || !read || reference_is_in_bounds(check->model, read);
+}
+
+static bool has_vector_form(const struct model *model, const struct statement *statement,
+                            const struct widening *widening)
+{
+    struct expr *parts[] = { statement->value, statement->condition };
+    struct read_check check = { model, statement, true };
+    for (size_t i = 0; i < G_N_ELEMENTS(parts) && parts[i]; i++) {
+        expr_visit_reads(parts[i], check_read, &check);
+        if (expr_may_trap(parts[i]) ||
+            !widen_value(widening, statement_locate(statement, parts[i])))
+            return false;
+    }
+    struct expr *target = statement_locate(statement, statement->target);
+    return check.is_safe && (g_hash_table_contains(widening->vectors, target) ||
+                             lvalue_is_consecutive(target, widening->var));
 }
 
 int sweep_vector_lanes(const struct planner *planner, GPtrArray *group, const struct axis *axis)
 {
     int bytes = 1;
-    FOR_EACH(struct piece, piece, group)
+    FOR_EACH(struct piece, piece, group) {
+        if (piece->statement->condition && !planner->target->has_vector_masks)
+            return 0;
         bytes = MAX(bytes, widest_type_bytes(piece->statement->value));
+    }
     int lanes = planner->target->vector_bytes / bytes;
     if (lanes < 2)
         return 0;
@@ -70,15 +111,30 @@ int sweep_vector_lanes(const struct planner *planner, GPtrArray *group, const st
     }
     for (guint i = 0; i < group->len; i++) {
         const struct statement *statement = ((struct piece *)group->pdata[i])->statement;
-        struct widening widening = { lanes, statement->dims[axis->levels[i]]->var, NULL, vectors };
-        struct expr *target = statement_locate(statement, statement->target);
-        if (!statement_can_speculate(planner->model, statement) ||
-            !widen_value(&widening, statement_locate(statement, statement->value)) ||
-            !(g_hash_table_contains(vectors, target) ||
-              lvalue_is_consecutive(target, widening.var)))
+        struct widening widening = { .lanes = lanes,
+                                     .var = statement->dims[axis->levels[i]]->var,
+                                     .vectors = vectors };
+        if (!has_vector_form(planner->model, statement, &widening))
             return 0;
     }
     return lanes;
+}
+
+bool sweep_is_possible(GPtrArray *group, const struct axis *axis)
+{
+    for (guint a = 0; a < group->len; a++) {
+        const struct piece *piece = group->pdata[a];
+        /* The order of two instances must not depend on the value of the axis. */
+        for (guint b = 0; b < group->len; b++) {
+            const struct piece *other = group->pdata[b];
+            if (axis->levels[a] != axis->levels[b] &&
+                axis->levels[a] < statement_common_depth(piece->statement, other->statement))
+                return false;
+        }
+        if (!set_is_solid(piece->instances) && !sweep_is_even(group, axis))
+            return false;
+    }
+    return true;
 }
 
 bool sweep_is_even(GPtrArray *group, const struct axis *axis)
@@ -110,7 +166,8 @@ static void assign(const struct widening *widening, struct stmt *block, struct e
         block_append(block, stmt_assign(block->loc,
                                         expr_map(target, in_register, widening->vectors), value));
     else if (held)
-        block_append(block, stmt_assign(block->loc, held, value));
+        block_append(block,
+                     stmt_assign(block->loc, held, vector_blend(widening->mask, value, held)));
     else
         widen_store(widening, block, target, value);
 }
@@ -121,25 +178,59 @@ static struct expr *evaluate(const struct widening *widening, struct expr *value
                                : expr_map(value, in_register, widening->vectors);
 }
 
-static struct stmt *copy_of_step(const struct pass *pass, const struct step *step, int copy)
+/* Leaves only the lanes that are in `valid`. Returns the block for the code that runs on them. */
+static struct stmt *restrict_to_span(struct widening *widening, struct stmt *block,
+                                     struct type *element, struct span valid)
+{
+    struct expr *first = expr_var(widening->var);
+    if (widening->lanes == 1)
+        return block_when(block, expr_binary(OP_LOGICAL_AND, expr_binary(OP_GE, first, valid.lower),
+                                             expr_binary(OP_LT, first, valid.upper)));
+    struct type *vector = type_vector(element, widening->lanes);
+    struct expr *skipped = vector_first(vector, index_sub(valid.lower, first));
+    widening->mask = block_let(block, "active",
+                               expr_binary(OP_AND, expr_unary(OP_COMPLEMENT, skipped),
+                                           vector_first(vector, index_sub(valid.upper, first))));
+    return block;
+}
+
+/* The same for the lanes in which a condition holds. */
+static struct stmt *restrict_to_condition(struct widening *widening, struct stmt *block,
+                                          struct expr *condition)
+{
+    if (widening->lanes == 1)
+        return block_when(block, evaluate(widening, condition));
+    struct expr *holds = widen_test(widening, condition), *active = widening->mask;
+    if (!active && widening->count)
+        active = vector_first(holds->type, widening->count);
+    if (active)
+        holds = expr_binary(OP_AND, holds, expr_cast(holds->type, active));
+    widening->mask = block_let(block, "active", holds);
+    return block_when(block, vector_any(widening->mask));
+}
+
+static struct stmt *copy_of_step(const struct pass *pass, const struct step *step, int copy,
+                                 const struct span *valid)
 {
     const struct statement *statement = step->statement;
     struct var *var = step->level >= 0 ? statement->dims[step->level]->var : NULL;
-    struct widening widening = { pass->lanes, var,
-                                 pass->end ? index_sub(pass->end, expr_var(var)) : NULL,
-                                 pass->registers[copy] };
+    struct widening widening = { .lanes = pass->lanes,
+                                 .var = var,
+                                 .count = pass->end ? index_sub(pass->end, expr_var(var)) : NULL,
+                                 .vectors = pass->registers[copy] };
     struct expr *target = statement_locate(statement, statement->target);
-    struct stmt *code = stmt_block(statement->loc), *block = code;
+    struct stmt *code = stmt_block(statement->loc);
+    struct stmt *block = valid ? restrict_to_span(&widening, code, target->type, *valid) : code;
     if (step->role == ROLE_LOAD) {
-        block_append(code, stmt_assign(code->loc, step->sums[copy], evaluate(&widening, target)));
+        block_append(block, stmt_assign(code->loc, step->sums[copy], evaluate(&widening, target)));
     } else if (step->role == ROLE_STORE) {
-        assign(&widening, code, target, step->sums[copy]);
+        assign(&widening, block, target, step->sums[copy]);
     } else {
         if (step->sums)
             g_hash_table_insert(widening.vectors, target, step->sums[copy]);
         if (statement->condition)
-            block = block_when(
-                code, evaluate(&widening, statement_locate(statement, statement->condition)));
+            block = restrict_to_condition(&widening, block,
+                                          statement_locate(statement, statement->condition));
         assign(&widening, block, target,
                evaluate(&widening, statement_locate(statement, statement->value)));
         if (step->sums)
@@ -148,18 +239,42 @@ static struct stmt *copy_of_step(const struct pass *pass, const struct step *ste
     return code;
 }
 
-static void emit_step(struct stmt *block, void *owner, struct expr *const *at, void *data)
+static void emit_copies(struct stmt *block, const struct pass *pass, const struct step *step,
+                        struct expr *const *at, const struct span *valid)
 {
-    const struct step *step = owner;
-    const struct pass *pass = data;
     for (int copy = 0; copy < pass->copies; copy++) {
-        struct stmt *code = copy_of_step(pass, step, copy);
+        struct stmt *code = copy_of_step(pass, step, copy, valid);
         for (int i = 0; i < step->statement->depth; i++)
             stmt_substitute(code, step->statement->dims[i]->var,
                             i == step->level ? index_plus(pass->first, copy * pass->lanes) : at[i]);
         FOR_EACH(struct stmt, stmt, code->children)
             block_append(block, stmt);
     }
+}
+
+static void emit_step(struct stmt *block, void *owner, struct expr *const *at, void *data)
+{
+    const struct step *step = owner;
+    const struct pass *pass = data;
+    if (!step->valid.lower) {
+        emit_copies(block, pass, step, at, NULL);
+        return;
+    }
+    struct span valid = {
+        block_let(block, "lower", statement_substitute(step->statement, step->valid.lower, at)),
+        block_let(block, "upper", statement_substitute(step->statement, step->valid.upper, at)),
+    };
+    if (!pass->end) {
+        struct expr *end = index_plus(pass->first, pass->lanes * pass->copies);
+        struct expr *all_valid =
+            expr_binary(OP_LOGICAL_AND, expr_binary(OP_LE, valid.lower, pass->first),
+                        expr_binary(OP_GE, valid.upper, end));
+        struct stmt *branch = stmt_if(block->loc, all_valid, NULL, NULL);
+        block_append(block, branch);
+        emit_copies(branch->body, pass, step, at, NULL);
+        block = branch->otherwise;
+    }
+    emit_copies(block, pass, step, at, &valid);
 }
 
 /* The outermost loop throughout which the piece's target can stay in a register, or -1. */
@@ -191,45 +306,63 @@ static int register_level(GPtrArray *group, struct piece *piece, int axis_level)
     return outermost;
 }
 
-/* Takes the instances. They run where `when`, a statement with other positions, would. */
-static isl_union_map *add_step(isl_union_map *schedule, struct step step,
-                               const struct statement *when, isl_set *instances, int depth)
+/* One point for each run of the step in this pass, from the step's instances, which it takes. */
+static isl_set *runs_of_step(const struct pass *pass, struct step *step, isl_set *instances)
 {
-    isl_map *order = isl_map_intersect_domain(statement_order(when), instances);
-    order = isl_map_project_out(order, isl_dim_out, 2 * depth + 1, 2 * (MODEL_MAX_DEPTH - depth));
+    struct model *model = pass->site->planner->model;
+    int width = pass->lanes * pass->copies;
+    if (step->level < 0)
+        return instances;
+    if (!pass->is_even && width > 1) {
+        g_autoptr(isl_set) line = isl_set_copy(instances);
+        for (int i = 0; i < step->statement->depth; i++)
+            if (i != step->level)
+                line = set_at(model, line, i, expr_var(step->statement->dims[i]->var));
+        step->valid = codegen_span(model, line, step->level, pass->site->context);
+        instances = set_window(model, instances, step->level, pass->first, width);
+        instances = isl_set_eliminate(instances, isl_dim_set, step->level, 1);
+    }
+    return set_at(model, instances, step->level, pass->first);
+}
+
+/* Takes the instances. They run where `when`, a statement with other positions, would. */
+static isl_union_map *add_step(isl_union_map *schedule, const struct pass *pass, struct step step,
+                               const struct statement *when, isl_set *instances)
+{
+    isl_map *order =
+        isl_map_intersect_domain(statement_order(when), runs_of_step(pass, &step, instances));
+    order = isl_map_project_out(order, isl_dim_out, 2 * pass->depth + 1,
+                                2 * (MODEL_MAX_DEPTH - pass->depth));
     const char *name = arena_printf("step%d", isl_union_map_n_map(schedule));
     isl_id *id =
         order ? isl_id_alloc(isl_map_get_ctx(order), name, arena_copy(&step, sizeof step)) : NULL;
     return isl_union_map_add_map(schedule, isl_map_set_tuple_id(order, isl_dim_in, id));
 }
 
-static isl_union_map *add_piece(isl_union_map *schedule, struct pass *pass, GPtrArray *group,
-                                struct piece *piece, int level, int depth)
+static isl_union_map *add_piece(isl_union_map *schedule, const struct pass *pass, GPtrArray *group,
+                                struct piece *piece, int level)
 {
     const struct statement *statement = piece->statement;
-    struct step step = { statement, ROLE_COMPUTE, level, NULL };
-    isl_set *instances = isl_set_copy(piece->instances);
-    if (level >= 0)
-        instances = set_at(pass->site->planner->model, instances, level, pass->first);
+    struct step step = { .statement = statement, .role = ROLE_COMPUTE, .level = level };
     int held_from = register_level(group, piece, level);
-    if (held_from >= 0) {
+    g_autoptr(isl_set) sums = isl_set_copy(piece->instances);
+    for (int i = held_from; held_from >= 0 && i < statement->depth; i++)
+        if (i != level && piece_sums_along(piece, i))
+            sums = isl_set_fix_si(isl_set_eliminate(sums, isl_dim_set, i, 1), isl_dim_set, i, 0);
+    if (held_from >= 0 && (pass->is_even || set_is_solid(sums))) {
         step.sums = arena_alloc(pass->copies * sizeof *step.sums);
         for (int copy = 0; copy < pass->copies; copy++)
             step.sums[copy] =
                 new_register(pass->site->block, "sum", statement->target->type, pass->lanes);
-        g_autoptr(isl_set) sums = isl_set_copy(instances);
-        for (int i = held_from; i < statement->depth; i++)
-            if (i != level && piece_sums_along(piece, i))
-                sums =
-                    isl_set_fix_si(isl_set_eliminate(sums, isl_dim_set, i, 1), isl_dim_set, i, 0);
         for (int side = -1; side <= 1; side += 2) {
             struct statement when = *statement;
+            struct step move = step;
             when.positions[held_from] += side;
-            struct step move = { statement, side < 0 ? ROLE_LOAD : ROLE_STORE, level, step.sums };
-            schedule = add_step(schedule, move, &when, isl_set_copy(sums), depth);
+            move.role = side < 0 ? ROLE_LOAD : ROLE_STORE;
+            schedule = add_step(schedule, pass, move, &when, isl_set_copy(sums));
         }
     }
-    return add_step(schedule, step, statement, instances, depth);
+    return add_step(schedule, pass, step, statement, isl_set_copy(piece->instances));
 }
 
 static void emit_pass(struct pass pass, GPtrArray *group, const struct axis *axis)
@@ -243,13 +376,11 @@ static void emit_pass(struct pass pass, GPtrArray *group, const struct axis *axi
                 pass.registers[copy], scalar,
                 new_register(site->block, scalar->var->name, scalar->type, pass.lanes));
     }
-    int depth = 0;
     FOR_EACH(struct piece, piece, group)
-        depth = MAX(depth, piece->statement->depth);
+        pass.depth = MAX(pass.depth, piece->statement->depth);
     isl_union_map *schedule = isl_union_map_empty_ctx(site->planner->model->isl);
     for (guint i = 0; i < group->len; i++)
-        schedule =
-            add_piece(schedule, &pass, group, group->pdata[i], axis ? axis->levels[i] : -1, depth);
+        schedule = add_piece(schedule, &pass, group, group->pdata[i], axis ? axis->levels[i] : -1);
     codegen_map(site->planner->model, site->block, schedule, site->context, emit_step, &pass);
     for (int copy = 0; copy < pass.copies; copy++)
         g_hash_table_unref(pass.registers[copy]);
@@ -260,10 +391,10 @@ static void emit_passes(struct pass pass, GPtrArray *group, const struct axis *a
                         struct span part, isl_set *values)
 {
     struct site inner = *pass.site;
-    struct stmt *loop = block_loop(inner.block, "lane", part, (int64_t)pass.lanes * pass.copies);
-    loop->pragma = "unroll(disable) vectorize(disable)";
+    struct stmt *loop =
+        block_plain_loop(inner.block, "lane", part, (int64_t)pass.lanes * pass.copies);
     pass.first = expr_var(loop->var);
-    isl_set *within = set_at(inner.planner->model, isl_set_copy(values), 0, pass.first);
+    isl_set *within = set_at(inner.planner->model, set_hull(values), 0, pass.first);
     g_autoptr(isl_set) context =
         isl_set_intersect(isl_set_params(within), isl_set_copy(inner.context));
     inner.block = loop->body;
@@ -274,7 +405,7 @@ static void emit_passes(struct pass pass, GPtrArray *group, const struct axis *a
 
 void sweep_emit(const struct site *site, GPtrArray *group, const struct axis *axis, int lanes)
 {
-    struct pass single = { .site = site, .lanes = 1, .copies = 1 };
+    struct pass single = { .site = site, .lanes = 1, .copies = 1, .is_even = true };
     if (!axis) {
         emit_pass(single, group, NULL);
         return;
@@ -291,9 +422,11 @@ void sweep_emit(const struct site *site, GPtrArray *group, const struct axis *ax
     struct span span = codegen_span(site->planner->model, values, 0, site->context);
     struct expr *lower = block_let(site->block, "lower", span.lower);
     struct expr *upper = block_let(site->block, "upper", span.upper);
-    struct expr *left_over = expr_binary_int(OP_AND, index_sub(upper, lower), lanes * copies - 1);
-    struct expr *whole = block_let(site->block, "whole", index_sub(upper, left_over));
-    struct pass full = { .site = site, .lanes = lanes, .copies = copies };
+    struct expr *whole = block_let(site->block, "whole",
+                                   span_whole_end((struct span){ lower, upper }, lanes * copies));
+    struct pass full = {
+        .site = site, .lanes = lanes, .copies = copies, .is_even = sweep_is_even(group, axis)
+    };
     emit_passes(full, group, axis, (struct span){ lower, whole }, values);
     struct pass last = full;
     last.end = upper;

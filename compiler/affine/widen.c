@@ -45,8 +45,7 @@ static bool is_test(const struct expr *expr)
            expr->op == OP_LOGICAL_OR;
 }
 
-/* The lanes in which a value is not zero. */
-static struct expr *widen_test(const struct widening *widening, struct expr *test)
+struct expr *widen_test(const struct widening *widening, struct expr *test)
 {
     if (!is_test(test) || !varies(widening, test) || known_vector(widening, test)) {
         struct expr *value = widen_value(widening, test);
@@ -74,6 +73,12 @@ static struct expr *widen_call(const struct expr *call, struct expr *argument)
     return NULL;
 }
 
+static struct expr *active_lanes(const struct widening *widening, struct type *vector)
+{
+    return widening->mask || !widening->count ? widening->mask
+                                              : vector_first(vector, widening->count);
+}
+
 static struct expr *widen_load(const struct widening *widening, struct expr *lvalue,
                                struct type *vector)
 {
@@ -82,8 +87,7 @@ static struct expr *widen_load(const struct widening *widening, struct expr *lva
     if (expr_any(lvalue, is_known, (void *)widening) ||
         !lvalue_is_consecutive(lvalue, widening->var))
         return NULL;
-    return widening->count ? vector_load_first(vector, expr_address(lvalue), widening->count)
-                           : vector_load(vector, expr_address(lvalue));
+    return vector_load_masked(vector, expr_address(lvalue), active_lanes(widening, vector));
 }
 
 struct expr *widen_value(const struct widening *widening, struct expr *scalar)
@@ -134,8 +138,7 @@ struct expr *widen_value(const struct widening *widening, struct expr *scalar)
 void widen_store(const struct widening *widening, struct stmt *block, struct expr *lvalue,
                  struct expr *vector)
 {
-    struct expr *pointer = expr_address(lvalue);
-    struct expr *store = widening->count ? vector_store_first(pointer, vector, widening->count)
-                                         : vector_store(pointer, vector);
+    struct expr *store =
+        vector_store_masked(expr_address(lvalue), vector, active_lanes(widening, vector->type));
     block_append(block, stmt_evaluate(block->loc, NULL, store));
 }

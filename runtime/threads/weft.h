@@ -46,6 +46,8 @@ void weft_unlock(weft_counter *lock);
 /* Uninitialized memory, aligned to 64 bytes, or NULL if there is none. Any thread may call these.
  */
 void *weft_scratch_take(__SIZE_TYPE__ bytes);
+/* The same, for code that cannot do without: it ends the program with a message instead. */
+void *weft_scratch_need(__SIZE_TYPE__ bytes);
 void weft_scratch_give(void *scratch);
 
 #pragma GCC visibility pop
