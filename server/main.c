@@ -7,7 +7,8 @@
 #include "server/jobs/upkeep.h"
 #include "server/jobs/webhooks.h"
 #include "server/store/backup.h"
-#include "server/store/blobs.h"
+#include "server/store/bucket.h"
+#include "server/store/spool.h"
 
 #include <curl/curl.h>
 #include <errno.h>
@@ -19,6 +20,7 @@
 
 #define UPKEEP_MAX_MS SECOND_MS
 #define DRAIN_CHECK_MS 5
+#define UPLOAD_THREADS "16"
 
 struct daemon {
     uv_loop_t loop;
@@ -29,7 +31,7 @@ struct daemon {
     uv_timer_t timer; /* for upkeep, and then for draining */
     uv_signal_t signals[2];
     uv_work_t stop_work;
-    bool upkeep_due, stopping, drained;
+    bool upkeep_due, access_stale, stopping, drained;
     GError *error;
 };
 
@@ -38,26 +40,59 @@ static void before_commit(struct txn *txn, void *data)
     dispatch_run(((struct daemon *)data)->service.dispatcher, txn);
 }
 
-static void on_announce(void *data, const char *topic)
+/* Agents could not renew meanwhile, and the polls that are still open will offer again. */
+static void after_outage(struct txn *txn, void *data)
+{
+    dispatch_forget(((struct daemon *)data)->service.dispatcher);
+    leases_extend_all(txn);
+    txn_announce(txn, TOPIC_ALL);
+}
+
+static void nudge(struct txn *txn, void *data)
+{
+    (void)txn;
+    dispatch_nudge(((struct daemon *)data)->service.dispatcher);
+}
+
+static void reload_access(struct txn *txn, void *data)
+{
+    access_load(((struct daemon *)data)->service.access, txn);
+}
+
+static void on_announce(void *data, const char *topic, bool foreign);
+
+static void access_reloaded(void *data, enum db_status status)
+{
+    ((struct daemon *)data)->access_stale = status != DB_OK;
+    on_announce(data, TOPIC_ACCESS, false);
+}
+
+static void on_announce(void *data, const char *topic, bool foreign)
 {
     struct daemon *daemon = data;
+    if (!daemon->http)
+        return;
+    if (foreign && g_strv_contains(KEYS(TOPIC_ACCESS, TOPIC_ALL), topic))
+        store_write(daemon->service.store, reload_access, access_reloaded, daemon);
+    if (foreign && g_str_equal(topic, TOPIC_QUEUE))
+        store_write(daemon->service.store, nudge, NULL, daemon);
     if (g_str_equal(topic, TOPIC_WEBHOOKS))
         webhooks_send_due(daemon->webhooks);
-    if (daemon->http)
-        http_announce(daemon->http, topic);
+    http_announce(daemon->http, topic);
 }
 
 static void upkeep_work(struct txn *txn, void *data)
 {
-    (void)data;
     upkeep_run(txn);
+    nudge(txn, data); /* reservations run out, and agents go offline, without any write */
 }
 
 static void upkeep_done(void *data, enum db_status status)
 {
-    (void)status;
     struct daemon *daemon = data;
     daemon->upkeep_due = false;
+    if (status == DB_OK && daemon->access_stale)
+        on_announce(daemon, TOPIC_ACCESS, true);
     webhooks_send_due(daemon->webhooks);
 }
 
@@ -134,6 +169,7 @@ static void recover(struct txn *txn, void *data)
     struct daemon *daemon = data;
     access_ensure_admin(txn);
     access_load(daemon->service.access, txn);
+    txn_announce(txn, TOPIC_ACCESS);
     leases_extend_all(txn);
 }
 
@@ -145,7 +181,7 @@ static void recovered(void *data, enum db_status status)
         return;
     const char *url = NULL;
     if (status != DB_OK)
-        fail_with(&daemon->error, "cannot write to %s", settings->state_dir);
+        fail_with(&daemon->error, "cannot write to the store");
     else
         url = http_listen(daemon->http, settings->listen, settings->tls_cert, &daemon->error);
     if (!url || (settings->workers != 0 && !start_worker(daemon))) {
@@ -163,9 +199,9 @@ static bool run_loop(const struct settings *settings, GError **error)
         .service = { .settings = settings, .access = access_new(), .dispatcher = dispatcher_new() }
     };
     uv_loop_init(&daemon.loop);
-    daemon.service.store =
-        store_open(&daemon.loop, settings,
-                   (struct store_hooks){ before_commit, on_announce, &daemon }, &daemon.error);
+    daemon.service.store = store_open(
+        &daemon.loop, settings,
+        (struct store_hooks){ after_outage, before_commit, on_announce, &daemon }, &daemon.error);
     if (daemon.service.store) {
         daemon.http = http_new(&daemon.loop, &daemon.service);
         daemon.webhooks = webhooks_new(daemon.service.store, settings);
@@ -188,7 +224,7 @@ static bool run_loop(const struct settings *settings, GError **error)
     return !daemon.error;
 }
 
-static bool serve(const struct settings *settings, GError **error)
+static bool serve(struct settings *settings, GError **error)
 {
     if (settings->workers != 0 && !worker_check_sandbox(error))
         return false;
@@ -206,7 +242,13 @@ static bool serve(const struct settings *settings, GError **error)
     setrlimit(RLIMIT_NOFILE, &files);
     signal(SIGPIPE, SIG_IGN);
     curl_global_init(CURL_GLOBAL_DEFAULT);
-    return spool_prepare(settings, error) && run_loop(settings, error);
+    g_setenv("UV_THREADPOOL_SIZE", UPLOAD_THREADS, false);
+    if (settings->s3_url &&
+        !(settings->bucket = bucket_open(settings->s3_url, settings->s3_region, error)))
+        return false;
+    bool served = spool_prepare(settings, error) && run_loop(settings, error);
+    bucket_close(settings->bucket);
+    return served;
 }
 
 int main(int argc, char **argv)

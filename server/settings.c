@@ -1,7 +1,7 @@
 #include "server/settings.h"
 
 #include "api/bounds.h"
-#include "server/common.h"
+#include "server/store/db.h"
 
 #include <stdlib.h>
 
@@ -48,6 +48,13 @@ static bool check(const struct settings *s, GError **error)
         return fail_with(error, "--state DIR is required; see --help");
     if (!s->tls_cert != !s->tls_key)
         return fail_with(error, "--tls-cert and --tls-key go together");
+    if (!s->database != !s->s3_url)
+        return fail_with(error, "--database and --s3 go together");
+    if (s->database && !db_is_shared(s->database))
+        return fail_with(error, "--database takes a URL that starts with postgresql://");
+    if (s->database && (s->backup_to || s->restore_from))
+        return fail_with(error,
+                         "back up and restore PostgreSQL and the bucket with their own tools");
     if (s->backup_to && s->restore_from)
         return fail_with(error, "choose one of --backup and --restore");
     if (s->workers < -1 || s->workers > LIMIT_CORES)
@@ -84,8 +91,8 @@ bool settings_parse(struct settings *s, int argc, char **argv, GError **error)
           "Address to serve; port 0 picks a free one (127.0.0.1:8420)", "HOST:PORT" },
         { "workers", 0, 0, G_OPTION_ARG_INT, &s->workers,
           "Tasks that the built-in worker does at once; 0 for none (one for each CPU)", "N" },
-        { "name", 0, 0, G_OPTION_ARG_STRING, &s->name, "The built-in worker's name (local)",
-          "NAME" },
+        { "name", 0, 0, G_OPTION_ARG_STRING, &s->name,
+          "The built-in worker's name (local; with --database, the host's)", "NAME" },
         { "tls-cert", 0, 0, G_OPTION_ARG_FILENAME, &s->tls_cert,
           "Serve HTTPS with this PEM certificate chain", "FILE" },
         { "tls-key", 0, 0, G_OPTION_ARG_FILENAME, &s->tls_key, "Its private key", "FILE" },
@@ -106,6 +113,11 @@ bool settings_parse(struct settings *s, int argc, char **argv, GError **error)
         { "max-requests", 0, 0, G_OPTION_ARG_INT, &s->max_requests,
           "Requests in flight for one user (2500)", "N" },
         { "rate", 0, 0, G_OPTION_ARG_INT, &s->rate, "Requests a second for one user (1000)", "N" },
+        { "database", 0, 0, G_OPTION_ARG_STRING, &s->database,
+          "Keep jobs in PostgreSQL, which several daemons can share", "URL" },
+        { "s3", 0, 0, G_OPTION_ARG_STRING, &s->s3_url,
+          "The bucket for large files that goes with --database", "URL" },
+        { "s3-region", 0, 0, G_OPTION_ARG_STRING, &s->s3_region, "Its region (us-east-1)", "NAME" },
         { "backup", 0, 0, G_OPTION_ARG_FILENAME, &s->backup_to,
           "Copy the state to a new folder and exit; the daemon may be running", "DIR" },
         { "restore", 0, 0, G_OPTION_ARG_FILENAME, &s->restore_from,
@@ -126,7 +138,9 @@ bool settings_parse(struct settings *s, int argc, char **argv, GError **error)
     if (!s->listen)
         s->listen = g_strdup("127.0.0.1:8420");
     if (!s->name)
-        s->name = g_strdup("local");
+        s->name = g_strdup(s->database ? g_get_host_name() : "local");
+    if (!s->s3_region)
+        s->s3_region = g_strdup("us-east-1");
     return check(s, error) && load_targets(s, error);
 }
 
@@ -138,6 +152,9 @@ void settings_clear(struct settings *s)
     g_free(s->tls_cert);
     g_free(s->tls_key);
     g_strfreev(s->webhook_hosts);
+    g_free(s->database);
+    g_free(s->s3_url);
+    g_free(s->s3_region);
     g_free(s->backup_to);
     g_free(s->restore_from);
     g_free(s->support_dir);

@@ -22,11 +22,15 @@ struct settings {
     int max_connections;
     int max_requests; /* in flight, for one user */
     int rate;         /* requests a second, for one user */
+    char *database;   /* a PostgreSQL URL, or NULL for SQLite in the state folder */
+    char *s3_url;
+    char *s3_region;
     char *backup_to;
     char *restore_from;
 
-    char *support_dir; /* lib/weft */
-    json_t *targets;   /* the installed target files, by name */
+    char *support_dir;     /* lib/weft */
+    json_t *targets;       /* the installed target files, by name */
+    struct bucket *bucket; /* opened from s3_url, or NULL */
 };
 
 bool settings_parse(struct settings *settings, int argc, char **argv, GError **error);

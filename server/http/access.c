@@ -115,7 +115,6 @@ void access_load(struct access *access, struct txn *txn)
 
     struct copy copy = { access, identities };
     txn_after(txn, adopt, g_memdup2(&copy, sizeof copy));
-    txn_announce(txn, TOPIC_ACCESS);
 }
 
 bool access_may_see(const struct identity *who, const char *scope)

@@ -4,7 +4,7 @@
 
 #include "server/store/store.h"
 
-/* Announced, after access_load, when tokens or users have changed. */
+/* Announced when tokens or users have changed. */
 #define TOPIC_ACCESS "access"
 
 #define ADMIN_NAME "admin"

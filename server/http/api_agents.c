@@ -67,39 +67,37 @@ static void open_poll(struct call *call, struct txn *txn)
     /* The list may have been made a moment before a lease reached the agent. */
     leases_confirm_dead(txn, call->id, json_object_get(call->fields, "holding"),
                         call->started_ms - lease_ms / 8);
-    const json_t *kinds = json_object_get(call->fields, "kinds");
-    dispatch_offer(call->service->dispatcher, call->name, call->id,
-                   !kinds || list_has(kinds, "build"), !kinds || list_has(kinds, "run"),
-                   call->deadline_ms + lease_ms);
-    txn->queue_changed = true;
-
-    /* Even without wait=, look again after this transaction's dispatch. */
-    call_wait_until(call, call->name, call->deadline_ms);
 }
 
 /* The poll's id is kept in call->name. */
 void api_agent_poll(struct call *call, struct txn *txn)
 {
-    struct dispatcher *dispatcher = call->service->dispatcher;
     json_t *agent = find_agent(txn, call->id);
     if (!has_text(agent, "session", get_text(call->fields, "session")))
         call_refuse(call, MHD_HTTP_CONFLICT, "session", "not known; register again");
-    else if (call_may_change(call, get_text(agent, "owner")) && !call->name)
+    else if (call_may_change(call, get_text(agent, "owner")) && call->runs == 0)
         open_poll(call, txn);
-    if (!call->name || call->topic)
+    if (!call->name)
         return;
 
-    json_t *lease = leases_find(txn, call->name);
+    json_t *lease = call->runs > 0 ? leases_find(txn, call->name) : NULL;
     bool wanted = call->reply.status == 0 && !call->cut_short;
     if (lease_is_live(lease) && wanted) {
         call_reply(call, MHD_HTTP_OK, lease_task(txn, lease));
         return;
     }
+
+    /* Even a poll without wait= takes part in one dispatch. */
+    if (!lease && wanted && (call->runs == 0 || txn->now_ms < call->deadline_ms)) {
+        const json_t *kinds = json_object_get(call->fields, "kinds");
+        dispatch_offer(call->service->dispatcher, call->name, call->id,
+                       !kinds || list_has(kinds, "build"), !kinds || list_has(kinds, "run"));
+        call_wait_until(call, call->name, call->deadline_ms);
+        return;
+    }
     if (lease)
         lease_release(txn, lease); /* the agent never heard of it */
-    else if (wanted && call_wait(call, txn, call->name))
-        return;
-    dispatch_withdraw(dispatcher, call->id, call->name);
+    dispatch_withdraw(call->service->dispatcher, call->id, call->name);
     if (call->reply.status == 0)
         call_reply_empty(call);
 }

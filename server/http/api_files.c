@@ -1,4 +1,5 @@
 /* Artifacts, sources, blobs and the web pages. */
+#include "api/bounds.h"
 #include "server/http/routes.h"
 #include "server/jobs/job.h"
 #include "server/store/blobs.h"
@@ -7,6 +8,7 @@
 #include <microhttpd.h>
 
 #define BINARY_TYPE "application/octet-stream"
+#define PIECE_BYTES (4 * MIB)
 #define USER_BLOB_KEEP_MS (7 * DAY_MS)
 #define AGENT_BLOB_KEEP_MS HOUR_MS
 
@@ -15,6 +17,31 @@
     "font-src 'self'; connect-src 'self'; base-uri 'none'; form-action 'none'; "                   \
     "frame-ancestors 'none'"
 
+/* The blob's digest is kept in call->name. */
+static void send_piece(struct call *call, struct txn *txn)
+{
+    struct reply *reply = &call->reply;
+    g_autoptr(GBytes) piece =
+        blobs_read(txn, call->name, reply->offset, MIN(reply->length, PIECE_BYTES));
+    gssize length = (gssize)g_bytes_get_size(piece);
+    g_string_append_len(reply->text, g_bytes_get_data(piece, NULL), length);
+    reply->offset += length;
+    reply->length -= length;
+    reply->stream_ended = reply->length == 0;
+}
+
+static void reply_blob(struct call *call, struct txn *txn, const char *sha256)
+{
+    if (!blobs_is_remote(txn, sha256)) {
+        call_reply_file(call, BINARY_TYPE, blobs_open(txn, sha256));
+    } else if (call_reply_range(call, BINARY_TYPE, blobs_size(txn, sha256, NULL))) {
+        call->reply.streams = true;
+        g_free(call->name);
+        call->name = g_strdup(sha256);
+        call_continue(call, send_piece);
+    }
+}
+
 static void reply_download(struct call *call, struct txn *txn, const char *sha256)
 {
     g_autofree char *base = g_path_get_basename(call->name);
@@ -22,7 +49,7 @@ static void reply_download(struct call *call, struct txn *txn, const char *sha25
     call_header(call, "Content-Disposition", "attachment; filename=\"%s\"; filename*=UTF-8''%s",
                 escaped, escaped);
     call_header(call, "ETag", "\"%s\"", sha256);
-    call_reply_file(call, BINARY_TYPE, blobs_open(txn, sha256));
+    reply_blob(call, txn, sha256);
 }
 
 void api_artifact_get(struct call *call, struct txn *txn)
@@ -78,7 +105,7 @@ void api_blob_get(struct call *call, struct txn *txn)
 {
     const char *scope = call->who.role == ROLE_USER ? call->who.scope : NULL;
     if (text_is_sha256(call->id) && blobs_size(txn, call->id, scope) >= 0)
-        call_reply_file(call, BINARY_TYPE, blobs_open(txn, call->id));
+        reply_blob(call, txn, call->id);
     else
         call_refuse(call, MHD_HTTP_NOT_FOUND, NULL, "no such blob");
 }
@@ -87,7 +114,7 @@ void api_blob_get(struct call *call, struct txn *txn)
 void api_blob_head(struct call *call, struct txn *txn)
 {
     api_blob_get(call, txn);
-    if (call->reply.fd >= 0)
+    if (call->reply.status == MHD_HTTP_OK)
         blobs_keep(txn, call->id, keep_ms(call));
 }
 

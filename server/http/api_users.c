@@ -67,6 +67,12 @@ void api_user_list(struct call *call, struct txn *txn)
                json_pack("{so}", "users", describe_all(rows, SIZE_MAX, describe_user)));
 }
 
+static void publish_change(struct call *call, struct txn *txn)
+{
+    access_load(call->service->access, txn);
+    txn_announce(txn, TOPIC_ACCESS);
+}
+
 static bool check_name(struct call *call, const char *field, const char *name)
 {
     return text_is_identifier(name) || call_refuse(call, MHD_HTTP_BAD_REQUEST, field,
@@ -95,7 +101,7 @@ void api_user_put(struct call *call, struct txn *txn)
            TEXT(call->id), INT(hardware), INT(max_priority), INT(max_queued), INT(max_running));
     if (json_object_get(call->fields, "group"))
         access_set_group(txn, call->id, *group ? group : NULL);
-    access_load(call->service->access, txn);
+    publish_change(call, txn);
     txn->queue_changed = true;
 
     g_autofree char *changes = dump(call->fields);
@@ -114,7 +120,7 @@ void api_token_create(struct call *call, struct txn *txn)
         return;
     gint64 expires_ms = expires_in_s > 0 ? txn->now_ms + (gint64)(expires_in_s * SECOND_MS) : 0;
     json_t *token = access_add_token(txn, user, role, note, expires_ms);
-    access_load(call->service->access, txn);
+    publish_change(call, txn);
 
     g_autofree char *detail = g_strdup_printf("%s as %s", user, role);
     call_audit(call, txn, "token.create", get_text(token, "id"), detail);
@@ -140,7 +146,7 @@ void api_token_revoke(struct call *call, struct txn *txn)
         return;
     }
     db_run(txn->db, "DELETE FROM tokens WHERE id = ?1", TEXT(call->id));
-    access_load(call->service->access, txn);
+    publish_change(call, txn);
     call_audit(call, txn, "token.revoke", call->id, get_text(token, "owner"));
     call_reply_empty(call);
 }

@@ -7,6 +7,7 @@
 
 #define MESSAGE_MAX_BYTES (64 * MIB)
 #define MULTIPART_BUFFER_BYTES (32 * KIB)
+#define QUICK_BYTES (8 * KIB)
 #define ROOM_CHECK_BYTES (16 * MIB)
 
 struct body {
@@ -135,6 +136,11 @@ struct body *body_begin(struct call *call, const struct route *route,
     return g_memdup2(&body, sizeof body);
 }
 
+bool body_is_quick(const struct body *body, gint64 bytes)
+{
+    return body->route->body != BODY_BATCH && bytes <= QUICK_BYTES;
+}
+
 static void refuse_for_form(struct call *call)
 {
     if (call->form && call->form->status != 0)
@@ -253,6 +259,15 @@ static void finish_upload(struct body *body)
             json_object_set(call->fields, key, value);
 }
 
+static void publish(struct call *call, struct spool *spool)
+{
+    g_autoptr(GError) error = NULL;
+    if (call->reply.status != 0 || spool_publish(spool, &error))
+        return;
+    g_printerr("weftd: %s\n", error->message);
+    call_refuse(call, MHD_HTTP_SERVICE_UNAVAILABLE, NULL, "the file store failed; try again");
+}
+
 void body_finish(struct body *body)
 {
     struct call *call = body->call;
@@ -266,6 +281,10 @@ void body_finish(struct body *body)
     if (call->form && form_finish(call->form) && call->form->wait)
         set_text(call->fields, "wait", call->form->wait);
     refuse_for_form(call);
+    for (guint i = 0; call->form && i < call->form->uploads->len; i++)
+        publish(call, call->form->uploads->pdata[i]);
+    if (body->route->body == BODY_BLOB)
+        publish(call, call->upload);
 }
 
 void body_free(struct body *body)

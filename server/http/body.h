@@ -12,7 +12,11 @@ struct body;
 struct body *body_begin(struct call *call, const struct route *route,
                         struct MHD_Connection *connection);
 
-/* These two write files, and so run off the loop, one at a time. A NULL body needs neither. */
+/* Whether a whole body of this size is handled at once and in memory, and so may be on the loop. */
+bool body_is_quick(const struct body *body, gint64 bytes);
+
+/* Otherwise these two write files, and so run off the loop, one at a time. A NULL body needs
+ * neither. */
 void body_feed(struct body *body, const char *bytes, size_t length);
 void body_finish(struct body *body);
 

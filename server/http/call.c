@@ -103,32 +103,33 @@ static bool parse_range(const char *header, gint64 size, gint64 *first, gint64 *
     return true;
 }
 
-void call_reply_file(struct call *call, const char *content_type, int fd)
+bool call_reply_range(struct call *call, const char *content_type, gint64 size)
 {
-    struct stat file;
-    if (fd < 0 || fstat(fd, &file) != 0 || !S_ISREG(file.st_mode)) {
-        descriptor_close(&fd);
-        call_refuse(call, MHD_HTTP_NOT_FOUND, NULL, "no such file");
-        return;
-    }
-    gint64 size = file.st_size, first = 0, last = size - 1;
+    gint64 first = 0, last = size - 1;
     bool partial = parse_range(call->range, size, &first, &last);
     if (partial && first > last) {
-        descriptor_close(&fd);
-        call_header(call, "Content-Range", "bytes */%" G_GINT64_FORMAT, size);
-        call_refuse(call, MHD_HTTP_RANGE_NOT_SATISFIABLE, "Range",
-                    "the file has %" G_GINT64_FORMAT " bytes", size);
-        return;
+        call_header(call, "Content-Range", "bytes */%lld", (long long)size);
+        return call_refuse(call, MHD_HTTP_RANGE_NOT_SATISFIABLE, "Range", "the file has %lld bytes",
+                           (long long)size);
     }
     if (partial)
         call_header(call, "Content-Range", "bytes %lld-%lld/%lld", (long long)first,
                     (long long)last, (long long)size);
     call_header(call, "Accept-Ranges", "bytes");
-    call->reply.status = partial ? MHD_HTTP_PARTIAL_CONTENT : MHD_HTTP_OK;
-    call->reply.content_type = content_type;
-    call->reply.fd = fd;
+    call_reply_text(call, partial ? MHD_HTTP_PARTIAL_CONTENT : MHD_HTTP_OK, content_type, "");
     call->reply.offset = first;
     call->reply.length = last - first + 1;
+    return true;
+}
+
+void call_reply_file(struct call *call, const char *content_type, int fd)
+{
+    AUTO_FD int owned = fd;
+    struct stat file;
+    if (fd < 0 || fstat(fd, &file) != 0 || !S_ISREG(file.st_mode))
+        call_refuse(call, MHD_HTTP_NOT_FOUND, NULL, "no such file");
+    else if (call_reply_range(call, content_type, file.st_size))
+        call->reply.fd = g_steal_fd(&owned);
 }
 
 json_t *problem_new(unsigned status, const char *field, const char *detail)

@@ -19,8 +19,8 @@ struct reply {
     unsigned status; /* 0 while there is none */
     const char *content_type;
     GString *text;
-    int fd; /* or -1; sent from offset in place of text */
-    gint64 offset, length;
+    int fd;                /* or -1; sent from offset in place of text */
+    gint64 offset, length; /* a stream's length is 0 if it is not known */
     json_t *headers;
     bool streams;          /* the handler runs again whenever text has been sent */
     bool stream_ended;     /* nothing follows text */
@@ -63,6 +63,9 @@ void call_reply_text(struct call *call, unsigned status, const char *content_typ
                      const char *text);
 
 void call_reply_empty(struct call *call);
+
+/* Starts a reply with the part of size bytes that the Range header asks for, or refuses. */
+bool call_reply_range(struct call *call, const char *content_type, gint64 size);
 
 /* Consumes fd, and honours the Range header. */
 void call_reply_file(struct call *call, const char *content_type, int fd);

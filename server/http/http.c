@@ -101,7 +101,11 @@ static void handler_done(void *data, enum db_status status)
             call_refuse_full_disk(call);
         else
             refuse_for_now(call, MHD_HTTP_SERVICE_UNAVAILABLE, "the store failed; try again");
-    } else if (!allowed && (call->runs > 1 || call->reply.status == 0)) {
+    } else if (!allowed && call->reply.status == 0) {
+        call->cut_short = true; /* so that the handler tidies up */
+        run_handler(request);
+        return;
+    } else if (!allowed && (call->runs > 1 || call->cut_short)) {
         call_reset_reply(call);
         refuse_token(call, "the token has expired or was revoked");
     } else if (call->reply.status == 0) {
@@ -177,14 +181,17 @@ static enum MHD_Result send_reply(struct request *request)
     return result;
 }
 
+static void take_bytes(struct request *request, const GString *bytes)
+{
+    body_feed(request->body, bytes ? bytes->str : NULL, bytes ? bytes->len : 0);
+    if (request->body_ended)
+        body_finish(request->body);
+}
+
 static void feed_work(uv_work_t *work)
 {
     struct request *request = work->data;
-    body_feed(request->body, request->feeding->str, request->feeding->len);
-    if (!request->body_ended)
-        return;
-    body_finish(request->body);
-    call_read_wait(&request->call);
+    take_bytes(request, request->feeding);
 }
 
 static void feed_done(uv_work_t *work, int status)
@@ -192,7 +199,7 @@ static void feed_done(uv_work_t *work, int status)
     (void)status;
     struct request *request = work->data;
     g_string_free(g_steal_pointer(&request->feeding), true);
-    if (request->body_ended && request->call.reply.status == 0)
+    if (request->body_ended && request->call.reply.status == 0 && call_read_wait(&request->call))
         run_handler(request);
     else
         resume(request);
@@ -225,11 +232,13 @@ static enum MHD_Result start_handling(struct request *request)
 {
     struct call *call = &request->call;
     request->body_ended = true;
-    if (request->body) {
+    if (request->body && !body_is_quick(request->body, request->received)) {
         feed(request);
         return MHD_YES;
     }
-    if (!call_read_wait(call))
+    if (request->body)
+        take_bytes(request, request->arriving);
+    if (call->reply.status != 0 || !call_read_wait(call))
         return send_reply(request);
     struct MHD_Response *cached =
         call->handler == api_job_get
@@ -385,10 +394,10 @@ const char *http_listen(struct http *http, const char *address, bool tls, GError
 
 void http_announce(struct http *http, const char *topic)
 {
-    if (g_str_equal(topic, TOPIC_VISIBILITY))
+    if (g_strv_contains(KEYS(TOPIC_VISIBILITY, TOPIC_ALL), topic))
         response_cache_clear(http->cache);
-    else
-        waiters_announce(http->waiters, g_str_equal(topic, TOPIC_ACCESS) ? NULL : topic);
+    waiters_announce(http->waiters,
+                     g_strv_contains(KEYS(TOPIC_ACCESS, TOPIC_ALL), topic) ? NULL : topic);
 }
 
 bool http_drain(struct http *http)

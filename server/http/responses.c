@@ -10,8 +10,9 @@ struct MHD_Response *response_new(struct reply *reply, MHD_ContentReaderCallback
 {
     struct MHD_Response *response;
     if (reply->streams) {
-        response = MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, STREAM_BLOCK_BYTES, reader,
-                                                     data, NULL);
+        response = MHD_create_response_from_callback(reply->length ? (uint64_t)reply->length
+                                                                   : MHD_SIZE_UNKNOWN,
+                                                     STREAM_BLOCK_BYTES, reader, data, NULL);
     } else if (reply->fd >= 0) {
         response = MHD_create_response_from_fd_at_offset64(reply->length, reply->fd, reply->offset);
         reply->fd = -1;

@@ -8,11 +8,11 @@
 struct poll {
     char *id;
     bool builds, runs;
-    gint64 until_ms;
 };
 
 struct dispatcher {
     GHashTable *polls; /* by agent, a GPtrArray that is never empty */
+    bool nudged;
 };
 
 static void poll_free(void *data)
@@ -24,7 +24,7 @@ static void poll_free(void *data)
 
 struct dispatcher *dispatcher_new(void)
 {
-    struct dispatcher *dispatcher = g_new(struct dispatcher, 1);
+    struct dispatcher *dispatcher = g_new0(struct dispatcher, 1);
     dispatcher->polls =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
     return dispatcher;
@@ -49,7 +49,7 @@ void dispatch_withdraw(struct dispatcher *dispatcher, const char *agent, const c
 }
 
 void dispatch_offer(struct dispatcher *dispatcher, const char *id, const char *agent, bool builds,
-                    bool runs, gint64 until_ms)
+                    bool runs)
 {
     dispatch_withdraw(dispatcher, agent, id);
     GPtrArray *polls = g_hash_table_lookup(dispatcher->polls, agent);
@@ -57,25 +57,35 @@ void dispatch_offer(struct dispatcher *dispatcher, const char *id, const char *a
         polls = g_ptr_array_new_with_free_func(poll_free);
         g_hash_table_insert(dispatcher->polls, g_strdup(agent), polls);
     }
-    struct poll poll = { g_strdup(id), builds, runs, until_ms };
+    struct poll poll = { g_strdup(id), builds, runs };
     g_ptr_array_add(polls, g_memdup2(&poll, sizeof poll));
+    dispatch_nudge(dispatcher);
 }
 
-static struct poll *find_poll(struct dispatcher *dispatcher, const struct txn *txn,
-                              const json_t *board, bool run)
+void dispatch_forget(struct dispatcher *dispatcher)
+{
+    g_hash_table_remove_all(dispatcher->polls);
+}
+
+void dispatch_nudge(struct dispatcher *dispatcher)
+{
+    dispatcher->nudged = true;
+}
+
+static struct poll *find_poll(struct dispatcher *dispatcher, const json_t *board, bool run)
 {
     GPtrArray *polls = g_hash_table_lookup(dispatcher->polls, get_text(board, "agent"));
     for (guint i = 0; polls && i < polls->len; i++) {
         struct poll *poll = polls->pdata[i];
-        if ((run ? poll->runs : poll->builds) && poll->until_ms > txn->now_ms)
+        if (run ? poll->runs : poll->builds)
             return poll;
     }
     return NULL;
 }
 
 /* The least busy of the boards whose agent can take the task now. A build needs no free slot. */
-static json_t *choose_board(struct dispatcher *dispatcher, const struct txn *txn,
-                            const json_t *boards, const char *platform)
+static json_t *choose_board(struct dispatcher *dispatcher, const json_t *boards,
+                            const char *platform)
 {
     json_t *best = NULL, *board;
     size_t i;
@@ -83,7 +93,7 @@ static json_t *choose_board(struct dispatcher *dispatcher, const struct txn *txn
         if (platform && (!has_text(board, "platform", platform) ||
                          get_int(board, "busy") >= get_int(board, "slots")))
             continue;
-        if (find_poll(dispatcher, txn, board, platform != NULL) &&
+        if (find_poll(dispatcher, board, platform != NULL) &&
             (!best || get_int(board, "busy") < get_int(best, "busy")))
             best = board;
     }
@@ -125,7 +135,7 @@ static bool advance(struct dispatcher *dispatcher, struct txn *txn, const json_t
         return true;
     }
 
-    json_t *board = choose_board(dispatcher, txn, usable, platform);
+    json_t *board = choose_board(dispatcher, usable, platform);
     if (!board || !queue_within_quota(user) || !job_load(txn, get_int(head, "job"), &job))
         return false;
     const char *key = platform ? NULL : builds_key(txn, &job, board);
@@ -137,7 +147,7 @@ static bool advance(struct dispatcher *dispatcher, struct txn *txn, const json_t
         return true;
     }
 
-    g_autofree char *id = g_strdup(find_poll(dispatcher, txn, board, platform != NULL)->id);
+    g_autofree char *id = g_strdup(find_poll(dispatcher, board, platform != NULL)->id);
     dispatch_withdraw(dispatcher, get_text(board, "agent"), id);
     leases_grant(txn, id, &job, board, key);
     return true;
@@ -171,6 +181,8 @@ static bool step(struct dispatcher *dispatcher, struct txn *txn)
 
 void dispatch_run(struct dispatcher *dispatcher, struct txn *txn)
 {
-    while (txn->queue_changed && g_hash_table_size(dispatcher->polls) > 0 && step(dispatcher, txn))
+    bool due = txn->queue_changed || dispatcher->nudged;
+    dispatcher->nudged = false;
+    while (due && g_hash_table_size(dispatcher->polls) > 0 && step(dispatcher, txn))
         db_release(txn->db);
 }

@@ -14,12 +14,18 @@ struct dispatcher;
 struct dispatcher *dispatcher_new(void);
 void dispatcher_free(struct dispatcher *dispatcher);
 
-/* Opens a poll for these kinds of task, unless it is open. It lapses by itself at until_ms. */
+/* Opens a poll for these kinds of task, unless it is open. */
 void dispatch_offer(struct dispatcher *dispatcher, const char *id, const char *agent, bool builds,
-                    bool runs, gint64 until_ms);
+                    bool runs);
 
 /* Closes one poll of an agent, or all of them if id is NULL. */
 void dispatch_withdraw(struct dispatcher *dispatcher, const char *agent, const char *id);
+
+/* Closes every poll, since a failed transaction may have left some without a request. */
+void dispatch_forget(struct dispatcher *dispatcher);
+
+/* Makes the next dispatch_run look, though its own transaction has not changed the queue. */
+void dispatch_nudge(struct dispatcher *dispatcher);
 
 /* Grants every lease that can be granted. */
 void dispatch_run(struct dispatcher *dispatcher, struct txn *txn);

@@ -182,10 +182,7 @@ json_t *gate_compare(const json_t *document, const json_t *baseline)
 
 static json_t *load_uploaded(struct txn *txn, const char *sha256)
 {
-    gint64 size = blobs_size(txn, sha256, NULL);
-    g_autoptr(GBytes) bytes = blobs_read(txn, sha256, 0, CLAMP(size, 0, LIMIT_JSON_BYTES));
-    if (!bytes)
-        return NULL;
+    g_autoptr(GBytes) bytes = blobs_read(txn, sha256, 0, LIMIT_JSON_BYTES);
     json_t *json = db_keep(txn->db, json_loadb(g_bytes_get_data(bytes, NULL),
                                                g_bytes_get_size(bytes), JSON_ALLOW_NUL, NULL));
     if (json_object_get(json, "cycles"))

@@ -27,10 +27,8 @@ GBytes *output_read(struct txn *txn, const struct job *job, const char *stream, 
                     size_t length)
 {
     const json_t *artifact = job->progress ? NULL : job_artifact(job->document, stream);
-    GBytes *stored =
-        artifact ? blobs_read(txn, get_text(artifact, "sha256"), offset, length) : NULL;
-    if (stored)
-        return stored;
+    if (artifact)
+        return blobs_read(txn, get_text(artifact, "sha256"), offset, length);
 
     json_t *pieces = db_run(txn->db,
                             "SELECT stop, content FROM output WHERE job = ?1 AND stream = ?2"

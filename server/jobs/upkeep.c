@@ -47,7 +47,4 @@ void upkeep_run(struct txn *txn)
         db_release(txn->db);
     blobs_collect(txn);
     db_run(txn->db, "DELETE FROM audit WHERE time_ms < ?1", INT(txn->now_ms - AUDIT_KEEP_MS));
-
-    /* Reservations run out and agents go offline without any write. */
-    txn->queue_changed = true;
 }

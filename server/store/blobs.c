@@ -1,5 +1,7 @@
 #include "server/store/blobs.h"
 
+#include "server/store/bucket.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -43,11 +45,15 @@ void blobs_put(struct txn *txn, struct spool *spool, const char *owner, gint64 k
     if (blobs_size(txn, spool->sha256, NULL) >= 0) {
         blobs_keep(txn, spool->sha256, keep_ms);
     } else {
-        db_run(txn->db, "INSERT INTO blobs (sha256, bytes, keep_until_ms) VALUES (?1, ?2, ?3)",
-               TEXT(spool->sha256), INT(spool->bytes), INT(txn->now_ms + keep_ms));
+        db_run(txn->db,
+               "INSERT INTO blobs (sha256, bytes, keep_until_ms, object) VALUES (?1, ?2, ?3, ?4)",
+               TEXT(spool->sha256), INT(spool->bytes), INT(txn->now_ms + keep_ms),
+               TEXT(spool->object));
         if (spool->memory)
             db_run(txn->db, "INSERT INTO small_blobs VALUES (?1, ?2)", TEXT(spool->sha256),
                    BYTES(spool->memory->str, spool->bytes));
+        else if (spool->object)
+            g_clear_pointer(&spool->object, g_free);
         else
             move_file(txn, spool);
     }
@@ -93,12 +99,38 @@ int blobs_open(struct txn *txn, const char *sha256)
     return fd;
 }
 
-GBytes *blobs_read(struct txn *txn, const char *sha256, gint64 offset, size_t length)
+static json_t *find_blob(struct txn *txn, const char *sha256)
+{
+    return db_row(txn->db, "SELECT bytes, object FROM blobs WHERE sha256 = ?1", TEXT(sha256));
+}
+
+bool blobs_is_remote(struct txn *txn, const char *sha256)
+{
+    return txn->settings->bucket && get_text(find_blob(txn, sha256), "object");
+}
+
+static GBytes *read_local(struct txn *txn, const char *sha256, gint64 offset, size_t length)
 {
     AUTO_FD int fd = blobs_open(txn, sha256);
     g_autofree char *bytes = g_malloc(length + 1);
     ssize_t got = fd < 0 ? -1 : pread(fd, bytes, length, offset);
     return got < 0 ? NULL : g_bytes_new_take(g_steal_pointer(&bytes), got);
+}
+
+GBytes *blobs_read(struct txn *txn, const char *sha256, gint64 offset, size_t length)
+{
+    const json_t *blob = find_blob(txn, sha256);
+    const char *object = get_text(blob, "object");
+    length = CLAMP(get_int(blob, "bytes") - offset, 0, (gint64)length);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GBytes) bytes =
+        object ? bucket_read(txn->settings->bucket, object, offset, length, &error)
+               : read_local(txn, sha256, offset, length);
+    if (blob && bytes && g_bytes_get_size(bytes) == length)
+        return g_steal_pointer(&bytes);
+    g_autofree char *message = g_strdup_printf("cannot read the blob %s", sha256);
+    db_fail(txn->db, DB_FAILED, error ? error->message : message);
+    return g_bytes_new_static("", 0);
 }
 
 void blobs_hold(struct txn *txn, const char *holder, const char *sha256)
@@ -130,11 +162,25 @@ void blobs_release(struct txn *txn, const char *holder)
     txn_count(txn, COUNTER_HELD_BYTES, -freed);
 }
 
+struct dead_object {
+    struct bucket *bucket;
+    char *name;
+};
+
+static void remove_object(void *data, enum db_status status)
+{
+    g_autofree struct dead_object *dead = data;
+    if (status == DB_OK)
+        bucket_remove(dead->bucket, dead->name);
+    g_free(dead->name);
+}
+
 void blobs_collect(struct txn *txn)
 {
-    json_t *blobs = db_run(
-        txn->db, "SELECT sha256 FROM blobs WHERE holders = 0 AND keep_until_ms < ?1 LIMIT ?2",
-        INT(txn->now_ms), INT(COLLECT_AT_ONCE));
+    json_t *blobs =
+        db_run(txn->db,
+               "SELECT sha256, object FROM blobs WHERE holders = 0 AND keep_until_ms < ?1 LIMIT ?2",
+               INT(txn->now_ms), INT(COLLECT_AT_ONCE));
     if (json_array_size(blobs) == 0)
         return;
     AUTO_FD int folder = blobs_open_folder(txn->settings->state_dir);
@@ -146,6 +192,11 @@ void blobs_collect(struct txn *txn)
     json_array_foreach(blobs, i, blob) {
         const char *sha256 = get_text(blob, "sha256");
         db_run(txn->db, "DELETE FROM blobs WHERE sha256 = ?1", TEXT(sha256));
-        g_ptr_array_add(txn->dead_files, blobs_path(txn->settings->state_dir, sha256));
+        if (get_text(blob, "object")) {
+            struct dead_object dead = { txn->settings->bucket, g_strdup(get_text(blob, "object")) };
+            txn_after(txn, remove_object, g_memdup2(&dead, sizeof dead));
+        } else {
+            g_ptr_array_add(txn->dead_files, blobs_path(txn->settings->state_dir, sha256));
+        }
     }
 }

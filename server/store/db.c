@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#define VALUES_MAX 16
-
 struct db {
     const struct db_engine *engine;
     void *connection;
@@ -12,10 +10,15 @@ struct db {
     json_t *kept;
 };
 
+bool db_is_shared(const char *location)
+{
+    return g_str_has_prefix(location, "postgresql://") || g_str_has_prefix(location, "postgres://");
+}
+
 struct db *db_open(const char *location, GError **error)
 {
     g_autoptr(Db) db = g_new0(struct db, 1);
-    db->engine = &db_sqlite;
+    db->engine = db_is_shared(location) ? &db_postgres : &db_sqlite;
     db->kept = json_array();
     db->connection = db->engine->open(db, location);
     if (db->status != DB_OK) {
@@ -70,9 +73,9 @@ json_t *db_query(struct db *db, const char *sql, const struct db_value *values, 
     if (db->status != DB_OK)
         return rows;
 
-    g_assert(count <= VALUES_MAX);
-    struct db_value plain[VALUES_MAX];
-    char *dumps[VALUES_MAX] = { 0 };
+    g_assert(count <= DB_VALUES_MAX);
+    struct db_value plain[DB_VALUES_MAX];
+    char *dumps[DB_VALUES_MAX] = { 0 };
     for (size_t i = 0; i < count; i++) {
         plain[i] = values[i];
         if (plain[i].type == DB_JSON) {
@@ -120,4 +123,21 @@ json_t *db_parse(struct db *db, const json_t *row, const char *column)
 void db_release(struct db *db)
 {
     json_array_clear(db->kept);
+}
+
+void db_broadcast(struct db *db, const char *message)
+{
+    db->engine->broadcast(db, message);
+}
+
+bool db_subscribe(struct db *db)
+{
+    db->status = DB_OK;
+    db->engine->subscribe(db, db->connection);
+    return db->status == DB_OK;
+}
+
+char *db_receive(struct db *db, int stop_fd)
+{
+    return db->engine->receive(db->connection, stop_fd);
 }

@@ -47,7 +47,9 @@ struct db_value {
 
 struct db;
 
+/* location is an SQLite file, or a URL for which db_is_shared holds. */
 struct db *db_open(const char *location, GError **error);
+bool db_is_shared(const char *location);
 void db_close(struct db *db);
 typedef struct db Db;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Db, db_close)
@@ -76,5 +78,14 @@ json_t *db_keep(struct db *db, json_t *value);
 json_t *db_parse(struct db *db, const json_t *row, const char *column);
 
 void db_release(struct db *db);
+
+/* The rest is for a shared database. This sends message to every subscriber, on commit. */
+void db_broadcast(struct db *db, const char *message);
+
+/* Subscribes, outside a transaction, connecting again if need be. */
+bool db_subscribe(struct db *db);
+
+/* Waits for a new message. NULL if the subscription is lost, or once stop_fd is readable. */
+char *db_receive(struct db *db, int stop_fd);
 
 #endif

@@ -4,6 +4,8 @@
 
 #include "server/store/db.h"
 
+#define DB_VALUES_MAX 16
+
 struct db_engine {
     const char *serial_key; /* the type of a primary key that counts up by itself */
     const char *bytes;
@@ -18,8 +20,13 @@ struct db_engine {
     /* Appends to rows. No value is DB_JSON, and text has its length. */
     void (*query)(struct db *db, void *connection, const char *sql, const struct db_value *values,
                   size_t count, json_t *rows);
+
+    /* Only where daemons can share the database. */
+    void (*broadcast)(struct db *db, const char *message);
+    void (*subscribe)(struct db *db, void *connection);
+    char *(*receive)(void *connection, int stop_fd);
 };
 
-extern const struct db_engine db_sqlite;
+extern const struct db_engine db_sqlite, db_postgres;
 
 #endif

@@ -87,7 +87,10 @@ static const char version_1[] =
 
     "CREATE TABLE counters (name TEXT PRIMARY KEY, value BIGINT NOT NULL);";
 
-const char *const schema_steps[] = { version_1, NULL };
+/* A blob's name in the S3 bucket, if it is there. */
+static const char version_2[] = "ALTER TABLE blobs ADD COLUMN object TEXT";
+
+const char *const schema_steps[] = { version_1, version_2, NULL };
 
 bool schema_migrate(struct db *db, const char *const *steps, GError **error)
 {

@@ -1,6 +1,7 @@
 #include "server/store/spool.h"
 
 #include "api/bounds.h"
+#include "server/store/bucket.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -95,6 +96,19 @@ GBytes *spool_contents(const struct spool *spool)
     return file ? g_mapped_file_get_bytes(file) : NULL;
 }
 
+/* Each upload has a name of its own, so removing an earlier copy can never hit this one. */
+bool spool_publish(struct spool *spool, GError **error)
+{
+    if (!spool->settings->bucket || spool->memory)
+        return true;
+    g_autoptr(GBytes) content = spool_contents(spool);
+    if (!content)
+        return fail_with(error, "cannot read %s", spool->path);
+    g_autofree char *suffix = random_hex(12);
+    spool->object = g_strconcat(spool->sha256, "-", suffix, NULL);
+    return bucket_put(spool->settings->bucket, spool->object, content, spool->sha256, error);
+}
+
 void spool_free(struct spool *spool)
 {
     if (!spool)
@@ -102,9 +116,12 @@ void spool_free(struct spool *spool)
     descriptor_close(&spool->fd);
     if (spool->path)
         unlink(spool->path);
+    if (spool->object)
+        bucket_remove(spool->settings->bucket, spool->object);
     if (spool->memory)
         g_string_free(spool->memory, true);
     g_checksum_free(spool->checksum);
+    g_free(spool->object);
     g_free(spool->path);
     g_free(spool);
 }

@@ -14,6 +14,7 @@ struct spool {
     int fd;
     GChecksum *checksum;
     char sha256[SHA256_HEX_LENGTH + 1]; /* set by spool_seal */
+    char *object;                       /* in the bucket, set by spool_publish */
 };
 
 /* Empties the folder of temporary files, which a killed daemon may have left. */
@@ -31,10 +32,13 @@ void spool_spill(struct spool *spool);
 /* Ends the writing, and puts a file safely on disk. Returns 0 or an errno. */
 int spool_seal(struct spool *spool);
 
+/* Makes a sealed spool ready to become a blob: with a bucket, its file is uploaded. */
+bool spool_publish(struct spool *spool, GError **error);
+
 /* Returns a new reference to a sealed spool's bytes, or NULL if its file cannot be read. */
 GBytes *spool_contents(const struct spool *spool);
 
-/* Removes the file too, unless it has become a blob. */
+/* Removes the file and the object too, unless they have become a blob. */
 void spool_free(struct spool *spool);
 
 #endif

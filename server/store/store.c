@@ -2,10 +2,14 @@
 
 #include "server/store/schema.h"
 
+#include <poll.h>
+#include <sys/eventfd.h>
 #include <unistd.h>
 
 #define READERS 3
 #define BATCH_MAX 256
+#define NAME_LENGTH 12
+#define RESUBSCRIBE_MS 200
 
 /* Work on its way to a thread, or back to the loop. One with a topic is an announcement. */
 struct item {
@@ -14,12 +18,14 @@ struct item {
     void *data;
     enum db_status status;
     char *topic;
+    bool foreign;
 };
 
 struct lane {
     struct store *store;
     struct db *db;
     bool writes;
+    bool failed; /* its last transaction */
     GAsyncQueue *items;
     GThread *thread;
 };
@@ -30,6 +36,12 @@ struct store {
     GAsyncQueue *reads, *writes, *finished;
     struct lane lanes[1 + READERS];
     uv_async_t wake;
+
+    /* For a shared database. */
+    char *name; /* starts this daemon's broadcasts, so that it can pass over them */
+    struct db *subscriber;
+    GThread *subscription;
+    int stop_fd;
 };
 
 static struct item stop_item;
@@ -44,7 +56,7 @@ static void deliver(uv_async_t *wake)
     struct store *store = wake->data;
     for (struct item *item; (item = g_async_queue_try_pop(store->finished));) {
         if (item->topic)
-            store->hooks.announce(store->hooks.data, item->topic);
+            store->hooks.announce(store->hooks.data, item->topic, item->foreign);
         else if (item->done)
             item->done(item->data, item->status);
         g_free(item->topic);
@@ -52,10 +64,11 @@ static void deliver(uv_async_t *wake)
     }
 }
 
-static void announce(struct store *store, const char *topic)
+static void announce(struct store *store, const char *topic, bool foreign)
 {
     struct item *item = g_new0(struct item, 1);
     item->topic = g_strdup(topic);
+    item->foreign = foreign;
     g_async_queue_push(store->finished, item);
 }
 
@@ -82,6 +95,9 @@ static void transact(struct lane *lane, struct item *first)
                        .dead_files = dead_files };
 
     db_begin(txn.db, lane->writes);
+    txn.now_ms = clock_now_ms();
+    if (lane->writes && lane->failed)
+        store->hooks.after_outage(&txn, store->hooks.data);
     for (struct item *item = first; item;) {
         if (item == &stop_item) {
             g_async_queue_push_front(lane->items, item);
@@ -95,14 +111,21 @@ static void transact(struct lane *lane, struct item *first)
     }
     if (lane->writes)
         store->hooks.before_commit(&txn, store->hooks.data);
+    if (txn.queue_changed)
+        txn_announce(&txn, TOPIC_QUEUE);
+    for (guint i = 0; store->subscriber && i < topics->len; i++) {
+        g_autofree char *message = g_strconcat(store->name, topics->pdata[i], NULL);
+        db_broadcast(txn.db, message);
+    }
     enum db_status status = db_commit(txn.db);
     db_release(txn.db);
 
-    if (status != DB_OK)
+    if (status != DB_OK && !lane->failed)
         g_printerr("weftd: a transaction failed: %s\n", db_message(txn.db));
+    lane->failed = status != DB_OK;
     finish(store, afters, status);
     for (guint i = 0; status == DB_OK && i < topics->len; i++)
-        announce(store, topics->pdata[i]);
+        announce(store, topics->pdata[i], false);
     finish(store, batch, status);
     uv_async_send(&store->wake);
     for (guint i = 0; status == DB_OK && i < dead_files->len; i++)
@@ -117,8 +140,30 @@ static void *serve(void *data)
     return NULL;
 }
 
+static void *follow_others(void *data)
+{
+    struct store *store = data;
+    struct pollfd stop = { .fd = store->stop_fd, .events = POLLIN };
+    do {
+        if (!db_subscribe(store->subscriber))
+            continue;
+        announce(store, TOPIC_ALL, true);
+        uv_async_send(&store->wake);
+        for (char *message; (message = db_receive(store->subscriber, stop.fd)); g_free(message)) {
+            if (strlen(message) <= NAME_LENGTH || g_str_has_prefix(message, store->name))
+                continue;
+            announce(store, message + NAME_LENGTH, true);
+            uv_async_send(&store->wake);
+        }
+    } while (poll(&stop, 1, RESUBSCRIBE_MS) <= 0);
+    return NULL;
+}
+
 static void store_free(struct store *store)
 {
+    g_free(store->name);
+    db_close(store->subscriber);
+    descriptor_close(&store->stop_fd);
     for (size_t i = 0; i < G_N_ELEMENTS(store->lanes); i++)
         db_close(store->lanes[i].db);
     g_async_queue_unref(store->reads);
@@ -137,7 +182,15 @@ struct store *store_open(uv_loop_t *loop, const struct settings *settings, struc
     store->writes = g_async_queue_new();
     store->finished = g_async_queue_new();
 
-    g_autofree char *location = store_database_path(settings->state_dir);
+    store->name = random_hex(NAME_LENGTH);
+    store->stop_fd = eventfd(0, EFD_CLOEXEC);
+    if (settings->database && !(store->subscriber = db_open(settings->database, error))) {
+        store_free(store);
+        return NULL;
+    }
+
+    g_autofree char *location = settings->database ? g_strdup(settings->database)
+                                                   : store_database_path(settings->state_dir);
     for (size_t i = 0; i < G_N_ELEMENTS(store->lanes); i++) {
         struct lane *lane = &store->lanes[i];
         *lane = (struct lane){ .store = store,
@@ -153,6 +206,8 @@ struct store *store_open(uv_loop_t *loop, const struct settings *settings, struc
     store->wake.data = store;
     for (size_t i = 0; i < G_N_ELEMENTS(store->lanes); i++)
         store->lanes[i].thread = g_thread_new("store", serve, &store->lanes[i]);
+    if (store->subscriber)
+        store->subscription = g_thread_new("store", follow_others, store);
     return store;
 }
 
@@ -163,6 +218,9 @@ static void closed(uv_handle_t *wake)
 
 void store_close(struct store *store)
 {
+    eventfd_write(store->stop_fd, 1);
+    if (store->subscription)
+        g_thread_join(store->subscription);
     for (size_t i = 0; i < G_N_ELEMENTS(store->lanes); i++)
         g_async_queue_push(store->lanes[i].items, &stop_item);
     for (size_t i = 0; i < G_N_ELEMENTS(store->lanes); i++)

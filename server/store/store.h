@@ -15,6 +15,13 @@
 
 struct store;
 
+/* Announced when anything may have changed: after an outage, when announcements may have been lost.
+ */
+#define TOPIC_ALL "all"
+
+/* Announced by a transaction that has set queue_changed. */
+#define TOPIC_QUEUE "queue"
+
 struct txn {
     struct db *db;
     const struct settings *settings;
@@ -29,8 +36,11 @@ typedef void store_work(struct txn *txn, void *data);
 typedef void store_done(void *data, enum db_status status);
 
 struct store_hooks {
-    store_work *before_commit;                       /* ends each write transaction */
-    void (*announce)(void *data, const char *topic); /* on the loop, ahead of store_done */
+    store_work *after_outage;  /* begins a write transaction if the last one failed */
+    store_work *before_commit; /* ends each write transaction */
+
+    /* On the loop, ahead of store_done. A foreign topic comes from another daemon. */
+    void (*announce)(void *data, const char *topic, bool foreign);
     void *data;
 };
 

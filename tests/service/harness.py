@@ -173,6 +173,8 @@ class Process:
 class Daemon(Client):
     """weftd on a free port, and the administrator's client. `wrapper` goes before its command."""
 
+    farm = None  # its name in a shared store
+
     def __init__(self, state, *arguments, wrapper=(), prefix=PREFIX, **options):
         self.state, self.options = state, options
         self.command = [*wrapper, prefix / "bin/weftd", "--state", state, "--min-free-mb", 1,
@@ -180,6 +182,10 @@ class Daemon(Client):
         self.url = "http://127.0.0.1:0"
         self.start()
         super().__init__(self.url, self.read_token())
+
+    def stored_files(self):
+        """The digests of the large blobs."""
+        return [path.name for path in self.state.glob("blobs/*")]
 
     def read_token(self):
         return (self.state / "admin.token").read_text().strip()
@@ -208,9 +214,10 @@ class Daemon(Client):
 class Agent(Process):
     """weft-agent, with a token of its own."""
 
-    def __init__(self, daemon, folder, *arguments, **options):
+    def __init__(self, daemon, folder, *arguments, url=None, **options):
         folder.mkdir(exist_ok=True)
-        (folder / "token").write_text(daemon.client("agents", "agent").token)
-        super().__init__([PREFIX / "bin/weft-agent", "--server", daemon.url, "--token-file",
+        if not (folder / "token").exists():
+            (folder / "token").write_text(daemon.client("agents", "agent").token)
+        super().__init__([PREFIX / "bin/weft-agent", "--server", url or daemon.url, "--token-file",
                           folder / "token", "--state", folder / "state", *arguments],
                          folder / "log", **options)

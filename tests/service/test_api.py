@@ -301,11 +301,11 @@ def test_delete_removes_a_job_and_its_files(farm, agent):
     content = bytes(100000)
     job = farm.submit(inputs={"big": content})
     task = agent.take_run()
-    assert (farm.state / "blobs" / sha256(content)).exists()
+    assert farm.stored_files() == [sha256(content)]
     farm.delete(job["url"], 204)
     farm.get(job["url"], 404)
     assert agent.renew(task) == {"cancel": True}
-    until(lambda: not (farm.state / "blobs" / sha256(content)).exists())
+    until(lambda: not farm.stored_files())
 
     ended = farm.post(farm.submit()["url"] + "/cancel")
     assert farm.job(ended) == farm.job(ended) == ended

@@ -33,7 +33,8 @@ def test_jobs_and_leases_outlive_kill_9(farm, agent):
     assert (farm.job(running)["state"], farm.job(running)["retries"]) == ("succeeded", 0)
 
 
-def test_start_up_faults_are_explained(farm, tmp_path):
+def test_start_up_faults_are_explained(start_daemon, tmp_path):
+    farm = start_daemon("--workers", 0, shared=False)
     other = ["--workers", "0", "--state", tmp_path / "other"]
     for arguments, words in [
             ([], "--state"), (["--workers", "0", "--state", farm.state], "another weftd"),
@@ -57,7 +58,7 @@ def test_retention_by_age_spares_baselines_and_unended_jobs(start_daemon):
         agent.finish()
     waiting = [farm.submit(baseline=name) for name in ("main", named["id"])]
     farm.stop()
-    farm = start_daemon("--workers", 0, "--keep-days", 1e-9, state=farm.state)
+    farm = start_daemon("--workers", 0, "--keep-days", 1e-9, beside=farm)
     until(lambda: not {old_main["id"], plain["id"]} & stored_ids(farm))
     assert stored_ids(farm) == {job["id"] for job in (main, named, *waiting)}
     assert farm.artifact(farm.job(main), "program") == b"binary"
@@ -70,7 +71,7 @@ def test_retention_by_size_takes_the_oldest(start_daemon):
     for i in range(4):
         ids.append(farm.submit(inputs={"in": bytes([i]) * 400000})["id"])
         agent.finish()
-    until(lambda: len(list((farm.state / "blobs").iterdir())) == 2)
+    until(lambda: len(farm.stored_files()) == 2)
     assert stored_ids(farm) == set(ids[2:])
 
 
@@ -114,7 +115,8 @@ def test_a_full_disk_refuses_new_jobs_and_loses_none(tmp_path, cleanup):
         assert [task["job"]] + [agent.finish() for _ in range(3)] == accepted
 
 
-def test_a_backup_under_load_restores_whole(farm, start_daemon, tmp_path):
+def test_a_backup_under_load_restores_whole(start_daemon, tmp_path):
+    farm = start_daemon("--workers", 0, shared=False)
     done = threading.Event()
     accepted = []
 
@@ -138,7 +140,7 @@ def test_a_backup_under_load_restores_whole(farm, start_daemon, tmp_path):
 
     assert "not empty" in weftd("--state", farm.state, "--restore", tmp_path / "backup").stderr
     assert weftd("--state", tmp_path / "restored", "--restore", tmp_path / "backup").returncode == 0
-    restored = Client(start_daemon("--workers", 0, state=tmp_path / "restored").url, farm.token)
+    restored = Client(start_daemon("--workers", 0, state=tmp_path / "restored", shared=False).url, farm.token)
     assert before <= stored_ids(restored)
     for job in stored_ids(restored):
         content = restored.call("GET", f"/v1/jobs/{job}/sources/a.c").content

@@ -54,8 +54,7 @@ static void submit(void)
 static void offer(const char *agent)
 {
     g_autofree char *id = random_hex(32);
-    dispatch_offer(dispatcher, id, agent, true, true, G_MAXINT64);
-    txn.queue_changed = true;
+    dispatch_offer(dispatcher, id, agent, true, true);
 }
 
 /* An agent reports on one of the leases. Returns false if there is none. */
