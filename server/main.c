@@ -31,7 +31,7 @@ struct daemon {
     uv_timer_t timer; /* for upkeep, and then for draining */
     uv_signal_t signals[2];
     uv_work_t stop_work;
-    bool upkeep_due, access_stale, stopping, drained;
+    bool upkeep_due, access_stale, open, stopping, drained;
     GError *error;
 };
 
@@ -60,6 +60,7 @@ static void reload_access(struct txn *txn, void *data)
 }
 
 static void on_announce(void *data, const char *topic, bool foreign);
+static void open_to_users(struct daemon *daemon);
 
 static void access_reloaded(void *data, enum db_status status)
 {
@@ -76,6 +77,8 @@ static void on_announce(void *data, const char *topic, bool foreign)
         store_write(daemon->service.store, reload_access, access_reloaded, daemon);
     if (foreign && g_str_equal(topic, TOPIC_QUEUE))
         store_write(daemon->service.store, nudge, NULL, daemon);
+    if (!foreign && g_str_equal(topic, TOPIC_WORKER))
+        open_to_users(daemon);
     if (g_str_equal(topic, TOPIC_WEBHOOKS))
         webhooks_send_due(daemon->webhooks);
     http_announce(daemon->http, topic);
@@ -164,6 +167,21 @@ static bool start_worker(struct daemon *daemon)
     return config.server_url && (daemon->worker = worker_start(&config, &daemon->error));
 }
 
+/* Only once the worker's boards are known, so that the first job is judged against them. */
+static void open_to_users(struct daemon *daemon)
+{
+    const struct settings *settings = daemon->service.settings;
+    if (daemon->open || daemon->stopping)
+        return;
+    daemon->open = true;
+    const char *url =
+        http_listen(daemon->http, settings->listen, settings->tls_cert, &daemon->error);
+    if (url)
+        g_print("weftd is listening on %s\n", url);
+    else
+        stop(daemon);
+}
+
 static void recover(struct txn *txn, void *data)
 {
     struct daemon *daemon = data;
@@ -179,18 +197,16 @@ static void recovered(void *data, enum db_status status)
     const struct settings *settings = daemon->service.settings;
     if (daemon->stopping)
         return;
-    const char *url = NULL;
-    if (status != DB_OK)
-        fail_with(&daemon->error, "cannot write to the store");
-    else
-        url = http_listen(daemon->http, settings->listen, settings->tls_cert, &daemon->error);
-    if (!url || (settings->workers != 0 && !start_worker(daemon))) {
-        stop(daemon);
-        return;
-    }
     gint64 upkeep_ms = MIN(UPKEEP_MAX_MS, settings_lease_ms(settings) / 4);
     uv_timer_start(&daemon->timer, on_upkeep, upkeep_ms, upkeep_ms);
-    g_print("weftd is listening on %s\n", url);
+    if (status != DB_OK) {
+        fail_with(&daemon->error, "cannot write to the store");
+        stop(daemon);
+    } else if (settings->workers == 0) {
+        open_to_users(daemon);
+    } else if (!start_worker(daemon)) {
+        stop(daemon);
+    }
 }
 
 static bool run_loop(const struct settings *settings, GError **error)

@@ -25,6 +25,7 @@ server_sources = files(
   'http/csv.c',
   'http/form.c',
   'http/http.c',
+  'http/linger.c',
   'http/listener.c',
   'http/responses.c',
   'http/routes.c',

@@ -6,6 +6,9 @@
 
 #include <stdatomic.h>
 
+/* Announced when the built-in worker has brought its boards. */
+#define TOPIC_WORKER "worker"
+
 struct service {
     const struct settings *settings;
     struct store *store;

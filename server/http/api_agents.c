@@ -34,6 +34,8 @@ void api_agent_register(struct call *call, struct txn *txn)
 {
     const char *session = get_text(call->fields, "session");
     json_t *known = find_agent(txn, call->id);
+    if (call->who.is_builtin)
+        txn_announce(txn, TOPIC_WORKER);
     if (!check_registration(call, known, session))
         return;
     struct spec_error error;

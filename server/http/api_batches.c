@@ -16,11 +16,12 @@ static json_t *find_first_job(struct call *call, struct txn *txn)
     return NULL;
 }
 
-static json_t *unended_jobs(struct call *call, struct txn *txn)
+static json_t *unended_jobs(struct call *call, struct txn *txn, gint64 most)
 {
-    return db_run(
-        txn->db, "SELECT seq, abandon_ms FROM jobs CROSS JOIN queue WHERE job = seq AND batch = ?1",
-        TEXT(call->id));
+    return db_run(txn->db,
+                  "SELECT seq FROM jobs CROSS JOIN queue WHERE job = seq AND batch = ?1"
+                  " ORDER BY seq DESC LIMIT ?2",
+                  TEXT(call->id), INT(most));
 }
 
 static void reply_csv(struct call *call, const json_t *jobs)
@@ -52,21 +53,19 @@ void api_batch_get(struct call *call, struct txn *txn)
     const char *format = "json";
     if (!call_choice(call, "format", KEYS("json", "csv"), &format) || !find_first_job(call, txn))
         return;
-    json_t *unended = unended_jobs(call, txn), *row;
-    bool ended = json_array_size(unended) == 0, waits = !ended && call_wait(call, txn, call->id);
-    size_t i;
     struct job job;
-    json_array_foreach(unended, i, row)
-        if (get_int(row, "abandon_ms") && job_load(txn, get_int(row, "seq"), &job))
-            api_watch_job(call, txn, job.document);
+    bool ended =
+        !job_load(txn, get_int(json_array_get(unended_jobs(call, txn, 1), 0), "seq"), &job);
+    bool waits = !ended && call_wait(call, txn, call->id);
+    api_watch_job(call, txn, job.document);
     if (waits)
         return;
 
     json_t *jobs = db_keep(txn->db, json_array());
     json_t *rows =
         db_run(txn->db, "SELECT summary FROM jobs WHERE batch = ?1 ORDER BY seq", TEXT(call->id));
-    json_array_foreach(rows, i, row)
-        json_array_append(jobs, db_parse(txn->db, row, "summary"));
+    for (size_t i = 0; i < json_array_size(rows); i++)
+        json_array_append(jobs, db_parse(txn->db, json_array_get(rows, i), "summary"));
     if (g_str_equal(format, "csv")) {
         reply_csv(call, jobs);
         return;
@@ -84,7 +83,7 @@ void api_batch_cancel(struct call *call, struct txn *txn)
     if (!first || !call_may_change(call, get_text(first, "owner")))
         return;
     g_autofree char *reason = g_strconcat("canceled by ", call->who.name, NULL);
-    json_t *unended = unended_jobs(call, txn);
+    json_t *unended = unended_jobs(call, txn, G_MAXINT32);
     for (size_t i = 0; i < json_array_size(unended); i++)
         leases_cancel_job(txn, get_int(json_array_get(unended, i), "seq"), reason);
     call_audit(call, txn, "batch.cancel", call->id, NULL);

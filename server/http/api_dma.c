@@ -44,7 +44,7 @@ static gint64 append_transfers(GString *out, struct txn *txn, const char *sha256
         const struct record *r = &records[i];
         if (i > 0 && !as_csv)
             g_string_append_c(out, ',');
-        g_string_append_printf(out, as_csv ? CSV_ROW : JSON_ROW, (long long)(offset + i),
+        g_string_append_printf(out, as_csv ? CSV_ROW : JSON_ROW, (long long)offset + i,
                                GUINT16_FROM_LE(r->core), GUINT32_FROM_LE(r->site),
                                r->is_put ? "put" : "get", wide(r->address),
                                GUINT32_FROM_LE(r->bytes), GUINT32_FROM_LE(r->useful_bytes), r->tag,

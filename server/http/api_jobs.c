@@ -50,8 +50,7 @@ void api_watch_job(struct call *call, const struct txn *txn, const json_t *docum
     const json_t *seconds = json_object_get(json_object_get(document, "spec"), "abandon_after_s");
     if (!seconds || call->cut_short || job_state_has_ended(get_text(document, "state")))
         return;
-    struct watch watch = { g_strdup(get_text(document, "id")),
-                           (gint64)(json_number_value(seconds) * SECOND_MS) };
+    struct watch watch = { g_strdup(call->id), (gint64)(json_number_value(seconds) * SECOND_MS) };
     call->wake_ms = MIN(call->wake_ms, txn->now_ms + watch.for_ms / 4);
     store_write(call->service->store, record_watch, free_watch, g_memdup2(&watch, sizeof watch));
 }
@@ -199,11 +198,12 @@ void api_job_delete(struct call *call, struct txn *txn)
 struct filter {
     const char *column;
     const char *value;
+    bool shares_index; /* with the filter before it */
 };
 
 /*
- * Filters come with the most selective first. Only that one may use its index: the planner has no
- * statistics, and the wrong choice would read every job.
+ * Filters come with the most selective first. Only the first that is given may use an index: the
+ * planner has no statistics, and the wrong choice would read every job.
  */
 static json_t *select_jobs(struct txn *txn, const struct filter *filters, size_t count,
                            gint64 before, gint64 limit)
@@ -215,10 +215,12 @@ static json_t *select_jobs(struct txn *txn, const struct filter *filters, size_t
         filters[0].value ? "labels CROSS JOIN jobs WHERE seq = job AND" : "jobs WHERE", order);
     struct db_value values[8] = { INT(before), INT(limit) };
     size_t used = 2;
+    bool indexed = true;
     for (size_t i = 0; i < count; i++) {
         if (!filters[i].value)
             continue;
-        g_string_append_printf(sql, " AND %s%s = ?%zu", filters[i].column, used > 2 ? " || ''" : "",
+        indexed = used == 2 || (indexed && filters[i].shares_index && filters[i - 1].value);
+        g_string_append_printf(sql, " AND %s%s = ?%zu", filters[i].column, indexed ? "" : " || ''",
                                used + 1);
         values[used++] = (struct db_value)TEXT(filters[i].value);
     }
@@ -236,15 +238,14 @@ void api_job_list(struct call *call, struct txn *txn)
         !call_integer(call, "limit", 1, LIST_MAX, &limit) ||
         !call_integer(call, "cursor", 1, G_MAXINT64, &cursor))
         return;
-    bool is_rare = state && !g_str_equal(state, "succeeded");
+    const char *scope = call->who.role == ROLE_ADMIN ? NULL : call->who.scope;
     const struct filter filters[] = {
-        { "label", label },
-        { "batch", batch },
-        { "state", is_rare ? state : NULL },
-        { "owner", owner },
-        { "scope", call->who.role == ROLE_ADMIN ? NULL : call->who.scope },
-        { "target", target },
-        { "state", is_rare ? NULL : state },
+        { "label", label, false },
+        { "batch", batch, false },
+        { owner ? "owner" : "scope", owner ? owner : scope, false },
+        { "state", state, true },
+        { "target", target, false },
+        { "scope", owner ? scope : NULL, false },
     };
     json_t *rows = select_jobs(txn, filters, G_N_ELEMENTS(filters), cursor, limit + 1);
 

@@ -53,10 +53,16 @@ static json_t *find_token(struct txn *txn, const char *id)
 
 void api_me(struct call *call, struct txn *txn)
 {
+    json_t *token = find_token(txn, call->who.token_id);
+    if (!token) {
+        call_refuse(call, MHD_HTTP_UNAUTHORIZED, "Authorization",
+                    "the token has just been revoked");
+        return;
+    }
     json_t *row = find_user(txn, call->who.name), *me = describe_user(row);
     if (call->who.role != ROLE_AGENT)
         copy_members(me, row, KEYS("webhook_secret"));
-    json_object_set_new(me, "token", describe_token(find_token(txn, call->who.token_id)));
+    json_object_set_new(me, "token", describe_token(token));
     call_reply(call, MHD_HTTP_OK, me);
 }
 

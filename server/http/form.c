@@ -98,7 +98,8 @@ static void set_value(struct form *form, const char *field, const json_t *value)
     } else if (plain == field) {
         if (!spec_set_json(form->shared, field, value, &form->error))
             form->status = MHD_HTTP_BAD_REQUEST;
-    } else if (!g_utf8_validate(plain, -1, NULL) || g_str_equal(plain, "supersede")) {
+    } else if (!g_utf8_validate(plain, -1, NULL) ||
+               g_strv_contains(KEYS("supersede", "abandon_after_s"), plain)) {
         form_fail(form, MHD_HTTP_BAD_REQUEST, field, "a batch cannot vary this");
     } else {
         add_axis_value(form, plain, value);

@@ -2,6 +2,7 @@
 
 #include "api/bounds.h"
 #include "server/http/body.h"
+#include "server/http/linger.h"
 #include "server/http/listener.h"
 #include "server/http/responses.h"
 #include "server/http/throttle.h"
@@ -19,6 +20,7 @@ struct http {
     struct waiters *waiters;
     struct response_cache *cache;
     GHashTable *throttles; /* by user */
+    GQueue lingering;
     int suspended;
     bool draining;
 };
@@ -36,7 +38,7 @@ struct request {
     struct body *body;
     GString *arriving, *feeding; /* the body's bytes: with the loop, and with a thread */
     gint64 received;
-    bool body_ended;
+    bool body_ended, body_unread;
     uv_work_t work;
 
     bool streaming; /* the reply's head has gone out */
@@ -333,10 +335,10 @@ static enum MHD_Result on_request(void *data, struct MHD_Connection *connection,
         admit(request, method, path);
 
         /* A reply at this point closes the connection, so a short body is read first. */
-        bool at_once = request->call.reply.status != 0 &&
-                       (header(request, MHD_HTTP_HEADER_EXPECT) ||
-                        body_declared_bytes(connection) > DISCARD_MAX_BYTES);
-        return at_once ? send_reply(request) : MHD_YES;
+        request->body_unread = request->call.reply.status != 0 &&
+                               (header(request, MHD_HTTP_HEADER_EXPECT) ||
+                                body_declared_bytes(connection) > DISCARD_MAX_BYTES);
+        return request->body_unread ? send_reply(request) : MHD_YES;
     }
     if (*length > 0) {
         size_t taken = *length;
@@ -356,7 +358,10 @@ static void on_completed(void *data, struct MHD_Connection *connection, void **c
     if (!request)
         return;
     g_assert(!request->suspended);
-    ((struct http *)data)->service->requests_in_flight--;
+    struct http *http = data;
+    http->service->requests_in_flight--;
+    if (request->body_unread)
+        linger_start(&http->lingering, http->loop, connection_socket(connection));
     if (request->throttle)
         request->throttle->in_flight--;
     connection_set_expendable(connection, true);
@@ -410,6 +415,7 @@ bool http_drain(struct http *http)
 void http_close(struct http *http)
 {
     g_ptr_array_unref(http->listeners);
+    linger_stop_all(&http->lingering);
     waiters_close(http->waiters);
     response_cache_free(http->cache);
     g_hash_table_unref(http->throttles);

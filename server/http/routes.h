@@ -37,7 +37,7 @@ call_handler api_job_submit, api_job_get, api_job_list, api_job_cancel, api_job_
 /* Loads the path's job, or refuses the call. */
 bool api_load_job(struct call *call, struct txn *txn, struct job *job);
 
-/* Counts a look at a job with abandon_after_s, and keeps a waiting call looking. */
+/* Counts a look at the path's job, or at the batch that holds it, and keeps a wait looking. */
 void api_watch_job(struct call *call, const struct txn *txn, const json_t *document);
 
 /* api_batches.c */

@@ -97,7 +97,7 @@ static json_t *expected_board(const struct txn *txn, const json_t *target)
 {
     gint64 cores = get_int(target, "cores");
     if (cores == 0)
-        cores = txn->settings->workers != 0 ? g_get_num_processors() : LIMIT_CORES;
+        cores = LIMIT_CORES;
     return db_keep(txn->db, json_pack("[{ss si sI}]", "kind",
                                       has_text(target, "name", "host") ? "hardware" : "sim",
                                       "sandboxed", 1, "cores", (json_int_t)cores));

@@ -237,7 +237,9 @@ void job_delete(struct txn *txn, gint64 seq)
 
 void job_watched(struct txn *txn, const char *id, gint64 for_ms)
 {
+    /* With some to spare, so that looks in quick succession cost one write. */
     db_run(txn->db,
-           "UPDATE queue SET abandon_ms = ?2 WHERE job = (SELECT seq FROM jobs WHERE id = ?1)",
-           TEXT(id), INT(txn->now_ms + for_ms));
+           "UPDATE queue SET abandon_ms = ?3 WHERE abandon_ms < ?2 AND job IN"
+           " (SELECT seq FROM jobs WHERE id = ?1 OR batch = ?1)",
+           TEXT(id), INT(txn->now_ms + for_ms), INT(txn->now_ms + for_ms + for_ms / 16));
 }

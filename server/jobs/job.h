@@ -66,7 +66,7 @@ void job_end(struct txn *txn, struct job *job, const char *state, json_t *error)
 /* Removes a job that has ended. */
 void job_delete(struct txn *txn, gint64 seq);
 
-/* Puts off abandon_after_s, because somebody has looked. */
+/* Puts off abandon_after_s for a job or a batch, because somebody has looked. */
 void job_watched(struct txn *txn, const char *id, gint64 for_ms);
 
 /* Borrows the artifact of this name from a document, or returns NULL. */

@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static bool copy_blob(const struct settings *copy, const char *from, const char *sha256,
@@ -71,6 +72,7 @@ bool backup_copy(const char *from, const char *to, GError **error)
     g_autofree char *database = store_database_path(from);
     if (!g_file_test(database, G_FILE_TEST_IS_REGULAR))
         return fail_with(error, "%s is neither a state folder nor a whole backup", from);
+    umask(0077);
     g_mkdir_with_parents(to, 0700);
     g_autoptr(GDir) dir = g_dir_open(to, 0, error);
     if (!dir)

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <sqlite3.h>
+#include <sys/stat.h>
 
 #define BUSY_TIMEOUT_MS 10000
 
@@ -34,6 +35,7 @@ static void *open_file(struct db *db, const char *path)
 {
     struct connection *connection = g_new0(struct connection, 1);
     connection->statements = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, finalize);
+    mknod(path, S_IFREG | 0600, 0); /* SQLite would make it readable by all */
     int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
     if (sqlite3_open_v2(path, &connection->handle, flags, NULL) != SQLITE_OK) {
         report(db, connection);

@@ -90,7 +90,10 @@ static const char version_1[] =
 /* A blob's name in the S3 bucket, if it is there. */
 static const char version_2[] = "ALTER TABLE blobs ADD COLUMN object TEXT";
 
-const char *const schema_steps[] = { version_1, version_2, NULL };
+static const char version_3[] = "CREATE INDEX jobs_by_owner_state ON jobs (owner, state, seq);"
+                                "CREATE INDEX jobs_by_scope_state ON jobs (scope, state, seq);";
+
+const char *const schema_steps[] = { version_1, version_2, version_3, NULL };
 
 bool schema_migrate(struct db *db, const char *const *steps, GError **error)
 {

@@ -47,7 +47,8 @@ def test_one_user_against_anothers_jobs(farm, agent):
                                name="program" if "artifacts" in path else "main.c")
             outsider.call(method, path, 404)
             colleague.call(method, path, 200 if method == "GET" else 403)
-    assert outsider.get("/v1/jobs", owner="alice", label="main")["jobs"] == []
+    for filters in ({}, {"owner": "alice"}, {"label": "main"}, {"batch": batch["id"]}, {"state": "succeeded"}):
+        assert outsider.get("/v1/jobs", **filters)["jobs"] == []
     assert len(colleague.get("/v1/jobs")["jobs"]) == 1
 
     for content in (b"key", b"binary"):
@@ -82,7 +83,7 @@ def test_tokens_are_hashed_expire_and_are_revoked_at_once(farm):
     assert [token["note"] for token in alice.get("/v1/tokens")["tokens"]] == ["laptop"]
     alice.delete("/v1/tokens/" + farm.get("/v1/me")["token"]["id"], 404)
     for path in farm.state.glob("weft.db*"):
-        assert made["token"].encode() not in path.read_bytes()
+        assert made["token"].encode() not in path.read_bytes() and not path.stat().st_mode & 0o077
 
     job = alice.submit()
     with concurrent.futures.ThreadPoolExecutor() as pool:

@@ -1,6 +1,7 @@
 """Submitting and reading jobs, with the test playing the agent."""
 
 import concurrent.futures
+import http.client
 import json
 import random
 import socket
@@ -142,6 +143,9 @@ def test_an_oversized_body_is_refused_from_its_headers(farm):
         assert status == 413 and "limit" in problem["detail"]
     farm.call("POST", "/v1/jobs", 413, data=iter([b" " * (1 << 20)] * 17),
               headers={"Content-Type": "application/json"})
+    sent_regardless = http.client.HTTPConnection(urlsplit(farm.url).netloc)
+    sent_regardless.request("POST", "/v1/jobs", bytes(70 << 20), {"Authorization": f"Bearer {farm.token}"})
+    assert sent_regardless.getresponse().status == 413
     too_many = {f"{i}.c": "" for i in range(1001)}
     assert "1000" in farm.submit(too_many, expect=400)["detail"]
 

@@ -253,12 +253,15 @@ def test_supersede(farm, agent):
 
 def test_abandon(farm):
     watched = farm.submit(abandon_after_s=3)
+    batch = "/v1/batches/" + farm.submit(path="/v1/batches", each_args=["1", "2"], abandon_after_s=3)["id"]
     with concurrent.futures.ThreadPoolExecutor() as pool:
         pool.submit(Client(farm.url, farm.token).wait, watched)
+        pool.submit(Client(farm.url, farm.token).get, batch, wait=PATIENCE_S)
         farm.submit(abandon_after_s=3.5)
         canceled = until(lambda: farm.get("/v1/jobs", state="canceled")["jobs"])
+        farm.post(batch + "/cancel")
         assert farm.post(watched["url"] + "/cancel")["cancel_reason"] == "canceled by admin"
-    assert "abandoned" in farm.job(canceled[0])["cancel_reason"]
+    assert len(canceled) == 1 and "abandoned" in farm.job(canceled[0])["cancel_reason"]
 
 
 def test_a_batch_builds_once_and_gives_one_table(farm, agent, tmp_path):

@@ -4,3 +4,6 @@ foreach name : ['spec', 'form', 'store', 'queue']
     executable('test_' + name, 'test_' + name + '.c', dependencies: [server_dep, cmocka]),
   )
 endforeach
+
+# tests/fuzz/requests links these with libFuzzer. Compiling them here keeps them up to date.
+static_library('fuzz_targets', '../../fuzz/body.c', '../../fuzz/spec.c', dependencies: server_dep)

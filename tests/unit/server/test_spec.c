@@ -53,9 +53,9 @@ static void text_keeps_nuls_and_replaces_invalid_bytes(void **state)
 static void random_specs_survive_json(void **state)
 {
     (void)state;
-    static const char *const pieces[] = { "1", "0.5",  "true", "fast", "make", "-DX",      "a",
-                                          "=", ",",    " ",    "'",    "\\",   "/",        "..",
-                                          "é", "\xff", "#",    "e9",   DIGEST, "a=" DIGEST };
+    static const char *const pieces[] = { "1", "0.5",  "true", "fast", "make", "-DX",        "a",
+                                          "=", ",",    " ",    "'",    "\\",   "/",          "..",
+                                          "é", "\xff", "#",    "e9",   DIGEST, ("a=" DIGEST) };
     size_t field_count = 0, accepted = 0;
     while (spec_field_name(field_count))
         field_count++;
