@@ -97,8 +97,8 @@ bool task_attach(struct task *task, json_t *list, const char *name, int file, GE
     return sha256 != NULL;
 }
 
-bool task_attach_files(struct task *task, const char *prefix, int folder, const GPtrArray *paths,
-                       GError **error)
+bool task_attach_files(struct task *task, json_t *list, const char *prefix, int folder,
+                       const GPtrArray *paths, GError **error)
 {
     unsigned attached = 0;
     for (unsigned i = 0; i < paths->len && attached < ATTACHED_FILES_MAX; i++) {
@@ -106,7 +106,7 @@ bool task_attach_files(struct task *task, const char *prefix, int folder, const 
         AUTO_FD int file = folder_open_file(folder, paths->pdata[i]);
         if (file < 0 || !text_is_relative_path(name) || file_size(file) > LIMIT_BLOB_BYTES)
             continue;
-        if (!task_attach(task, task->artifacts, name, file, error))
+        if (!task_attach(task, list, name, file, error))
             return false;
         attached++;
     }
@@ -118,17 +118,44 @@ bool task_attach_files(struct task *task, const char *prefix, int folder, const 
     return true;
 }
 
+/* The build's artifacts, and then its other files; NULL past the last. */
+static const json_t *built_entry(const struct task *task, size_t index)
+{
+    const json_t *artifacts = json_object_get(task->build, "artifacts");
+    size_t count = json_array_size(artifacts);
+    return index < count ? json_array_get(artifacts, index)
+                         : json_array_get(json_object_get(task->build, "files"), index - count);
+}
+
+static const char *entry_text(const json_t *entry, const char *key)
+{
+    const char *text = json_string_value(json_object_get(entry, key));
+    return text ? text : "";
+}
+
 const char *task_built_file(const struct task *task, const char *name)
 {
-    static const char *const lists[] = { "artifacts", "files" };
-    for (size_t list = 0; list < G_N_ELEMENTS(lists); list++) {
-        size_t i;
-        json_t *file;
-        json_array_foreach(json_object_get(task->build, lists[list]), i, file)
-            if (g_strcmp0(json_string_value(json_object_get(file, "name")), name) == 0)
-                return json_string_value(json_object_get(file, "sha256"));
-    }
+    const json_t *entry;
+    for (size_t i = 0; (entry = built_entry(task, i)); i++)
+        if (g_str_equal(entry_text(entry, "name"), name))
+            return entry_text(entry, "sha256");
     return NULL;
+}
+
+GPtrArray *task_built_files(const struct task *task, const char *prefix)
+{
+    GPtrArray *files = g_ptr_array_new_with_free_func(g_free);
+    const json_t *entry;
+    for (size_t i = 0; (entry = built_entry(task, i)); i++) {
+        const char *name = entry_text(entry, "name");
+        if (!g_str_has_prefix(name, prefix))
+            continue;
+        struct spec_file *file = g_new(struct spec_file, 1);
+        file->name = (char *)name + strlen(prefix);
+        g_strlcpy(file->sha256, entry_text(entry, "sha256"), sizeof file->sha256);
+        g_ptr_array_add(files, file);
+    }
+    return files;
 }
 
 bool task_measure_files(struct task *task, const GPtrArray *files, uint64_t *bytes, GError **error)

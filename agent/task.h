@@ -47,12 +47,15 @@ void task_note(struct task *task, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Stores a file and adds it to `list`, the task's artifacts or files. */
 bool task_attach(struct task *task, json_t *list, const char *name, int file, GError **error);
 
-/* Attaches `paths` in `folder` as artifacts under `prefix`, with a note on any that cannot be. */
-bool task_attach_files(struct task *task, const char *prefix, int folder, const GPtrArray *paths,
-                       GError **error);
+/* Attaches `paths` in `folder` under `prefix`, with a note on any that cannot be. */
+bool task_attach_files(struct task *task, json_t *list, const char *prefix, int folder,
+                       const GPtrArray *paths, GError **error);
 
 /* The digest of an artifact or file of the task's build, borrowed, or NULL. */
 const char *task_built_file(const struct task *task, const char *name);
+
+/* The files of the build whose names start with `prefix`, as struct spec_file named by the rest. */
+GPtrArray *task_built_files(const struct task *task, const char *prefix);
 
 /* The total size of these struct spec_file, which are fetched on the way. */
 bool task_measure_files(struct task *task, const GPtrArray *files, uint64_t *bytes, GError **error);

@@ -60,8 +60,12 @@ static char *describe_failure(const struct compilation *compilation)
                        NULL);
 }
 
-static bool attach_generated(struct task *task, int folder, GError **error)
+/* `folder` may be -1. */
+static bool attach_folder(struct task *task, json_t *list, const char *prefix, int folder,
+                          GError **error)
 {
+    if (folder < 0)
+        return true;
     g_autoptr(GPtrArray) entries = folder_list(folder, error);
     g_autoptr(GPtrArray) paths = g_ptr_array_new();
     uint64_t bytes = 0;
@@ -73,11 +77,19 @@ static bool attach_generated(struct task *task, int folder, GError **error)
         }
     }
     if (bytes > LIMIT_ARCHIVE_BYTES) {
-        task_note(task, "the generated sources pass %lld MB, and are not kept",
+        task_note(task, "the files under %s pass %lld MB, and are not kept", prefix,
                   LIMIT_ARCHIVE_BYTES / MIB);
         return true;
     }
-    return entries && task_attach_files(task, "generated/", folder, paths, error);
+    return entries && task_attach_files(task, list, prefix, folder, paths, error);
+}
+
+static bool attach_program(struct task *task, json_t *list, const char *name,
+                           const struct compilation *compilation, GError **error)
+{
+    g_autofree char *prefix = g_strconcat(name, BUILT_LIBRARIES, NULL);
+    return task_attach(task, list, name, compilation->program, error) &&
+           attach_folder(task, list, prefix, compilation->libraries, error);
 }
 
 static bool record_main(struct task *task, const struct compilation *compilation, GError **error)
@@ -98,10 +110,9 @@ static bool record_main(struct task *task, const struct compilation *compilation
         task_note(task, "there is no report on the program's loops: %s",
                   compilation->report_problem);
 
-    if (compilation->generated >= 0 && !attach_generated(task, compilation->generated, error))
+    if (!attach_folder(task, task->artifacts, "generated/", compilation->generated, error))
         return false;
-    return failure ||
-           task_attach(task, task->artifacts, BUILT_PROGRAM, compilation->program, error);
+    return failure || attach_program(task, task->artifacts, BUILT_PROGRAM, compilation, error);
 }
 
 /* Without one of these the job still runs. */
@@ -113,7 +124,7 @@ static bool record_extra(struct task *task, const struct pass *pass, const char 
     g_autofree char *failure = describe_failure(&pass->compilation);
     if (failure)
         task_set_text(task, why_not, "the %s build failed: %s", name, failure);
-    return failure || task_attach(task, task->files, name, pass->compilation.program, error);
+    return failure || attach_program(task, task->files, name, &pass->compilation, error);
 }
 
 bool build_task(struct task *task, GError **error)

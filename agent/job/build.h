@@ -8,6 +8,7 @@
 #define BUILT_PROGRAM "program"
 #define BUILT_SERIAL "serial"
 #define BUILT_PROFILE "profile"
+#define BUILT_LIBRARIES "-libraries/" /* follows one of the above, and goes before a file name */
 #define WHY_NO_SERIAL "serial_problem"
 #define WHY_NO_PROFILE "profile_problem"
 

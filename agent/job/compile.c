@@ -8,6 +8,7 @@
 #include "api/bounds.h"
 
 #define PROGRAM "program"
+#define LIBRARIES "libraries"
 #define REPORTS "reports"
 #define GENERATED "generated"
 
@@ -44,11 +45,9 @@ static char *weftcc_options(const struct task *task, enum variant variant)
 static GStrv compiler_flags(const struct task *task, enum variant variant, const GPtrArray *tree)
 {
     g_autoptr(GStrvBuilder) flags = g_strv_builder_new();
-    for (char **flag = task->spec->cflags; *flag; flag++) {
-        g_autofree char *resolved = sources_resolve_flag(*flag, tree);
+    for (char **flag = task->spec->cflags; *flag; flag++)
         if (!g_str_has_prefix(*flag, "-l"))
-            g_strv_builder_add(flags, resolved);
-    }
+            sources_add_flag(flags, *flag, tree);
     g_strv_builder_addv(flags, (const char **)task->board->cflags);
     if (variant == VARIANT_SERIAL)
         g_strv_builder_add_many(flags, "-O3", "-ffp-contract=off", NULL);
@@ -78,7 +77,7 @@ static GStrv build_command(const struct spec *spec, const GPtrArray *tree, char 
     g_autoptr(GStrvBuilder) argv = g_strv_builder_new();
     if (spec->program) {
         g_strv_builder_add_many(argv, SANDBOX_SUPPORT "/build-project", spec->build, spec->program,
-                                SANDBOX_OUT "/" PROGRAM, NULL);
+                                SANDBOX_OUT "/" PROGRAM, SANDBOX_OUT "/" LIBRARIES, NULL);
         return g_strv_builder_end(argv);
     }
     g_auto(GStrv) files = sources_c_files(tree);
@@ -116,6 +115,7 @@ static void collect(const struct spec *spec, const struct sandbox *sandbox,
     g_autofree char *generated = g_strconcat(GENERATED "/", name, NULL);
     g_autoptr(GError) problem = NULL;
     compilation->program = folder_open_file(sandbox->out, PROGRAM);
+    compilation->libraries = folder_open_folder(sandbox->out, LIBRARIES);
     compilation->generated = folder_open_folder(sandbox->out, generated);
     compilation->report = document_read(DOCUMENT_REPORT, sandbox->out, report, &problem);
     compilation->report_problem = problem ? g_strdup(problem->message) : NULL;
@@ -219,6 +219,7 @@ void compilation_clear(struct compilation *compilation)
     fd_close(&compilation->program);
     fd_close(&compilation->log);
     fd_close(&compilation->generated);
+    fd_close(&compilation->libraries);
     json_decref(compilation->report);
     g_free(compilation->report_problem);
     g_free(compilation->refusal);

@@ -15,13 +15,15 @@ enum variant {
 struct compilation {
     int program, log;
     int generated;  /* the folder of generated sources */
+    int libraries;  /* the folder of the shared libraries that a project built */
     json_t *report; /* or else `report_problem` says why not */
     char *report_problem;
     char *refusal; /* why no compiler could be started */
     enum limit limit;
 };
 
-#define COMPILATION_INIT ((struct compilation){ .program = -1, .log = -1, .generated = -1 })
+#define COMPILATION_INIT                                                                           \
+    ((struct compilation){ .program = -1, .log = -1, .generated = -1, .libraries = -1 })
 
 extern const struct limits compile_limits;
 

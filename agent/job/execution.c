@@ -3,6 +3,7 @@
 #include "agent/boards/remote.h"
 #include "agent/error.h"
 #include "agent/files.h"
+#include "agent/job/build.h"
 #include "agent/job/documents.h"
 #include "agent/tools/preload/preload.h"
 #include "api/bounds.h"
@@ -91,6 +92,16 @@ static GStrv choose_environment(const struct task *task, enum purpose purpose)
     return g_strv_builder_end(environment);
 }
 
+static bool place_files(struct task *task, const GPtrArray *files, int folder, GError **error)
+{
+    for (unsigned i = 0; i < files->len; i++) {
+        const struct spec_file *file = files->pdata[i];
+        if (!task_place_file(task, file->sha256, folder, file->name, 0644, error))
+            return false;
+    }
+    return true;
+}
+
 /* Returns a sandbox that holds the program and its input, and sets *input if there is stdin. */
 static struct sandbox *prepare(struct task *task, const char *program, const struct limits *limits,
                                int *input, uint64_t *input_bytes, GError **error)
@@ -98,23 +109,26 @@ static struct sandbox *prepare(struct task *task, const char *program, const str
     const struct spec *spec = task->spec;
     AUTO_FD int binary =
         cache_open(task->cache, task_built_file(task, program), task->cancel, error);
-    if (binary < 0 || !task_measure_files(task, spec->inputs, input_bytes, error))
+    g_autofree char *prefix = g_strconcat(program, BUILT_LIBRARIES, NULL);
+    g_autoptr(GPtrArray) libraries = task_built_files(task, prefix);
+    uint64_t library_bytes;
+    if (binary < 0 || !task_measure_files(task, libraries, &library_bytes, error) ||
+        !task_measure_files(task, spec->inputs, input_bytes, error))
         return NULL;
     AUTO_FD int text = -1;
     if (spec->stdin_sha256 &&
         (text = cache_open(task->cache, spec->stdin_sha256, task->cancel, error)) < 0)
         return NULL;
 
-    g_autoptr(Sandbox) sandbox = sandbox_open(
-        file_size(binary) + *input_bytes + file_size(text) + limits->disk_bytes, error);
+    g_autoptr(Sandbox) sandbox = sandbox_open(file_size(binary) + library_bytes + *input_bytes +
+                                                  file_size(text) + limits->disk_bytes,
+                                              error);
     if (!sandbox || !folder_add_file(sandbox->out, PROGRAM, binary, 0755, error) ||
         (text >= 0 && (*input = sandbox_add_input(sandbox, text, error)) < 0))
         return NULL;
-    for (unsigned i = 0; i < spec->inputs->len; i++) {
-        const struct spec_file *file = spec->inputs->pdata[i];
-        if (!task_place_file(task, file->sha256, sandbox->work, file->name, 0644, error))
-            return NULL;
-    }
+    if (!place_files(task, libraries, sandbox->out, error) ||
+        !place_files(task, spec->inputs, sandbox->work, error))
+        return NULL;
     return g_steal_pointer(&sandbox);
 }
 

@@ -109,7 +109,7 @@ static bool record_main(struct task *task, const struct execution *main, GError 
             return false;
     }
     json_object_set_new(run, "truncated", json_boolean(truncated));
-    return task_attach_files(task, "files/", main->work, main->written, error);
+    return task_attach_files(task, task->artifacts, "files/", main->work, main->written, error);
 }
 
 static void record_failure(struct task *task, const struct execution *main)

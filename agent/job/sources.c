@@ -75,22 +75,26 @@ static bool tree_holds(const GPtrArray *entries, const char *absolute)
     return false;
 }
 
-char *sources_resolve_flag(const char *flag, const GPtrArray *entries)
+void sources_add_flag(GStrvBuilder *flags, const char *flag, const GPtrArray *entries)
 {
-    static const char *const options[] = { "-I", "-iquote", "-include" };
+    static const char *const options[] = { "-I", "-iquote", "-include", NULL };
+    const char *const *option = options;
+    while (*option && !g_str_has_prefix(flag, *option))
+        option++;
     const char *top = sole_folder(entries);
-    g_autofree char *inner = g_build_filename(SANDBOX_WORK, top, NULL);
-    for (size_t i = 0; i < G_N_ELEMENTS(options); i++) {
-        if (!g_str_has_prefix(flag, options[i]))
-            continue;
-        const char *const bases[] = { SANDBOX_WORK, inner };
-        for (size_t base = 0; base < G_N_ELEMENTS(bases); base++) {
-            g_autofree char *path = g_canonicalize_filename(flag + strlen(options[i]), bases[base]);
-            if (tree_holds(entries, path) || g_str_equal(path, inner))
-                return g_strconcat(options[i], path, NULL);
+    g_autofree char *inner = top ? g_build_filename(SANDBOX_WORK, top, NULL) : NULL;
+    const char *const bases[] = { SANDBOX_WORK, inner, NULL };
+    bool found = false;
+    for (const char *const *base = bases; *option && *base; base++) {
+        g_autofree char *path = g_canonicalize_filename(flag + strlen(*option), *base);
+        g_autofree char *resolved = g_strconcat(*option, path, NULL);
+        if (g_str_equal(path, *base) || tree_holds(entries, path)) {
+            g_strv_builder_add(flags, resolved);
+            found = true;
         }
     }
-    return g_strdup(flag);
+    if (!found)
+        g_strv_builder_add(flags, flag);
 }
 
 const char *sources_user_path(const char *path)

@@ -11,8 +11,8 @@ bool sources_lay_out(struct task *task, struct sandbox *sandbox, char **refusal,
 /* The C files among a folder's entries, as words that a compiler cannot take for options. */
 GStrv sources_c_files(const GPtrArray *entries);
 
-/* The job's flag, with any folder or file in it found in the tree and made absolute. New. */
-char *sources_resolve_flag(const char *flag, const GPtrArray *entries);
+/* Adds the job's flag, with a path in it made absolute: from the top, and from a sole folder. */
+void sources_add_flag(GStrvBuilder *flags, const char *flag, const GPtrArray *entries);
 
 /* The name that the user knows a file by, given the name that a tool used. Borrows from `path`. */
 const char *sources_user_path(const char *path);

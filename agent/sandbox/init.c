@@ -62,6 +62,15 @@ static void lower_limit(int resource, rlim_t value)
         err(126, "setrlimit");
 }
 
+/* As in a shell, a program may raise this for itself. */
+static void set_default_stack(void)
+{
+    struct rlimit limit;
+    getrlimit(RLIMIT_STACK, &limit);
+    limit.rlim_cur = STACK_BYTES < limit.rlim_max ? STACK_BYTES : limit.rlim_max;
+    setrlimit(RLIMIT_STACK, &limit);
+}
+
 /* Returns argv, NULL, the environment, NULL. */
 static char **read_words(int fd, const struct wire_request *request)
 {
@@ -98,7 +107,7 @@ static _Noreturn void become_command(const struct wire_request *request, const i
     /* The kernel's caps lie just past ours, so that a sample can tell that ours was passed. */
     lower_limit(RLIMIT_NPROC, request->limits.processes + request->limits.processes / 8 + 4);
     lower_limit(RLIMIT_FSIZE, before->disk_bytes + request->limits.disk_bytes);
-    lower_limit(RLIMIT_STACK, STACK_BYTES);
+    set_default_stack();
     lower_limit(RLIMIT_NOFILE, OPEN_FILES);
     lower_limit(RLIMIT_CORE, 0);
     if (chdir(SANDBOX_WORK) < 0)

@@ -67,6 +67,15 @@ def test_a_project_builds_itself(daemon, system, program):
     assert "generated/Makefile" in artifact_names(job)
 
 
+def test_a_projects_shared_library_goes_with_it(daemon):
+    makefile = ("app: libt.so\n\t$(CC) -Iinclude src/main.c -L. -lt -o $@\n"
+                "libt.so:\n\t$(CC) -Iinclude -fPIC -shared src/twice.c -o $@\n")
+    job = daemon.run({**LIBRARY, "Makefile": makefile}, build="make", program="app", cflags="-DN=4")
+    assert (job["error"], job["run"]["stdout"], job["verified"]) == (None, "2\n", True)
+    assert artifact_names(job, "program-") == ["program-libraries/libt.so"]
+    assert job["profile"] or job["profile_note"]
+
+
 @pytest.mark.parametrize("name, text", [
     ("crlf.c", HELLO.replace("\n", "\r\n").encode()),
     ("bom.c", b"\xef\xbb\xbf" + HELLO.encode()),
@@ -81,6 +90,12 @@ def test_a_project_builds_itself(daemon, system, program):
 def test_sources_work_as_they_do_with_cc(daemon, name, text):
     job = daemon.run({name: text}, verify=False, profile=False)
     assert (job["error"], job["run"]["stdout"]) == (None, "hello\n")
+
+
+def test_include_paths_start_at_the_top_or_in_a_sole_folder(daemon):
+    files = {"src/a.h": "#define A 1\n", "src/b.h": "#define B 2\n",
+             "src/main.c": "#include <src/a.h>\n#include <b.h>\n" + c_main('printf("%d", A + B);')}
+    assert daemon.run(files, cflags="-I.", **PLAIN)["run"]["stdout"] == "3"
 
 
 def test_a_syntax_error_has_its_place(daemon):
