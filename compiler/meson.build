@@ -11,6 +11,9 @@ subdir('targets')
 subdir('instrument')
 subdir('emit')
 subdir('affine')
+subdir('normalize')
+subdir('plan')
+subdir('lanes')
 
 compiler_core = declare_dependency(
   link_with: static_library(

@@ -43,7 +43,7 @@ static struct poly *apply(struct expr *expr, converter *convert, GPtrArray *assu
 static bool wraps(const struct expr *expr)
 {
     if (expr->kind == EXPR_CAST)
-        return !type_includes(expr->type, expr->operands[0]->type);
+        return !expr->value && !type_includes(expr->type, expr->operands[0]->type);
     return !expr->type->is_signed || expr->op == OP_SHL;
 }
 
@@ -91,13 +91,28 @@ static bool stays_in_type(struct poly *poly, const struct type *type, GPtrArray 
     return true;
 }
 
+/* (16 * n + 8) / 2 is 8 * n + 4. */
+static struct poly *exact_quotient(struct expr *expr)
+{
+    if ((expr->op != OP_DIV && expr->op != OP_FLOOR_DIV && expr->op != OP_SHR) ||
+        expr->operands[1]->kind != EXPR_INT || !expr->type->is_signed)
+        return NULL;
+    int64_t by = expr->operands[1]->value;
+    if (by <= 0 || (expr->op == OP_SHR && by > 30))
+        return NULL;
+    return poly_divide(poly_from_expr(expr->operands[0], NULL),
+                       poly_constant(expr->op == OP_SHR ? 1 << by : by));
+}
+
 struct poly *poly_from_expr(struct expr *expr, GPtrArray *assumptions)
 {
     bool is_huge = expr->kind == EXPR_INT && expr->value < 0 && !expr->type->is_signed;
     if (expr->kind == EXPR_INT && !is_huge)
         return poly_constant(expr->value);
     guint mark = assumptions ? assumptions->len : 0;
-    struct poly *poly;
+    struct poly *poly = exact_quotient(expr);
+    if (poly)
+        return poly;
     if (is_ring_operation(expr) && !wraps(expr)) {
         poly = apply(expr, poly_from_expr, assumptions);
     } else {

@@ -15,13 +15,24 @@ struct carry {
     struct var *var;
     enum carry_kind kind;
     enum op op;            /* a reduction's operator; an extremum's comparison */
+    GPtrArray *stmts;      /* that set it */
     GPtrArray *companions; /* of struct var: set along with an extremum, as in an arg-min */
 };
 
 /* An object that iterations share by name only. */
 struct private_object {
-    struct var *var;
-    enum op op; /* OP_NONE for scratch that is dead after each iteration; else a histogram */
+    struct var *var;     /* NULL if it is reached through a pointer */
+    struct expr *base;   /* of its accesses */
+    struct bounds bytes; /* that the loop touches */
+    /* OP_NONE for scratch, which each iteration fills before it reads: the last one's contents
+     * survive. Else a histogram of `element`. */
+    enum op op;
+    struct type *element;
+};
+
+/* Two statements, or one, whose order across iterations matters. */
+struct conflict {
+    struct stmt *first, *second;
 };
 
 struct independence {
@@ -29,6 +40,9 @@ struct independence {
     struct guard *guard; /* to run on entry to the loop */
     GPtrArray *carries, *private_objects;
     const char *reason, *advice; /* when it does not hold */
+    /* Of struct conflict: all that stands in the way. The rest of the result still holds for the
+     * other statements. NULL if nothing can be said of them. */
+    GArray *conflicts;
 };
 
 /* For a STMT_FOR in normal form. The result lives in the arena. */

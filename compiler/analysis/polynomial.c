@@ -256,3 +256,39 @@ struct range poly_range(const struct poly *a)
     }
     return total;
 }
+
+static bool divides(const struct term *part, struct term whole)
+{
+    for (int k = 0; k < part->degree; k++)
+        if (!term_divide(&whole, part->atoms[k]))
+            return false;
+    return true;
+}
+
+double poly_likely_value(const struct poly *a, double guess)
+{
+    double sum = 0;
+    for (int i = 0; i < a->count; i++) {
+        double product = (double)a->terms[i].coefficient;
+        for (int k = 0; k < a->terms[i].degree; k++)
+            product *= likely_value(a->terms[i].atoms[k], guess);
+        sum += product;
+    }
+    return sum;
+}
+
+bool poly_is_plausible(const struct poly *a)
+{
+    enum { SMALLEST_WORTHWHILE_SIZE = 8 };
+    if (!a || poly_range(a).high < 0)
+        return false;
+    /* A term that no negative one outgrows can make the sum as large as need be. */
+    for (int i = 0; i < a->count; i++) {
+        bool is_free = a->terms[i].coefficient > 0 && a->terms[i].degree > 0;
+        for (int j = 0; is_free && j < a->count; j++)
+            is_free = a->terms[j].coefficient > 0 || !divides(&a->terms[i], a->terms[j]);
+        if (is_free)
+            return true;
+    }
+    return poly_likely_value(a, SMALLEST_WORTHWHILE_SIZE) >= 0;
+}

@@ -44,6 +44,9 @@ bool poly_any_atom(const struct poly *a, expr_test *test, void *data);
 bool poly_mentions(const struct poly *a, const struct var *var);
 
 struct range poly_range(const struct poly *a);
+double poly_likely_value(const struct poly *a, double guess);
+/* Whether it could well be at least zero, in a run that is large enough to matter. */
+bool poly_is_plausible(const struct poly *a);
 
 /* The value of an integer expression. Unsigned arithmetic and narrowing casts wrap around: with
  * `assumptions` NULL such parts stay atoms. Otherwise they are taken not to wrap, and polynomials

@@ -2,6 +2,8 @@
 
 #include "compiler/analysis/polynomial.h"
 
+#include <math.h>
+
 static const struct range UNLIMITED = { INT64_MIN, INT64_MAX };
 
 struct range range_of_type(const struct type *type)
@@ -67,7 +69,7 @@ static int compare_offset(const void *offset_bits, const void *entry)
     return (a > b) - (a < b);
 }
 
-struct expr *constant_table_entry(struct expr *lvalue)
+static struct expr *constant_table_entry(struct expr *lvalue)
 {
     struct var *table = constant_table(lvalue);
     int64_t offset;
@@ -79,6 +81,19 @@ struct expr *constant_table_entry(struct expr *lvalue)
     const struct initial_value *entry =
         bsearch(&offset, table->initial->data, table->initial->len, sizeof *entry, compare_offset);
     return entry && !entry->width_bits && entry->value->type == lvalue->type ? entry->value : NULL;
+}
+
+static struct expr *replace_table_entry(struct expr *expr, G_GNUC_UNUSED void *data)
+{
+    if (expr->kind == EXPR_ADDRESS)
+        return expr;
+    return expr->kind == EXPR_INDEX || expr->kind == EXPR_MEMBER ? constant_table_entry(expr)
+                                                                 : NULL;
+}
+
+struct expr *constant_entries_folded(struct expr *expr)
+{
+    return expr_map(expr, replace_table_entry, NULL);
 }
 
 /* All that a constant table holds, if every entry of the load's size is of the load's type. */
@@ -162,6 +177,8 @@ static struct range range_of_binary(struct expr *expr)
         return a.low < 0 || b.low < 0 ? UNLIMITED
                                       : (struct range){ 0, all_bits_up_to(a.high | b.high) };
     case OP_MIN:
+        if (!ordered && b.low >= 0)
+            return (struct range){ 0, b.high };
         return ordered ? (struct range){ MIN(a.low, b.low), MIN(a.high, b.high) } : UNLIMITED;
     case OP_MAX:
         return ordered ? (struct range){ MAX(a.low, b.low), MAX(a.high, b.high) } : UNLIMITED;
@@ -209,8 +226,46 @@ struct range range_of_expr(struct expr *expr)
     if (range.low >= any.low && range.high <= any.high &&
         (expr->type->size < 8 || expr->type->is_signed || range.high < INT64_MAX))
         return range;
-    bool cannot_wrap = expr->type->is_signed && expr->kind != EXPR_CAST && expr->op != OP_SHL;
+    bool cannot_wrap =
+        expr->kind == EXPR_CAST ? expr->value : expr->type->is_signed && expr->op != OP_SHL;
     if (cannot_wrap && range.low <= any.high && range.high >= any.low)
         return (struct range){ MAX(range.low, any.low), MIN(range.high, any.high) };
     return any;
+}
+
+double likely_value(struct expr *expr, double guess)
+{
+    if (expr->kind == EXPR_INT)
+        return (double)expr->value;
+    if (expr->kind == EXPR_VAR && expr->var->likely)
+        return (double)expr->var->likely->value;
+    if (expr->kind == EXPR_CAST && type_is_integer(expr->operands[0]->type))
+        return likely_value(expr->operands[0], guess);
+    if (expr->kind == EXPR_SELECT)
+        return MAX(likely_value(expr->operands[1], guess), likely_value(expr->operands[2], guess));
+    struct range range = range_of_expr(expr);
+    if (expr->kind == EXPR_BINARY) {
+        double a = likely_value(expr->operands[0], guess),
+               b = likely_value(expr->operands[1], guess);
+        switch (expr->op) {
+        case OP_ADD:
+            return a + b;
+        case OP_SUB:
+            return a - b;
+        case OP_MUL:
+            return a * b;
+        case OP_DIV:
+        case OP_FLOOR_DIV:
+            return expr->operands[1]->kind == EXPR_INT || a > b ? a / MAX(b, 1) : guess;
+        case OP_SHR:
+            return ldexp(a, -(int)CLAMP(b, 0, 63));
+        case OP_MIN:
+            return MIN(a, b);
+        case OP_MAX:
+            return MAX(a, b);
+        default:
+            break;
+        }
+    }
+    return CLAMP(guess, (double)range.low, (double)range.high);
 }

@@ -15,5 +15,8 @@ struct range range_mul(struct range a, struct range b);
 struct range range_union(struct range a, struct range b);
 bool range_fits(struct range range, const struct type *type);
 
-/* The value of an lvalue that is a fixed part of a constant table, or NULL. */
-struct expr *constant_table_entry(struct expr *lvalue);
+/* The expression with its reads of fixed parts of constant tables replaced by their values. */
+struct expr *constant_entries_folded(struct expr *expr);
+
+/* The value that an integer expression probably has, with `guess` for each part not known. */
+double likely_value(struct expr *expr, double guess);

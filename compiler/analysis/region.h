@@ -2,6 +2,7 @@
  * addresses that each access covers while some of the loops around it run. */
 #pragma once
 
+#include "compiler/analysis/objects.h"
 #include "compiler/analysis/polynomial.h"
 
 /* The loops and branches around a statement, innermost first. */
@@ -19,6 +20,7 @@ struct access {
     bool certain; /* happens, in full, in every iteration of the counted loops around it */
     struct address address;
     struct poly *size;      /* bytes; NULL where a callee may touch any part of the object */
+    bool is_own;            /* the object is declared, or allocated, inside the tree */
     GPtrArray *assumptions; /* the offset holds if these polynomials are at least zero */
 };
 
@@ -30,13 +32,23 @@ struct region {
     GPtrArray *calls;     /* of struct stmt: those whose effects `accesses` does not cover */
     GHashTable *declared; /* the variables that the tree declares, counters too */
     GHashTable *assigned; /* the register variables that it assigns */
-    struct region_cache *cache;
+    /* For each variable that the tree sets once, beside its declaration: the value. */
+    GHashTable *definitions;
+    const struct object_set *shared; /* what its free variables lead to */
+    GHashTable *stable, *expansions; /* remember region_keeps and region_expand */
 };
 
 struct region *region_new(struct stmt *tree);
 void region_free(struct region *region);
 typedef struct region Region;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Region, region_free)
+
+/* Whether nothing in the tree writes the memory that an expression reads. */
+bool region_keeps(const struct region *region, struct expr *expr);
+/* Whether no code outside the tree can reach the objects, so that the tree must have made them. */
+bool region_owns(const struct region *region, const struct object_set *objects);
+/* The expression with variables replaced by their definitions, as far as that keeps its value. */
+struct expr *region_expand(const struct region *region, struct expr *expr);
 
 /* Whether an expression has one value throughout the tree, and can be evaluated before it without
  * a fault. */
@@ -55,3 +67,16 @@ struct bounds region_bounds(const struct region *region, const struct scope *sco
  * for one iteration or one piece, make the region of the body. */
 struct bounds region_footprint(const struct region *region, const struct access *access,
                                GPtrArray *assumptions);
+
+/* The same two, for one iteration of the loop `kept` and of those around it: the bounds may hold
+ * their counters, and anything that is computed from those and from memory that the tree keeps. */
+struct bounds region_bounds_within(const struct region *region, const struct scope *scope,
+                                   const struct scope *kept, const struct poly *value,
+                                   GPtrArray *assumptions);
+struct bounds region_footprint_within(const struct region *region, const struct access *access,
+                                      const struct scope *kept, GPtrArray *assumptions);
+/* Whether an expression is of that kind. With `kept` NULL, whether it is invariant. */
+bool region_is_fixed_within(const struct region *region, const struct scope *kept,
+                            struct expr *expr);
+
+struct bounds bounds_union(struct bounds a, struct bounds b);

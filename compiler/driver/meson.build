@@ -11,7 +11,6 @@ executable(
   'options.c',
   'process.c',
   'transcribe.c',
-  'until_planner.c',
   simulate_source,
   dependencies: [compiler_core, dependency('libelf')],
   install: true,

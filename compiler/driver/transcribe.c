@@ -1,17 +1,5 @@
 #include "compiler/driver/transcribe.h"
 
-static bool can_move(struct stmt *stmt, const struct function *owner)
-{
-    if (!stmt->text_end || stmt_contains_kind(stmt, STMT_OPAQUE) ||
-        (stmt != owner->body && stmt_jumps_out(stmt)))
-        return false;
-    g_autoptr(GPtrArray) vars = stmt_free_vars(stmt);
-    FOR_EACH(struct var, var, vars)
-        if (var->storage == STORAGE_LOCAL && !var->spelling)
-            return false;
-    return true;
-}
-
 /* Outlines it a second time, as the only piece of a parallel statement. */
 static struct stmt *as_one_piece(struct stmt *stmt)
 {
@@ -25,7 +13,7 @@ static void transcribe_stmt(struct plan *plan, struct function *owner, struct st
                             bool whole_functions)
 {
     bool wanted = stmt == owner->body ? whole_functions : stmt_contains_loop(stmt);
-    if (wanted && can_move(stmt, owner)) {
+    if (wanted && can_be_site(stmt, owner)) {
         struct kernel kernel = { (int)plan->kernels->len, owner, stmt, stmt_clone(stmt), NULL };
         if (!stmt_jumps_out(stmt))
             kernel.body = as_one_piece(kernel.body);
@@ -39,16 +27,7 @@ static void transcribe_stmt(struct plan *plan, struct function *owner, struct st
 struct plan *transcribe(struct program *program, const struct target *target,
                         const struct plan_options *options, bool whole_functions)
 {
-    struct plan *plan = NEW(struct plan);
-    *plan = (struct plan){
-        .program = program,
-        .target = target,
-        .options = options,
-        .kernels = g_ptr_array_new(),
-        .task_nodes = json_array(),
-        .task_edges = json_array(),
-        .notes = json_array(),
-    };
+    struct plan *plan = plan_new(program, target, options);
     FOR_EACH(struct function, function, plan->program->functions)
         if (function->body)
             transcribe_stmt(plan, function, function->body, whole_functions);

@@ -143,7 +143,7 @@ struct expr *expr_rebuild(struct expr *expr, struct expr *const *operands)
     case EXPR_BINARY:
         return expr_binary(expr->op, operands[0], operands[1]);
     case EXPR_CAST:
-        return expr_cast(expr->type, operands[0]);
+        return (expr->value ? expr_cast_exact : expr_cast)(expr->type, operands[0]);
     case EXPR_SELECT:
         return expr_select(operands[0], operands[1], operands[2]);
     default:
@@ -294,7 +294,10 @@ static bool is_unsafe_division(struct expr *expr, G_GNUC_UNUSED void *data)
     if (!type_is_integer(expr->type) ||
         (expr->op != OP_DIV && expr->op != OP_MOD && expr->op != OP_FLOOR_DIV))
         return false;
-    return expr->operands[1]->kind != EXPR_INT || expr->operands[1]->value <= 0;
+    struct expr *divisor = expr->operands[1];
+    if (divisor->op == OP_MAX)
+        divisor = divisor->operands[1];
+    return divisor->kind != EXPR_INT || divisor->value <= 0;
 }
 
 bool expr_may_trap(struct expr *expr)

@@ -93,6 +93,8 @@ struct expr *expr_binary(enum op op, struct expr *left, struct expr *right);
 /* The right operand is a constant of the left one's integer type. */
 struct expr *expr_binary_int(enum op op, struct expr *left, int64_t right);
 struct expr *expr_cast(struct type *type, struct expr *operand);
+/* For an integer that is known to fit the type. The node's `value` is 1. */
+struct expr *expr_cast_exact(struct type *type, struct expr *operand);
 struct expr *expr_select(struct expr *condition, struct expr *then, struct expr *otherwise);
 struct expr *expr_call(struct function *function, int count, struct expr *const *arguments);
 struct expr *expr_primitive(struct type *type, const char *name, int count,

@@ -227,7 +227,19 @@ struct expr *expr_cast(struct type *type, struct expr *operand)
         return expr_int(type, operand->value);
     if (operand->kind == EXPR_CAST && cast_is_idle(type, operand->type, operand->operands[0]->type))
         return expr_cast(type, operand->operands[0]);
+    if (operand->kind == EXPR_CAST && operand->value && type->kind == TYPE_INT &&
+        type_includes(type, operand->type))
+        return expr_cast_exact(type, operand->operands[0]);
     return expr_intern(EXPR_CAST, OP_NONE, type, 0, 1, &operand);
+}
+
+struct expr *expr_cast_exact(struct type *type, struct expr *operand)
+{
+    struct expr *cast = expr_cast(type, operand);
+    if (cast->kind != EXPR_CAST || cast->operands[0] != operand || cast->type->kind != TYPE_INT ||
+        type_includes(type, operand->type))
+        return cast;
+    return expr_intern(EXPR_CAST, OP_NONE, type, 1, 1, &operand);
 }
 
 struct expr *expr_select(struct expr *condition, struct expr *then, struct expr *otherwise)
@@ -236,6 +248,12 @@ struct expr *expr_select(struct expr *condition, struct expr *then, struct expr 
         return condition->value ? then : otherwise;
     if (then == otherwise)
         return then;
+    if (then->type->kind == TYPE_INT && condition->op >= OP_LT && condition->op <= OP_GE) {
+        struct expr *left = condition->operands[0], *right = condition->operands[1];
+        bool left_is_less = condition->op == OP_LT || condition->op == OP_LE;
+        if ((then == left && otherwise == right) || (then == right && otherwise == left))
+            return expr_binary(left_is_less == (then == left) ? OP_MIN : OP_MAX, left, right);
+    }
     return expr_intern(EXPR_SELECT, OP_NONE, then->type, 0, 3,
                        (struct expr *[]){ condition, then, otherwise });
 }

@@ -137,6 +137,7 @@ struct stmt *stmt_child(const struct stmt *stmt, guint at);
 /* Whether `test` holds for any statement of the tree, tried parents first. */
 typedef bool stmt_test(struct stmt *stmt, void *data);
 bool stmt_any(struct stmt *tree, stmt_test *test, void *data);
+bool stmt_contains(struct stmt *tree, const struct stmt *part);
 bool stmt_contains_kind(struct stmt *tree, enum stmt_kind kind);
 bool stmt_contains_loop(struct stmt *tree);
 /* Whether anything inside jumps to `exit`. */

@@ -28,6 +28,16 @@ bool stmt_any(struct stmt *tree, stmt_test *test, void *data)
     return false;
 }
 
+static bool is_same(struct stmt *stmt, void *other)
+{
+    return stmt == other;
+}
+
+bool stmt_contains(struct stmt *tree, const struct stmt *part)
+{
+    return stmt_any(tree, is_same, (void *)part);
+}
+
 static bool has_kind(struct stmt *stmt, void *kind)
 {
     return stmt->kind == *(enum stmt_kind *)kind;

@@ -18,3 +18,11 @@ struct stmt *normalize(struct function *owner, struct stmt *site);
 /* Folds and cleans a block again after a planner has changed it. Variables that the block does not
  * declare are taken to be live after it. The block holds none of the planner's own statements. */
 void normalize_again(struct stmt *block);
+
+/* Keeps in registers, around each loop of a planned tree, the scalars whose address is fixed there,
+ * such as rows[i] in rows[i][j]. It comes last, because it hides them from the analyses. */
+void normalize_inner_loads(struct stmt *tree);
+
+/* For the body of a loop that stays serial: what changes only between its iterations becomes
+ * invariant in the nests inside. */
+void normalize_inner_nests(struct stmt *block);

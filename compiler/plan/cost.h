@@ -12,3 +12,18 @@ double cost_of_expr(struct expr *expr);
 double cost_of_stmt(struct stmt *tree);
 /* The same as a double that is computed on entry to the tree, from the trip counts known then. */
 struct expr *cost_at_run_time(struct stmt *tree);
+
+/* Cycles as `fixed` plus `varying`, which is NULL or a double. */
+struct estimate {
+    double fixed;
+    struct expr *varying;
+    bool is_guess; /* some trip count cannot be known on entry */
+};
+
+/* The work that cores would share: simple inner loops count as vectorized. */
+struct estimate cost_estimate(struct stmt *tree);
+struct expr *estimate_expr(struct estimate estimate);
+struct expr *cost_constant(double cycles);
+
+/* Gives each function the cycles of one call, and each source loop those of the whole run. */
+void cost_survey(struct program *program);

@@ -39,6 +39,12 @@ struct plan {
 struct plan *plan_program(struct program *program, const struct target *target,
                           const struct plan_options *options);
 
+/* A plan with no kernels yet. */
+struct plan *plan_new(struct program *program, const struct target *target,
+                      const struct plan_options *options);
+/* Whether a statement of the owner's body meets the rules for a kernel's site. */
+bool can_be_site(struct stmt *stmt, const struct function *owner);
+
 /* Whether the options ask for the text of a stage. */
 bool plan_dumps(const struct plan *plan, const char *stage);
 

@@ -50,4 +50,13 @@ void *weft_scratch_take(__SIZE_TYPE__ bytes);
 void *weft_scratch_need(__SIZE_TYPE__ bytes);
 void weft_scratch_give(void *scratch);
 
+/* A list of spans of memory, each from its first byte to its last. weft_spans_finish frees it, and
+ * says whether no span that is written overlaps one of another owner. It says no if memory ran out,
+ * or if weft_spans_can_read found that a table of pointers ends sooner than the loop bounds say. */
+void *weft_spans_new(void);
+int weft_spans_can_read(void *list, const void *table, weft_counter bytes);
+void weft_spans_add(void *list, weft_counter first, weft_counter last, weft_counter owner,
+                    int is_write);
+int weft_spans_finish(void *list);
+
 #pragma GCC visibility pop

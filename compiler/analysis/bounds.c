@@ -1,0 +1,300 @@
+/* Bounds a polynomial by replacing its variant atoms, one by one, with their own bounds. Counters
+ * go last and innermost first, since the bounds of one may hold those around it. */
+#include "compiler/analysis/region.h"
+
+enum { MAX_STEPS = 400 };
+
+struct bounding {
+    const struct region *region;
+    const struct scope *scope, *kept;
+    GPtrArray *assumptions;
+    int *steps_left;
+};
+
+static const struct scope *scope_of_counter(const struct scope *scope, const struct expr *atom)
+{
+    for (; scope && atom->kind == EXPR_VAR; scope = scope->outer)
+        if (scope->stmt->kind == STMT_FOR && scope->stmt->var == atom->var)
+            return scope;
+    return NULL;
+}
+
+static bool varies_within(struct expr *expr, void *data)
+{
+    const struct bounding *state = data;
+    return expr->kind == EXPR_VAR && !scope_of_counter(state->kept, expr) &&
+           (g_hash_table_contains(state->region->declared, expr->var) ||
+            g_hash_table_contains(state->region->assigned, expr->var));
+}
+
+bool region_is_fixed_within(const struct region *region, const struct scope *kept,
+                            struct expr *expr)
+{
+    if (!kept)
+        return region_is_invariant(region, expr);
+    return !expr_any(expr, varies_within, &(struct bounding){ .region = region, .kept = kept }) &&
+           region_keeps(region, expr);
+}
+
+static struct poly *bound(const struct bounding *state, const struct poly *value, bool high);
+
+static struct bounding throughout(const struct bounding *state)
+{
+    struct bounding whole = *state;
+    whole.kept = NULL;
+    return whole;
+}
+
+/* Proves, or else assumes, that a polynomial is never negative here. */
+static bool assume(const struct bounding *state, const struct poly *value)
+{
+    if (poly_range(value).low >= 0)
+        return true;
+    struct bounding whole = throughout(state);
+    struct poly *least = bound(&whole, value, false);
+    if (poly_range(least).low >= 0)
+        return true;
+    if (!least || !state->assumptions || !poly_is_plausible(least))
+        return false;
+    g_ptr_array_add(state->assumptions, least);
+    return true;
+}
+
+static struct poly *convert(const struct bounding *state, struct expr *expr)
+{
+    g_autoptr(GPtrArray) needs = g_ptr_array_new();
+    struct poly *poly = poly_from_expr(expr, needs);
+    FOR_EACH(struct poly, need, needs)
+        if (!assume(state, need))
+            return expr->type->size == 8 && !expr->type->is_signed ? NULL
+                                                                   : poly_from_expr(expr, NULL);
+    return poly;
+}
+
+static struct poly *bound_expr(const struct bounding *state, struct expr *expr, bool high)
+{
+    return bound(state, convert(state, expr), high);
+}
+
+/* What a condition says of an atom, if that is `current` moved by a constant, or there is none. */
+static struct poly *tighten(const struct bounding *state, struct expr *condition, bool holds,
+                            struct expr *atom, struct poly *current, bool high)
+{
+    if (condition->op == OP_NOT)
+        return tighten(state, condition->operands[0], !holds, atom, current, high);
+    if (condition->op == (holds ? OP_LOGICAL_AND : OP_LOGICAL_OR)) {
+        current = tighten(state, condition->operands[0], holds, atom, current, high);
+        return tighten(state, condition->operands[1], holds, atom, current, high);
+    }
+    if (!op_is_comparison(condition->op) || condition->operands[0]->type->kind != TYPE_INT ||
+        (condition->operands[0]->type->size == 8 && !condition->operands[0]->type->is_signed))
+        return current;
+    enum op op = holds ? condition->op : op_negated(condition->op);
+    struct poly *factor, *rest;
+    int64_t sign, gain;
+    struct poly *difference = poly_sub(poly_from_expr(condition->operands[0], NULL),
+                                       poly_from_expr(condition->operands[1], NULL));
+    if (!poly_split(difference, atom, &factor, &rest) || !poly_is_constant(factor, &sign) ||
+        ABS(sign) != 1 ||
+        !region_is_fixed_within(state->region, NULL, poly_to_expr(rest, type_int64())))
+        return current;
+    /* atom op limit */
+    op = sign > 0 ? op : op_mirrored(op);
+    struct poly *limit = poly_scale(rest, -sign);
+    if (op == OP_NE)
+        return poly_equal(limit, current) ? poly_plus(current, high ? -1 : 1) : current;
+    if (op != OP_EQ && high != (op == OP_LT || op == OP_LE))
+        return current;
+    limit = poly_plus(limit, op == OP_LT ? -1 : op == OP_GT);
+    bool is_tighter =
+        poly_is_constant(poly_sub(limit, current), &gain) && (high ? gain < 0 : gain > 0);
+    return !current || is_tighter ? limit : current;
+}
+
+static struct poly *tighten_by_branches(const struct bounding *state, struct expr *atom,
+                                        struct poly *current, bool high)
+{
+    for (const struct scope *scope = state->scope; scope; scope = scope->outer)
+        if (scope->stmt->kind == STMT_IF)
+            current = tighten(state, scope->stmt->value, !scope->in_else, atom, current, high);
+    return current;
+}
+
+static struct poly *counter_bound(const struct bounding *state, const struct scope *scope,
+                                  bool high)
+{
+    const struct stmt *loop = scope->stmt;
+    struct bounding outside = *state;
+    outside.scope = scope->outer;
+    struct poly *lower = convert(&outside, loop->lower);
+    if (!high)
+        return lower;
+    struct poly *last = poly_plus(convert(&outside, loop->upper), -1);
+    struct expr *span = poly_to_expr(poly_sub(last, lower), type_int64());
+    if (loop->step == 1 || !span || !region_is_invariant(state->region, span))
+        return last;
+    struct poly *steps = poly_from_expr(expr_binary_int(OP_FLOOR_DIV, span, loop->step), NULL);
+    return poly_add(lower, poly_scale(steps, loop->step));
+}
+
+static struct poly *extreme_of(const struct poly *a, const struct poly *b, bool high)
+{
+    struct range difference = poly_range(poly_sub(a, b));
+    if (!a || !b)
+        return NULL;
+    if (difference.low >= 0 || difference.high <= 0)
+        return (struct poly *)((difference.low >= 0) == high ? a : b);
+    return poly_atom(expr_binary(high ? OP_MAX : OP_MIN, poly_to_expr(a, type_int64()),
+                                 poly_to_expr(b, type_int64())));
+}
+
+static struct poly *choice_bound(const struct bounding *state, struct expr *atom, bool high)
+{
+    struct expr *a = atom->operands[atom->count - 2], *b = atom->operands[atom->count - 1];
+    if (atom->op == (high ? OP_MIN : OP_MAX)) {
+        /* Either will do. The one that moves with the loops is the tighter for one iteration. */
+        bool prefers_b = region_is_invariant(state->region, state->kept ? a : b);
+        struct poly *first = bound_expr(state, prefers_b ? b : a, high);
+        return first ? first : bound_expr(state, prefers_b ? a : b, high);
+    }
+    return extreme_of(bound_expr(state, a, high), bound_expr(state, b, high), high);
+}
+
+static struct poly *quotient_bound(const struct bounding *state, struct expr *atom, bool high)
+{
+    struct expr *dividend = atom->operands[0], *by = atom->operands[1];
+    if (!region_is_invariant(state->region, by) || (atom->op == OP_SHR && by->kind != EXPR_INT))
+        return NULL;
+    struct poly *divisor = convert(state, by);
+    if (atom->op != OP_SHR && !assume(state, poly_plus(divisor, -1)))
+        return NULL;
+    if (atom->op == OP_MOD) {
+        bool is_positive =
+            high || !atom->type->is_signed || assume(state, convert(state, dividend));
+        return high          ? poly_plus(divisor, -1)
+               : is_positive ? poly_constant(0)
+                             : poly_plus(poly_scale(divisor, -1), 1);
+    }
+    struct expr *extreme = poly_to_expr(bound_expr(state, dividend, high), type_int64());
+    if (!extreme || (dividend->type->size == 8 && !dividend->type->is_signed &&
+                     !assume(state, convert(state, dividend))))
+        return NULL;
+    by = poly_to_expr(divisor, type_int64());
+    return poly_from_expr(
+        expr_binary(atom->op, extreme, atom->op == OP_SHR ? by : expr_binary_int(OP_MAX, by, 1)),
+        NULL);
+}
+
+static struct poly *symbolic_bound(const struct bounding *state, struct expr *atom, bool high)
+{
+    const struct scope *loop = scope_of_counter(state->scope, atom);
+    if (loop)
+        return tighten_by_branches(state, atom, counter_bound(state, loop, high), high);
+    struct expr *expanded = region_expand(state->region, atom);
+    if (expanded != atom)
+        return convert(state, expanded);
+    if (atom->kind == EXPR_SELECT || atom->op == OP_MIN || atom->op == OP_MAX)
+        return choice_bound(state, atom, high);
+    if (atom->op == OP_DIV || atom->op == OP_FLOOR_DIV || atom->op == OP_MOD || atom->op == OP_SHR)
+        return quotient_bound(state, atom, high);
+    if (atom->op == OP_AND && region_is_invariant(state->region, atom->operands[1])) {
+        struct poly *mask = convert(state, atom->operands[1]);
+        return !assume(state, mask) ? NULL : high ? mask : poly_constant(0);
+    }
+    return NULL;
+}
+
+static struct poly *atom_bound(const struct bounding *state, struct expr *atom, bool high)
+{
+    enum { USEFUL_LIMIT = 1 << 26 };
+    struct poly *symbolic = symbolic_bound(state, atom, high);
+    if (symbolic && scope_of_counter(state->scope, atom))
+        return symbolic;
+    struct range range = range_of_expr(atom);
+    int64_t limit = high ? range.high : range.low;
+    if (limit <= -USEFUL_LIMIT || limit >= USEFUL_LIMIT)
+        return symbolic;
+    /* A definition is worth more than a range only if it can itself be bounded. */
+    return symbolic && bound(state, symbolic, high) ? symbolic : poly_constant(limit);
+}
+
+static int depth_of(const struct scope *scope)
+{
+    return scope ? 1 + depth_of(scope->outer) : 0;
+}
+
+static struct expr *next_atom(const struct bounding *state, const struct poly *value)
+{
+    struct expr *best = NULL;
+    int best_depth = 0;
+    for (int i = 0; i < value->count; i++)
+        for (int k = 0; k < value->terms[i].degree; k++) {
+            struct expr *atom = value->terms[i].atoms[k];
+            int depth = depth_of(scope_of_counter(state->scope, atom));
+            if (region_is_fixed_within(state->region, state->kept, atom))
+                continue;
+            if (depth == 0)
+                return atom;
+            best = depth > best_depth ? atom : best;
+            best_depth = MAX(depth, best_depth);
+        }
+    return best;
+}
+
+static struct poly *bound(const struct bounding *state, const struct poly *value, bool high)
+{
+    for (struct expr *atom; value && (atom = next_atom(state, value));) {
+        struct poly *factor, *rest;
+        if (--*state->steps_left < 0 || !poly_split(value, atom, &factor, &rest))
+            return NULL;
+        bool rises = factor->terms[factor->count - 1].coefficient > 0;
+        if (poly_range(factor).high <= 0)
+            rises = false;
+        else if (poly_range(factor).low >= 0)
+            rises = true;
+        else if (!assume(state, poly_scale(factor, rises ? 1 : -1)))
+            return NULL;
+        value = poly_add(poly_mul(factor, atom_bound(state, atom, high == rises)), rest);
+    }
+    return (struct poly *)value;
+}
+
+struct bounds region_bounds_within(const struct region *region, const struct scope *scope,
+                                   const struct scope *kept, const struct poly *value,
+                                   GPtrArray *assumptions)
+{
+    int steps_left = MAX_STEPS;
+    struct bounding state = { region, scope, kept, assumptions, &steps_left };
+    struct poly *low = bound(&state, value, false);
+    return (struct bounds){ low, bound(&state, value, true) };
+}
+
+struct bounds region_bounds(const struct region *region, const struct scope *scope,
+                            const struct poly *value, GPtrArray *assumptions)
+{
+    return region_bounds_within(region, scope, NULL, value, assumptions);
+}
+
+struct bounds region_footprint_within(const struct region *region, const struct access *access,
+                                      const struct scope *kept, GPtrArray *assumptions)
+{
+    int steps_left = MAX_STEPS;
+    struct bounding state = { region, access->scope, kept, assumptions, &steps_left };
+    FOR_EACH(struct poly, need, access->assumptions)
+        if (!assume(&state, need))
+            return (struct bounds){ NULL, NULL };
+    struct poly *last = poly_plus(poly_add(access->address.offset, access->size), -1);
+    struct poly *low = bound(&state, access->address.offset, false);
+    return (struct bounds){ low, bound(&state, last, true) };
+}
+
+struct bounds region_footprint(const struct region *region, const struct access *access,
+                               GPtrArray *assumptions)
+{
+    return region_footprint_within(region, access, NULL, assumptions);
+}
+
+struct bounds bounds_union(struct bounds a, struct bounds b)
+{
+    return (struct bounds){ extreme_of(a.low, b.low, false), extreme_of(a.high, b.high, true) };
+}

@@ -1,0 +1,291 @@
+/* Cheap tests come first: different objects, then ranges of offsets. What they leave is privatized,
+ * given to isl, or inspected at run time. */
+#include "compiler/affine/affine.h"
+#include "compiler/analysis/iterations.h"
+#include "compiler/analysis/summary.h"
+#include "compiler/ir/print.h"
+
+enum { MAX_CONFLICTS = 4000, MAX_PAIRS = 20000 };
+
+struct tester {
+    struct stmt *loop;
+    const struct region *region;
+    struct independence *result;
+    GPtrArray *rows, *inspection; /* checks for the guard */
+    int pairs_left;
+};
+
+void independence_add_conflict(struct independence *result, struct stmt *first, struct stmt *second,
+                               const char *reason, const char *advice)
+{
+    if (result->holds) {
+        result->holds = false;
+        result->reason = reason;
+        result->advice = advice;
+    }
+    if (result->conflicts && (!first || result->conflicts->len == MAX_CONFLICTS))
+        g_clear_pointer(&result->conflicts, g_array_unref);
+    if (result->conflicts)
+        g_array_append_val(result->conflicts, ((struct conflict){ first, second }));
+}
+
+static void add_memory_conflict(struct tester *tester, const struct access *a,
+                                const struct access *b, const char *advice)
+{
+    const struct access *write = a->is_write ? a : b, *other = write == a ? b : a;
+    const char *reason = NULL;
+    if (tester->result->holds && write == other)
+        reason = arena_printf("%s at line %d may be written by several iterations",
+                              expr_text(a->lvalue), a->stmt->loc.line);
+    else if (tester->result->holds)
+        reason = arena_printf("%s at line %d may %s what another iteration writes as %s at line %d",
+                              expr_text(other->lvalue), other->stmt->loc.line,
+                              other->is_write ? "overwrite" : "read", expr_text(write->lvalue),
+                              write->stmt->loc.line);
+    independence_add_conflict(tester->result, a->stmt, b->stmt, reason, advice);
+}
+
+static bool inspect(struct tester *tester, const struct access *a, const struct access *b)
+{
+    g_autoptr(GPtrArray) trial = g_ptr_array_new();
+    for (int for_real = 0; for_real < 2; for_real++) {
+        struct guard *guard = for_real ? tester->result->guard : guard_new();
+        GPtrArray *check = for_real ? tester->inspection : trial;
+        if (!iterations_inspect(guard, check, tester->region, a) ||
+            !iterations_inspect(guard, check, tester->region, b))
+            return false;
+    }
+    return true;
+}
+
+static struct expr *same_array_apart(struct tester *tester, const struct array *array,
+                                     const struct access *a, const struct access *b)
+{
+    if (--tester->pairs_left < 0 ||
+        (!array->is_table && !region_is_invariant(tester->region, array->base)))
+        return NULL;
+    if (!array->is_table)
+        return iterations_apart(tester->region, a, b);
+    struct access a_row = array_row_load(a), b_row = array_row_load(b);
+    return condition_or(iterations_apart(tester->region, &a_row, &b_row),
+                        iterations_apart(tester->region, a, b));
+}
+
+static bool is_repeat(const GPtrArray *accesses, guint at)
+{
+    const struct access *access = accesses->pdata[at];
+    for (guint i = 0; i < accesses->len; i++) {
+        const struct access *other = accesses->pdata[i];
+        if (other->stmt == access->stmt && other->lvalue == access->lvalue &&
+            other->size == access->size && other->is_write == access->is_write && i < at)
+            return true;
+    }
+    return false;
+}
+
+/* With `record` false it stops at the first pair that may meet. */
+static struct expr *test_pairs(struct tester *tester, const struct array *a, const struct array *b,
+                               bool record)
+{
+    struct expr *all = expr_int(type_int(), 1);
+    for (guint i = 0; i < a->accesses->len; i++)
+        for (guint j = a == b ? i : 0; j < b->accesses->len && tester->result->conflicts; j++) {
+            const struct access *x = a->accesses->pdata[i], *y = b->accesses->pdata[j];
+            if ((!x->is_write && !y->is_write) || is_repeat(a->accesses, i) ||
+                is_repeat(b->accesses, j))
+                continue;
+            bool are_comparable = !record || (a == b && !a->is_table);
+            struct expr *holds = are_comparable ? same_array_apart(tester, a, x, y) : NULL;
+            if (!holds && !record)
+                return NULL;
+            if (holds)
+                all = condition_and(all, holds);
+            else if (!inspect(tester, x, y))
+                add_memory_conflict(
+                    tester, x, y,
+                    a == b ? "write the results to a second array, or give each iteration its own "
+                             "part of this one"
+                           : "if these never overlap, put #pragma weft parallel before the loop");
+        }
+    return all;
+}
+
+static bool add_rows(struct tester *tester, struct array *array)
+{
+    return array_add_spans(tester->result->guard, tester->rows, tester->region, array);
+}
+
+static void test_array(struct tester *tester, struct array *array)
+{
+    struct guard *guard = tester->result->guard;
+    struct expr *holds = test_pairs(tester, array, array, false);
+    if (holds && expr_is_int(holds, 1) && !array->is_table)
+        return;
+    struct private_object *object = privatize(guard, tester->region, array);
+    if (object)
+        g_ptr_array_add(tester->result->private_objects, object);
+    else if (holds && (!array->is_table || add_rows(tester, array)))
+        guard_require(guard, holds);
+    else
+        guard_require(guard, test_pairs(tester, array, array, true));
+}
+
+static bool is_private(const struct tester *tester, const struct array *array)
+{
+    FOR_EACH(struct private_object, object, tester->result->private_objects)
+        if (object->base == array->base)
+            return true;
+    return false;
+}
+
+static void test_two_arrays(struct tester *tester, struct array *a, struct array *b)
+{
+    if (a->is_table || b->is_table) {
+        if (add_rows(tester, a) && add_rows(tester, b))
+            return;
+    } else {
+        struct expr *holds = arrays_apart(tester->region, a, b);
+        /* Work in place: the same array under two names. */
+        if (holds && a->base->kind == EXPR_VAR && b->base->kind == EXPR_VAR &&
+            a->base->type == b->base->type && !is_private(tester, a) && !is_private(tester, b) &&
+            a->accesses->len * b->accesses->len <= 16)
+            holds = condition_or(holds, condition_and(expr_binary(OP_EQ, a->base, b->base),
+                                                      test_pairs(tester, a, b, false)));
+        if (guard_require(tester->result->guard, holds))
+            return;
+    }
+    test_pairs(tester, a, b, true);
+}
+
+static const char *callee_name(const struct stmt *call)
+{
+    return call->value->kind == EXPR_FUNCTION ? call->value->function->name
+                                              : expr_text(call->value);
+}
+
+static const char *describe(const struct object_set *objects)
+{
+    for (int i = 0; objects && i < objects->count; i++)
+        if (objects->members[i]->var)
+            return objects->members[i]->var->name;
+    return "memory";
+}
+
+static bool is_shared(const struct object *object, const void *region)
+{
+    return !region_owns(region, objects_single((struct object *)object));
+}
+
+static void test_call(struct tester *tester, struct stmt *call, const GPtrArray *arrays)
+{
+    struct independence *result = tester->result;
+    struct summary summary = summary_of_call(call);
+    const char *who = arena_printf("%s() at line %d", callee_name(call), call->loc.line);
+    if (summary.unbounded) {
+        independence_add_conflict(result, NULL, NULL,
+                                  arena_printf("%s may touch anything or not return, because of %s",
+                                               who, summary.unbounded),
+                                  "move the call out of the loop, or if iterations are independent "
+                                  "all the same, put #pragma weft parallel before it");
+        return;
+    }
+    const struct object_set *writes = objects_filter(summary.writes, is_shared, tester->region);
+    const struct object_set *reads = objects_filter(summary.reads, is_shared, tester->region);
+    const char *advice = "pass the function what it needs, and let it return its result";
+    FOR_EACH(struct stmt, other, tester->region->calls) {
+        struct summary theirs = summary_of_call(other);
+        if (summary.ordered && theirs.ordered)
+            independence_add_conflict(
+                result, call, other,
+                arena_printf("%s must run in order, for the hidden state of %s", who,
+                             summary.ordered),
+                "do that in a loop of its own, through an array");
+        else if (objects_overlap(writes, theirs.reads) || objects_overlap(writes, theirs.writes))
+            independence_add_conflict(
+                result, call, other,
+                arena_printf("%s writes %s, which other iterations use", who, describe(writes)),
+                advice);
+    }
+    FOR_EACH(struct array, array, arrays)
+        FOR_EACH(struct access, access, array->accesses) {
+            const struct object_set *storage = pointsto_targets(access->address.base);
+            if (access->stmt != call && (pointsto_overlap(storage, writes) ||
+                                         (access->is_write && pointsto_overlap(storage, reads))))
+                independence_add_conflict(
+                    result, call, access->stmt,
+                    result->holds
+                        ? arena_printf("%s may touch %s, used at line %d in another iteration", who,
+                                       expr_text(access->lvalue), access->stmt->loc.line)
+                        : NULL,
+                    advice);
+        }
+}
+
+static void test_memory(struct tester *tester)
+{
+    g_autoptr(GPtrArray) arrays = arrays_of(tester->region);
+    FOR_EACH(struct stmt, call, tester->region->calls)
+        test_call(tester, call, arrays);
+    FOR_EACH(struct array, array, arrays)
+        if (array->is_written && tester->result->conflicts)
+            test_array(tester, array);
+    for (guint i = 0; i < arrays->len; i++)
+        for (guint j = i + 1; j < arrays->len && tester->result->conflicts; j++) {
+            struct array *a = arrays->pdata[i], *b = arrays->pdata[j];
+            if ((a->is_written || b->is_written) && arrays_may_overlap(a, b))
+                test_two_arrays(tester, a, b);
+        }
+    GPtrArray *checks[] = { tester->rows, tester->inspection };
+    for (size_t i = 0; i < G_N_ELEMENTS(checks); i++)
+        if (checks[i]->len)
+            g_ptr_array_add(tester->result->guard->checks, g_ptr_array_ref(checks[i]));
+}
+
+static struct independence *independence_new(void)
+{
+    struct independence *result = NEW(struct independence);
+    *result =
+        (struct independence){ true, guard_new(), g_ptr_array_new(), g_ptr_array_new(),
+                               .conflicts = g_array_new(false, false, sizeof(struct conflict)) };
+    return result;
+}
+
+static bool leaves_body(struct stmt *stmt, void *data)
+{
+    struct stmt **found = data;
+    bool leaves = stmt->kind == STMT_RETURN || (stmt->exit && !stmt_contains(*found, stmt->exit));
+    *found = leaves ? stmt : *found;
+    return leaves;
+}
+
+struct independence *dependence_test(struct stmt *loop)
+{
+    struct independence *result = independence_new();
+    struct stmt *exit = loop->body;
+    if (stmt_any(loop->body, leaves_body, &exit)) {
+        independence_add_conflict(result, NULL, NULL,
+                                  arena_printf("it may end early, at line %d", exit->loc.line),
+                                  "let it run to the end, and note the first match in a variable");
+        return result;
+    }
+    g_autoptr(Region) region = region_new(loop);
+    carries_find(loop, region, result);
+    bool registers_hold = result->holds;
+    g_autoptr(GPtrArray) rows = g_ptr_array_new();
+    g_autoptr(GPtrArray) inspection = g_ptr_array_new();
+    test_memory(&(struct tester){ loop, region, result, rows, inspection, MAX_PAIRS });
+    if (result->holds || !registers_hold)
+        return result;
+
+    struct independence *second = independence_new();
+    second->carries = result->carries;
+    if (loop->claim == CLAIM_PARALLEL) {
+        second->private_objects = result->private_objects;
+        second->guard = result->guard;
+        g_ptr_array_set_size(second->guard->checks, 0);
+        return second;
+    }
+    bool is_independent = !region->calls->len && affine_accepts(loop) &&
+                          affine_loop_is_independent(loop, second->guard) == AFFINE_YES;
+    return is_independent ? second : result;
+}

@@ -1,0 +1,30 @@
+/* The parts of the dependence test. `region` is always that of the loop itself. */
+#pragma once
+
+#include "compiler/analysis/arrays.h"
+#include "compiler/analysis/dependence.h"
+
+void independence_add_conflict(struct independence *result, struct stmt *first, struct stmt *second,
+                               const char *reason, const char *advice);
+
+/* Sorts the register variables that the loop assigns and does not declare into carries and
+ * conflicts. */
+void carries_find(struct stmt *loop, const struct region *region, struct independence *result);
+/* If `value` is `self op e` on integers, where e does not hold `self` and the order of such
+ * updates does not matter: the operator. Else OP_NONE. */
+enum op reduction_operator(struct expr *self, struct expr *value);
+
+/* The scope of the loop's own body. */
+const struct scope *outermost_scope(const struct access *access);
+
+/* The condition for two accesses through one base to share no byte in different iterations. */
+struct expr *iterations_apart(const struct region *region, const struct access *a,
+                              const struct access *b);
+/* Adds to a guard's check the memory that an access touches in each iteration, if that can be
+ * worked out beforehand. */
+bool iterations_inspect(struct guard *guard, GPtrArray *check, const struct region *region,
+                        const struct access *access);
+
+/* NULL unless each piece of the loop can have an array of its own. */
+struct private_object *privatize(struct guard *guard, const struct region *region,
+                                 const struct array *array);

@@ -1,0 +1,320 @@
+/* Whether two accesses through one base can meet in different iterations.
+ *
+ * An iteration is known by its keys: the counter, or its quotient and remainder. Two accesses that
+ * meet must have equal keys if each key moves the address by more than all else can. Failing that,
+ * the same may hold within a row, once the terms that step by whole rows are set aside. */
+#include "compiler/analysis/iterations.h"
+
+enum { MAX_UNROLLED_TRIPS = 12 };
+
+const struct scope *outermost_scope(const struct access *access)
+{
+    const struct scope *scope = access->scope;
+    while (scope && scope->outer)
+        scope = scope->outer;
+    return scope;
+}
+
+struct pair {
+    const struct region *region;
+    const struct scope *loop;
+    struct access sides[2];
+};
+
+struct key {
+    struct expr *atom;
+    int64_t step;
+};
+
+/* That `width` bytes hold every offset that either side has, apart from `shift` times the key. */
+static struct expr *fits_window(const struct pair *pair, const struct bounds within[2],
+                                const struct poly *shift, const struct poly *width,
+                                GPtrArray *needs)
+{
+    struct poly *low[2], *high[2];
+    for (int i = 0; i < 2; i++) {
+        low[i] = region_bounds(pair->region, pair->loop, poly_sub(within[i].low, shift), needs).low;
+        high[i] =
+            region_bounds(pair->region, pair->loop, poly_sub(within[i].high, shift), needs).high;
+    }
+    struct expr *holds = expr_int(type_int(), 1);
+    for (int i = 0; i < 2; i++)
+        holds = condition_and(holds, condition_nonnegative(poly_plus(
+                                         poly_sub(poly_add(low[1 - i], width), high[i]), -1)));
+    return holds;
+}
+
+static struct poly *magnitude(const struct poly *stride)
+{
+    return poly_scale(stride, stride->terms[stride->count - 1].coefficient < 0 ? -1 : 1);
+}
+
+static bool varies(struct expr *atom, void *region)
+{
+    return !region_is_invariant(region, atom);
+}
+
+static void find_within(const struct pair *pair, struct bounds within[2], GPtrArray *needs)
+{
+    for (int i = 0; i < 2; i++)
+        within[i] = region_footprint_within(pair->region, &pair->sides[i], pair->loop, needs);
+}
+
+static struct expr *key_outruns_the_rest(const struct pair *pair, struct key key)
+{
+    for (int attempt = 0; attempt < 2; attempt++) {
+        g_autoptr(GPtrArray) needs = g_ptr_array_new();
+        struct bounds within[2];
+        find_within(pair, within, needs);
+        struct poly *stride, *rest;
+        if (!poly_split(attempt ? within[0].high : within[0].low, key.atom, &stride, &rest) ||
+            !stride->count || poly_any_atom(stride, varies, (void *)pair->region))
+            continue;
+        struct poly *width = poly_scale(magnitude(stride), key.step);
+        struct expr *holds =
+            fits_window(pair, within, poly_mul(stride, poly_atom(key.atom)), width, needs);
+        /* The stride must have the sign that it seems to have. */
+        g_ptr_array_add(needs, width);
+        if ((holds = condition_and(condition_all_nonnegative(needs), holds)))
+            return holds;
+    }
+    return NULL;
+}
+
+static struct poly *within_row(const struct poly *offset, const struct poly *row)
+{
+    struct poly *rest = poly_constant(0);
+    int64_t bytes;
+    for (int i = 0; i < offset->count; i++) {
+        struct term term = offset->terms[i];
+        if (term.degree == 0 && poly_is_constant(row, &bytes)) {
+            term.coefficient %= bytes;
+            term.coefficient -= 2 * ABS(term.coefficient) > bytes + bytes / 2
+                                    ? (term.coefficient > 0 ? bytes : -bytes)
+                                    : 0;
+        }
+        if (!poly_divide(poly_of_term(&term), row))
+            rest = poly_add(rest, poly_of_term(&term));
+    }
+    return rest;
+}
+
+static struct expr *key_decides_within_row(const struct pair *pair, struct key key,
+                                           struct poly *row)
+{
+    struct pair inner = *pair;
+    for (int i = 0; i < 2; i++)
+        inner.sides[i].address.offset = within_row(pair->sides[i].address.offset, row);
+    struct expr *holds = key_outruns_the_rest(&inner, key);
+    if (!holds)
+        return NULL;
+    g_autoptr(GPtrArray) needs = g_ptr_array_new();
+    struct bounds within[2];
+    find_within(&inner, within, needs);
+    holds = condition_and(holds, fits_window(&inner, within, poly_constant(0), row, needs));
+    return condition_and(condition_all_nonnegative(needs), holds);
+}
+
+/* What a term moves by, when its variant atoms move by one. */
+static struct poly *stride_of(const struct region *region, const struct term *term)
+{
+    struct poly *stride = poly_constant(ABS(term->coefficient));
+    bool moves = false;
+    for (int k = 0; k < term->degree; k++) {
+        if (region_is_invariant(region, term->atoms[k]))
+            stride = poly_mul(stride, poly_atom(term->atoms[k]));
+        else
+            moves = true;
+    }
+    return moves ? stride : NULL;
+}
+
+static struct expr *key_decides(const struct pair *pair, struct key key)
+{
+    struct expr *holds = key_outruns_the_rest(pair, key);
+    const struct poly *offset = pair->sides[0].address.offset;
+    for (int i = 0; i < offset->count && !(holds && expr_is_int(holds, 1)); i++) {
+        struct poly *row = stride_of(pair->region, &offset->terms[i]);
+        if (row && !poly_equal(poly_of_term(&offset->terms[i]), poly_mul(row, poly_atom(key.atom))))
+            holds = condition_or(holds, key_decides_within_row(pair, key, row));
+    }
+    return holds;
+}
+
+struct key_search {
+    const struct pair *pair;
+    struct expr *holds;
+};
+
+/* Tries `atom` as the quotient of a value that differs from iteration to iteration. */
+static bool try_quotient(struct expr *atom, void *data)
+{
+    struct key_search *search = data;
+    const struct pair *pair = search->pair;
+    if ((atom->op != OP_DIV && atom->op != OP_SHR) ||
+        !region_is_invariant(pair->region, atom->operands[1]))
+        return false;
+    struct expr *whole = atom->operands[0], *by = atom->operands[1];
+    struct poly *factor, *rest;
+    if (!poly_split(poly_from_expr(whole, NULL), expr_var(pair->loop->stmt->var), &factor, &rest) ||
+        !factor->count || !poly_is_constant(factor, NULL) ||
+        poly_any_atom(rest, varies, (void *)pair->region) ||
+        (atom->op == OP_SHR && (by->kind != EXPR_INT || by->value > 30)))
+        return false;
+    struct expr *remainder = atom->op == OP_DIV
+                                 ? expr_binary(OP_MOD, whole, by)
+                                 : expr_binary_int(OP_AND, whole, (1 << by->value) - 1);
+    search->holds = key_decides(pair, (struct key){ atom, 1 });
+    if (search->holds)
+        search->holds =
+            condition_and(search->holds, key_decides(pair, (struct key){ remainder, 1 }));
+    return search->holds;
+}
+
+static struct expr *never_meet(const struct pair *pair)
+{
+    g_autoptr(GPtrArray) needs = g_ptr_array_new();
+    struct bounds a = region_footprint(pair->region, &pair->sides[0], needs);
+    struct bounds b = region_footprint(pair->region, &pair->sides[1], needs);
+    struct expr *either =
+        condition_or(condition_nonnegative(poly_plus(poly_sub(b.low, a.high), -1)),
+                     condition_nonnegative(poly_plus(poly_sub(a.low, b.high), -1)));
+    return condition_and(condition_all_nonnegative(needs), either);
+}
+
+static struct expr *test_pair(const struct pair *pair, bool is_one_access)
+{
+    struct expr *holds = NULL;
+    if (pair->sides[0].address.offset && pair->sides[1].address.offset) {
+        const struct stmt *loop = pair->loop->stmt;
+        holds = key_decides(pair, (struct key){ expr_var(loop->var), loop->step });
+        struct key_search search = { pair, NULL };
+        if (!holds && poly_any_atom(pair->sides[0].address.offset, try_quotient, &search))
+            holds = search.holds;
+    }
+    return is_one_access || (holds && expr_is_int(holds, 1))
+               ? holds
+               : condition_or(holds, never_meet(pair));
+}
+
+static struct access rewritten(const struct access *access, struct expr *lvalue)
+{
+    struct access copy = *access;
+    if (lvalue == access->lvalue || !access->address.offset ||
+        (lvalue->kind == EXPR_MEMBER && lvalue->field->width_bits))
+        return copy;
+    copy.lvalue = lvalue;
+    copy.assumptions = g_ptr_array_new();
+    copy.address = address_of_lvalue(lvalue, copy.assumptions);
+    return copy.address.base == access->address.base || expr_is_lvalue(copy.address.base) ? copy
+                                                                                          : *access;
+}
+
+static bool hides_counter(struct expr *atom, void *counter)
+{
+    return atom->kind != EXPR_VAR && expr_mentions(atom, counter);
+}
+
+/* A short inner loop whose counter picks among offsets, as in table[c] or c < 4 ? luma : chroma. */
+static const struct stmt *choosing_loop(const struct access *access)
+{
+    for (const struct scope *scope = access->scope; scope->outer; scope = scope->outer) {
+        const struct stmt *loop = scope->stmt;
+        if (loop->kind == STMT_FOR && loop->lower->kind == EXPR_INT &&
+            loop->upper->kind == EXPR_INT &&
+            ABS(loop->upper->value - loop->lower->value) <= MAX_UNROLLED_TRIPS * loop->step &&
+            poly_any_atom(access->address.offset, hides_counter, loop->var))
+            return loop;
+    }
+    return NULL;
+}
+
+static struct expr *test_each_choice(const struct pair *pair, int side)
+{
+    if (side == 2)
+        return test_pair(pair, false);
+    const struct stmt *loop = choosing_loop(&pair->sides[side]);
+    if (!loop)
+        return test_each_choice(pair, side + 1);
+    struct expr *holds = expr_int(type_int(), 1);
+    for (int64_t value = loop->lower->value; holds && value < loop->upper->value;
+         value += loop->step) {
+        struct pair chosen = *pair;
+        struct expr *lvalue =
+            expr_substitute(pair->sides[side].lvalue, loop->var, expr_int(loop->var->type, value));
+        chosen.sides[side] = rewritten(&pair->sides[side], constant_entries_folded(lvalue));
+        holds = condition_and(holds, test_each_choice(&chosen, side + 1));
+    }
+    return holds;
+}
+
+struct expr *iterations_apart(const struct region *region, const struct access *a,
+                              const struct access *b)
+{
+    /* The loop's bounds are read before it starts. */
+    if (!a->scope || !b->scope)
+        return expr_int(type_int(), 1);
+    struct pair pair = { region,
+                         outermost_scope(a),
+                         { rewritten(a, region_expand(region, a->lvalue)),
+                           rewritten(b, region_expand(region, b->lvalue)) } };
+    struct expr *holds = test_pair(&pair, a->lvalue == b->lvalue && a->scope == b->scope);
+    if (!holds && (choosing_loop(&pair.sides[0]) || choosing_loop(&pair.sides[1])))
+        holds = test_each_choice(&pair, 0);
+    return holds;
+}
+
+struct load_search {
+    const struct region *region;
+    bool are_sure;
+};
+
+static void check_load(struct expr *lvalue, G_GNUC_UNUSED bool certain, void *data)
+{
+    struct load_search *search = data;
+    bool is_sure = expr_is_register(lvalue);
+    FOR_EACH(struct access, access, search->region->accesses)
+        is_sure |= access->certain && access->scope && !access->scope->outer &&
+                   region_expand(search->region, access->lvalue) == lvalue;
+    search->are_sure &= is_sure;
+}
+
+/* Whether every iteration computes all that `expr` needs, so that it can be computed early. */
+static bool is_computed_anyway(const struct region *region, struct expr *expr)
+{
+    struct load_search search = { region, !expr_may_trap(expr) };
+    expr_visit_reads(expr, check_load, &search);
+    return search.are_sure;
+}
+
+bool iterations_inspect(struct guard *guard, GPtrArray *check, const struct region *region,
+                        const struct access *access)
+{
+    g_autoptr(GPtrArray) needs = g_ptr_array_new();
+    const struct scope *scope = outermost_scope(access);
+    if (!scope)
+        return true;
+    struct expr *base = region_expand(region, access->address.base);
+    struct bounds bytes = region_footprint_within(region, access, scope, needs);
+    if (!bytes.low || !bytes.high || !region_is_fixed_within(region, scope, base))
+        return false;
+    struct stmt *loop = scope->stmt;
+    struct spans spans = { loop->var,
+                           loop->lower,
+                           loop->upper,
+                           address_plus(base, bytes.low),
+                           address_plus(base, bytes.high),
+                           loop->step,
+                           expr_cast(type_int64(), expr_var(loop->var)),
+                           .is_write = access->is_write };
+    if (!is_computed_anyway(region, spans.first) || !is_computed_anyway(region, spans.last) ||
+        (access->is_write && !expr_reads_memory(spans.first)))
+        return false;
+    FOR_EACH(struct spans, known, check)
+        if (known->first == spans.first && known->last == spans.last) {
+            known->is_write |= spans.is_write;
+            return guard_require(guard, condition_all_nonnegative(needs));
+        }
+    g_ptr_array_add(check, arena_copy(&spans, sizeof spans));
+    return guard_require(guard, condition_all_nonnegative(needs));
+}

@@ -1,0 +1,22 @@
+/* Which objects a pointer may point to: inclusion-based, over the whole program, and blind to
+ * fields and to the order of statements. */
+#pragma once
+
+#include "compiler/analysis/objects.h"
+
+void pointsto_solve(struct program *program);
+
+/* These also answer for copies of the program's statements. A pointer variable that a pass makes
+ * is unknown to them, and may point anywhere, unless pointsto_adopt is told what it is given. */
+const struct object_set *pointsto_targets(struct expr *value);
+const struct object_set *pointsto_storage(struct expr *lvalue);
+void pointsto_adopt(struct var *var, struct expr *value);
+/* Whether the answer is that nothing at all is known, not even that the object has escaped. */
+bool pointsto_is_anywhere(const struct object_set *set);
+bool pointsto_overlap(const struct object_set *a, const struct object_set *b);
+
+/* Whether two lvalues may share a byte, whatever values their variables have. */
+bool may_alias(struct expr *a, struct expr *b);
+
+/* Whether every call returns new memory that nothing else points to. */
+bool function_is_allocator(struct function *function);

@@ -1,0 +1,290 @@
+/* Arrays that iterations share by name only: scratch, and histograms. */
+#include "compiler/analysis/iterations.h"
+#include "compiler/analysis/pointsto.h"
+
+/* Bytes [low, low + length) that are all written. */
+struct run {
+    struct poly *low, *length;
+};
+
+static const struct scope *common_scope(const struct scope *a, const struct scope *b)
+{
+    for (; a; a = a->outer)
+        for (const struct scope *other = b; other; other = other->outer)
+            if (other == a)
+                return a;
+    return NULL;
+}
+
+struct coverage {
+    const struct region *region;
+    const struct array *array;
+    GPtrArray *needs;
+};
+
+/* Joins runs that touch, until none do. */
+static void join_runs(GArray *runs)
+{
+    for (guint i = 0; i < runs->len; i++)
+        for (guint j = 0; j < runs->len; j++) {
+            struct run *a = &g_array_index(runs, struct run, i),
+                       b = g_array_index(runs, struct run, j);
+            struct poly *end = poly_add(a->low, a->length),
+                        *gain = poly_sub(poly_add(b.low, b.length), end);
+            int64_t gap, start;
+            if (i == j || !poly_is_constant(poly_sub(b.low, end), &gap) || gap > 0 ||
+                (gap < 0 && !(poly_is_constant(poly_sub(b.low, a->low), &start) && start >= 0 &&
+                              poly_is_constant(gain, NULL))))
+                continue;
+            if (gap == 0 || poly_constant_part(gain) > 0)
+                a->length = poly_add(a->length, gain);
+            g_array_remove_index(runs, j);
+            i = (guint)-1;
+            break;
+        }
+}
+
+struct fixing {
+    const struct region *region;
+    const struct scope *kept;
+};
+
+static bool moves(struct expr *atom, void *data)
+{
+    const struct fixing *fixing = data;
+    return !region_is_fixed_within(fixing->region, fixing->kept, atom);
+}
+
+/* Stretches a run over a loop that lays its copies end to end. */
+static bool stretch(const struct coverage *state, struct fixing *fixing, const struct stmt *loop,
+                    struct run *run)
+{
+    struct poly *stride, *rest;
+    struct poly *lower = poly_from_expr(loop->lower, state->needs);
+    struct poly *trips = poly_sub(poly_from_expr(loop->upper, state->needs), lower);
+    trips = loop->step == 1 ? trips : poly_divide(trips, poly_constant(loop->step));
+    if (!trips || poly_any_atom(trips, moves, fixing) || poly_any_atom(lower, moves, fixing) ||
+        !poly_split(run->low, expr_var(loop->var), &stride, &rest))
+        return false;
+    struct poly *step = poly_scale(stride, loop->step),
+                *first = poly_add(rest, poly_mul(stride, lower));
+    if (poly_equal(step, run->length))
+        *run = (struct run){ first, poly_mul(step, trips) };
+    else if (poly_equal(poly_scale(step, -1), run->length))
+        *run = (struct run){ poly_add(first, poly_mul(step, poly_plus(trips, -1))),
+                             poly_mul(run->length, trips) };
+    else if (stride->count)
+        return false;
+    g_ptr_array_add(state->needs, poly_plus(trips, -1));
+    return run->low && run->length;
+}
+
+/* What the writes in one scope have filled, each time that the scope `kept` has run them. */
+static void add_runs(const struct coverage *state, const struct scope *scope,
+                     const struct scope *kept, guint before, GArray *runs)
+{
+    g_autoptr(GArray) own = g_array_new(false, false, sizeof(struct run));
+    for (guint i = 0; i < before; i++) {
+        const struct access *write = state->array->accesses->pdata[i];
+        if (write->is_write && write->certain && write->scope == scope && write->address.offset &&
+            write->size) {
+            g_array_append_val(own, ((struct run){ write->address.offset, write->size }));
+            g_ptr_array_extend(state->needs, write->assumptions, NULL, NULL);
+        }
+    }
+    /* Loops inside this one have made runs of their own. */
+    g_autoptr(GPtrArray) seen = g_ptr_array_new();
+    for (guint i = 0; i < before; i++) {
+        const struct access *write = state->array->accesses->pdata[i];
+        const struct scope *inner = write->scope;
+        while (inner && inner->outer != scope)
+            inner = inner->outer;
+        if (inner && write->is_write && write->certain && !g_ptr_array_find(seen, inner, NULL)) {
+            g_ptr_array_add(seen, (void *)inner);
+            add_runs(state, inner, scope, before, own);
+        }
+    }
+    join_runs(own);
+    for (guint i = 0; i < own->len; i++) {
+        struct run run = g_array_index(own, struct run, i);
+        struct fixing fixing = { state->region, kept };
+        if (scope != kept && !stretch(state, &fixing, scope->stmt, &run))
+            continue;
+        if (!poly_any_atom(run.low, moves, &fixing) && !poly_any_atom(run.length, moves, &fixing))
+            g_array_append_val(runs, run);
+    }
+}
+
+/* As for out[8 * k + row] with `row` outermost: the loops fill a run only in another order. */
+static void add_transposed_run(const struct coverage *state, const struct access *write,
+                               const struct scope *kept, GArray *runs)
+{
+    struct run run = { write->address.offset, write->size };
+    struct fixing fixing = { state->region, kept };
+    g_autoptr(GPtrArray) loops = g_ptr_array_new();
+    for (const struct scope *scope = write->scope; scope != kept; scope = scope->outer)
+        g_ptr_array_add(loops, scope->stmt);
+    for (guint i = 0; i < loops->len; i++)
+        if (stretch(state, &fixing, loops->pdata[i], &run)) {
+            g_ptr_array_remove_index(loops, i);
+            i = (guint)-1;
+        }
+    if (!loops->len && !poly_any_atom(run.low, moves, &fixing) &&
+        !poly_any_atom(run.length, moves, &fixing))
+        g_array_append_val(runs, run);
+}
+
+static struct expr *holds_at(const struct coverage *state, const struct scope *scope,
+                             const struct poly *value)
+{
+    struct guard *guard = guard_new();
+    struct expr *holds = guard_require_nonnegative(guard, state->region, scope, value)
+                             ? expr_int(type_int(), 1)
+                             : NULL;
+    FOR_EACH(struct expr, condition, guard->conditions)
+        holds = condition_and(holds, condition);
+    return holds;
+}
+
+/* The condition for the first `before` accesses to have written `bytes`, within one run of `kept`.
+ */
+static struct expr *is_filled(const struct coverage *state, const struct scope *kept, guint before,
+                              const struct scope *unfinished, struct bounds bytes)
+{
+    /* Writes in a loop that is still running count only inside it. */
+    guint finished = 0;
+    while (finished < before &&
+           common_scope(((struct access *)state->array->accesses->pdata[finished])->scope,
+                        unfinished) != (unfinished == kept ? NULL : unfinished))
+        finished++;
+    g_autoptr(GArray) runs = g_array_new(false, false, sizeof(struct run));
+    add_runs(state, kept, kept, finished, runs);
+    for (guint i = 0; i < finished; i++) {
+        const struct access *write = state->array->accesses->pdata[i];
+        if (write->is_write && write->certain && write->address.offset && write->size &&
+            common_scope(write->scope, kept) == kept)
+            add_transposed_run(state, write, kept, runs);
+    }
+    join_runs(runs);
+    struct expr *holds = NULL;
+    for (guint i = 0; i < runs->len; i++) {
+        struct run run = g_array_index(runs, struct run, i);
+        struct poly *room = poly_plus(poly_sub(poly_add(run.low, run.length), bytes.high), -1);
+        holds =
+            condition_or(holds, condition_and(holds_at(state, kept, poly_sub(bytes.low, run.low)),
+                                              holds_at(state, kept, room)));
+    }
+    return holds;
+}
+
+static struct expr *is_read_covered(const struct coverage *state, guint at)
+{
+    const struct access *read = state->array->accesses->pdata[at];
+    const struct scope *inner = read->scope;
+    for (const struct scope *kept = read->scope; kept; inner = kept, kept = kept->outer) {
+        struct bounds bytes = region_footprint_within(state->region, read, kept, state->needs);
+        struct var *object = read->address.object;
+        if (!(bytes.low && bytes.high) && object)
+            bytes = (struct bounds){ poly_constant(0), poly_constant(object->type->size - 1) };
+        struct expr *holds = is_filled(state, kept, at, inner, bytes);
+        if (holds)
+            return holds;
+    }
+    return NULL;
+}
+
+static bool is_scratch(struct guard *guard, const struct coverage *state, struct bounds bytes)
+{
+    const struct scope *loop = outermost_scope(state->array->accesses->pdata[0]);
+    struct expr *holds =
+        loop ? is_filled(state, loop, state->array->accesses->len, loop, bytes) : NULL;
+    for (guint i = 0; holds && i < state->array->accesses->len; i++)
+        if (!((struct access *)state->array->accesses->pdata[i])->is_write)
+            holds = condition_and(holds, is_read_covered(state, i));
+    /* A need is about some access's counters, so any scope that has those will do. */
+    FOR_EACH(struct poly, need, state->needs) {
+        struct expr *met = NULL;
+        FOR_EACH(struct access, access, state->array->accesses)
+            if (holds && !met)
+                met = holds_at(state, access->scope, need);
+        holds = condition_and(holds, met);
+    }
+    return guard_require(guard, holds);
+}
+
+static bool is_histogram(const struct array *array, struct private_object *object)
+{
+    FOR_EACH(struct access, access, array->accesses) {
+        struct stmt *stmt = access->stmt;
+        if (stmt->kind != STMT_ASSIGN || stmt->target != access->lvalue ||
+            !access->address.offset ||
+            (access->lvalue->kind == EXPR_MEMBER && access->lvalue->field->width_bits) ||
+            reduction_operator(stmt->target, stmt->value) != OP_ADD ||
+            (object->element && object->element != stmt->target->type) ||
+            !poly_divide(poly_sub(access->address.offset, object->bytes.low), access->size))
+            return false;
+        object->element = stmt->target->type;
+    }
+    object->op = OP_ADD;
+    return true;
+}
+
+struct leak_search {
+    const struct region *region;
+    const struct object_set *storage;
+};
+
+/* Whether a pointer into the array may outlive an iteration, or reach it by another way. */
+static bool lets_pointer_out(struct stmt *stmt, void *data)
+{
+    const struct leak_search *search = data;
+    if (stmt->kind != STMT_ASSIGN || !type_holds_pointer(stmt->target->type) ||
+        (expr_is_register(stmt->target) &&
+         g_hash_table_contains(search->region->declared, stmt->target->var)))
+        return false;
+    return pointsto_overlap(pointsto_targets(stmt->value), search->storage);
+}
+
+static struct bounds all_bytes(const struct region *region, const struct array *array,
+                               GPtrArray *needs)
+{
+    struct bounds all = region_footprint(region, array->accesses->pdata[0], needs);
+    FOR_EACH(struct access, access, array->accesses)
+        all = bounds_union(all, region_footprint(region, access, needs));
+    struct var *object = ((struct access *)array->accesses->pdata[0])->address.object;
+    if (!object || object->type->size <= 0)
+        return all;
+    int64_t low, high;
+    if (!all.low || (poly_is_constant(all.low, &low) && low < 0))
+        all.low = poly_constant(0);
+    if (!all.high || (poly_is_constant(all.high, &high) && high >= object->type->size))
+        all.high = poly_constant(object->type->size - 1);
+    return all;
+}
+
+struct private_object *privatize(struct guard *guard, const struct region *region,
+                                 const struct array *array)
+{
+    struct var *var = ((struct access *)array->accesses->pdata[0])->address.object;
+    if (array->is_table || !region_is_invariant(region, array->base) ||
+        (!var && array->base->kind != EXPR_VAR) ||
+        stmt_any(region->tree, lets_pointer_out,
+                 &(struct leak_search){ region, pointsto_targets(array->base) }))
+        return NULL;
+    g_autoptr(GPtrArray) needs = g_ptr_array_new();
+    struct private_object object = { var, array->base, all_bytes(region, array, needs), OP_NONE,
+                                     NULL };
+    if (!object.bytes.low || !object.bytes.high)
+        return NULL;
+    /* A histogram's bins are all added back, so each must exist. */
+    bool is_whole = var && var->type->size > 0;
+    struct private_object bins = object;
+    if (is_whole)
+        bins.bytes = (struct bounds){ poly_constant(0), poly_constant(var->type->size - 1) };
+    if (is_histogram(array, &bins) &&
+        (is_whole || guard_require(guard, condition_all_nonnegative(needs))))
+        return arena_copy(&bins, sizeof bins);
+    return is_scratch(guard, &(struct coverage){ region, array, needs }, object.bytes)
+               ? arena_copy(&object, sizeof object)
+               : NULL;
+}

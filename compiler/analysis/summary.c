@@ -1,0 +1,318 @@
+#include "compiler/analysis/summary.h"
+
+#include "compiler/analysis/library.h"
+
+#include <string.h>
+
+enum { MAX_EFFECT_OBJECTS = 400 };
+
+static struct habits habits = { true, true, true };
+
+const struct habits *program_habits(void)
+{
+    return &habits;
+}
+
+static void merge(struct summary *into, const struct summary *from)
+{
+    into->reads = objects_union(into->reads, from->reads);
+    into->writes = objects_union(into->writes, from->writes);
+    into->statics = objects_union(into->statics, from->statics);
+    into->ordered = into->ordered ? into->ordered : from->ordered;
+    into->unbounded = into->unbounded ? into->unbounded : from->unbounded;
+    into->has_loop |= from->has_loop || from->is_recursive;
+}
+
+static void add_library_call(struct summary *summary, const struct stmt *call, const char *name)
+{
+    const struct library_function *known = library_callee(call);
+    if (!known || (known->kind == LIBRARY_ABORT && habits.catches_signals)) {
+        summary->unbounded = name;
+        return;
+    }
+    if (known->kind == LIBRARY_ORDERED)
+        summary->ordered = name;
+    for (guint i = 0; i < call->arguments->len; i++) {
+        struct expr *argument = call->arguments->pdata[i];
+        char use = library_argument(known, i);
+        if (argument->type->kind != TYPE_POINTER)
+            continue;
+        const struct object_set *targets = pointsto_targets(argument);
+        if (pointsto_is_anywhere(targets))
+            summary->unbounded = name;
+        if (use == 'r' || use == 'm')
+            summary->reads = objects_union(summary->reads, targets);
+        if (use == 'w' || use == 'm')
+            summary->writes = objects_union(summary->writes, targets);
+    }
+}
+
+static struct summary effects_of_callees(const struct stmt *call)
+{
+    struct summary summary = { 0 };
+    const struct object_set *callees = pointsto_targets(call->value);
+    if (!callees || callees->unknown)
+        summary.unbounded = "a function pointer";
+    for (int i = 0; callees && i < callees->count; i++) {
+        struct function *callee = callees->members[i]->function;
+        if (callee && callee->summary)
+            merge(&summary, callee->summary);
+        else if (callee)
+            add_library_call(&summary, call, callee->name);
+    }
+    return summary;
+}
+
+static bool is_in(const struct object *object, const void *set)
+{
+    return objects_include(set, object);
+}
+
+struct summary summary_of_call(const struct stmt *call)
+{
+    struct summary summary = effects_of_callees(call);
+    const struct object_set *given = summary.statics;
+    FOR_EACH(struct expr, argument, call->arguments) {
+        const struct object_set *targets = pointsto_targets(argument);
+        if (pointsto_is_anywhere(targets) && type_holds_pointer(argument->type))
+            return summary;
+        given = objects_union(given, targets);
+    }
+    /* Anything else belongs to other callers, or is made by the call itself. */
+    given = objects_reachable(given);
+    summary.reads = objects_filter(summary.reads, is_in, given);
+    summary.writes = objects_filter(summary.writes, is_in, given);
+    return summary;
+}
+
+static bool is_out_of_reach(struct expr *lvalue)
+{
+    struct var *var = expr_root_var(lvalue);
+    return var && var->storage == STORAGE_LOCAL && !var->address_taken;
+}
+
+bool call_may_read(const struct stmt *call, struct expr *lvalue)
+{
+    struct summary summary = effects_of_callees(call);
+    return !is_out_of_reach(lvalue) &&
+           (summary.unbounded || pointsto_overlap(summary.reads, pointsto_storage(lvalue)));
+}
+
+bool call_may_write(const struct stmt *call, struct expr *lvalue)
+{
+    struct summary summary = effects_of_callees(call);
+    return !is_out_of_reach(lvalue) &&
+           (summary.unbounded || pointsto_overlap(summary.writes, pointsto_storage(lvalue)));
+}
+
+static bool may_write(struct stmt *stmt, void *data)
+{
+    struct expr *lvalue = data;
+    if (stmt->var && stmt->var == expr_root_var(lvalue))
+        return true;
+    if (expr_is_register(lvalue))
+        return stmt->target == lvalue;
+    if (stmt->target && !expr_is_register(stmt->target) && may_alias(stmt->target, lvalue))
+        return true;
+    return stmt->kind == STMT_OPAQUE || stmt->kind == STMT_EVALUATE ||
+           (stmt->kind == STMT_CALL && call_may_write(stmt, lvalue));
+}
+
+struct change_search {
+    struct stmt *tree;
+    bool found;
+};
+
+static void check_read(struct expr *lvalue, G_GNUC_UNUSED bool certain, void *data)
+{
+    struct change_search *search = data;
+    struct var *var = expr_root_var(lvalue);
+    if (!search->found && !(var && var->is_const && var->storage != STORAGE_LOCAL))
+        search->found = stmt_any(search->tree, may_write, lvalue);
+}
+
+static bool declares(struct stmt *stmt, void *var)
+{
+    return stmt->var == var;
+}
+
+static bool is_own_address(struct expr *expr, void *tree)
+{
+    struct var *var = expr->kind == EXPR_ADDRESS ? expr_root_var(expr->operands[0]) : NULL;
+    return var && var->storage == STORAGE_LOCAL && stmt_any(tree, declares, var);
+}
+
+bool tree_may_change(struct stmt *tree, struct expr *expr)
+{
+    struct change_search search = { tree, false };
+    expr_visit_reads(expr, check_read, &search);
+    return search.found || expr_any(expr, is_own_address, tree);
+}
+
+static void add_access(const struct object_set **set, struct expr *lvalue)
+{
+    struct var *var = expr_root_var(lvalue);
+    if (!var || var->storage != STORAGE_LOCAL)
+        *set = objects_union(*set, pointsto_storage(lvalue));
+}
+
+static void add_read(struct expr *lvalue, G_GNUC_UNUSED bool certain, void *summary)
+{
+    add_access(&((struct summary *)summary)->reads, lvalue);
+}
+
+static bool add_static(struct expr *expr, void *data)
+{
+    struct summary *summary = data;
+    if (expr->kind == EXPR_VAR && expr->var->storage != STORAGE_LOCAL)
+        summary->statics = objects_union(summary->statics, pointsto_storage(expr));
+    return false;
+}
+
+/* True once there is no point in going on. */
+static bool add_stmt(struct stmt *stmt, void *data)
+{
+    struct function *function = data;
+    struct summary *summary = function->summary;
+    summary->has_loop |= stmt_is_loop(stmt);
+    if (stmt->kind == STMT_CALL) {
+        struct summary called = effects_of_callees(stmt);
+        merge(summary, &called);
+    }
+    if (summary->unbounded) {
+        summary->reads = summary->writes = summary->statics = NULL;
+        return summary->has_loop;
+    }
+    stmt_visit_own_reads(stmt, add_read, summary);
+    stmt_any_own(stmt, add_static, summary);
+    if (stmt->target)
+        add_access(&summary->writes, stmt->target);
+    if ((summary->reads && summary->reads->count > MAX_EFFECT_OBJECTS) ||
+        (summary->statics && summary->statics->count > MAX_EFFECT_OBJECTS))
+        summary->unbounded = function->name;
+    return false;
+}
+
+/* A depth-first walk of the call graph. */
+struct ordering {
+    GPtrArray *order, *path;
+};
+
+static void order_function(struct function *function, struct ordering *ordering);
+
+static bool order_callees(struct stmt *stmt, void *ordering)
+{
+    const struct object_set *callees =
+        stmt->kind == STMT_CALL ? pointsto_targets(stmt->value) : NULL;
+    for (int i = 0; callees && i < callees->count; i++)
+        if (callees->members[i]->function)
+            order_function(callees->members[i]->function, ordering);
+    return false;
+}
+
+static void order_function(struct function *function, struct ordering *ordering)
+{
+    guint at;
+    if (!function->body)
+        return;
+    if (function->summary) {
+        if (g_ptr_array_find(ordering->path, function, &at))
+            for (; at < ordering->path->len; at++)
+                ((struct function *)ordering->path->pdata[at])->summary->is_recursive = true;
+        return;
+    }
+    function->summary = NEW(struct summary);
+    function->summary->has_opaque = stmt_contains_kind(function->body, STMT_OPAQUE);
+    function->summary->unbounded = function->summary->has_opaque ? function->name : NULL;
+    g_ptr_array_add(ordering->path, function);
+    stmt_any(function->body, order_callees, ordering);
+    g_ptr_array_set_size(ordering->path, (gint)ordering->path->len - 1);
+    g_ptr_array_add(ordering->order, function);
+}
+
+static bool note_habit(struct expr *expr, G_GNUC_UNUSED void *data)
+{
+    if (expr->kind == EXPR_STRING && strstr(expr->text, "%m"))
+        habits.reads_errno = true;
+    if (expr->kind != EXPR_FUNCTION || expr->function->unit)
+        return false;
+    habits.reads_errno |= library_is_one_of(expr->function, "__errno_location err warn verr vwarn");
+    habits.catches_signals |= library_is_one_of(expr->function, "signal sigaction sigset");
+    habits.starts_threads |= library_is_one_of(expr->function, "pthread_create thrd_create");
+    return false;
+}
+
+static bool is_call_of(struct stmt *stmt, void *names)
+{
+    return stmt->kind == STMT_CALL && stmt->value->kind == EXPR_FUNCTION &&
+           library_is_one_of(stmt->value->function, names);
+}
+
+static bool calls_math(struct stmt *stmt, G_GNUC_UNUSED void *data)
+{
+    const struct library_function *known = stmt->kind == STMT_CALL ? library_callee(stmt) : NULL;
+    return stmt->kind == STMT_CALL &&
+           (known ? known->kind == LIBRARY_MATH : !is_call_of(stmt, "exit"));
+}
+
+/* In `p = malloc(n); if (!p) perror("malloc");` errno is the failed call's, whatever ran before. */
+static bool reports_stale_errno(struct stmt *tree, bool after_failure)
+{
+    if (is_call_of(tree, "perror"))
+        return !after_failure;
+    struct expr *result = NULL;
+    FOR_EACH_STMT(child, tree) {
+        bool tests_result = child->kind == STMT_IF && result && result->kind == EXPR_VAR &&
+                            expr_mentions(child->value, result->var);
+        if (reports_stale_errno(child, after_failure || tests_result))
+            return true;
+        if (tests_result || child->kind == STMT_DECLARE)
+            continue;
+        if (is_call_of(child, "malloc calloc realloc aligned_alloc fopen open"))
+            result = child->target;
+        else if (child->kind == STMT_ASSIGN && result && result->kind == EXPR_VAR &&
+                 expr_mentions(child->value, result->var))
+            result = child->target;
+        else
+            result = NULL;
+        after_failure &= !stmt_any(child, calls_math, NULL) || is_call_of(child, "perror");
+    }
+    return false;
+}
+
+static void find_habits(struct program *program)
+{
+    habits = (struct habits){ .starts_threads = program->has_foreign_code };
+    FOR_EACH(struct function, function, program->functions) {
+        if (function->body) {
+            stmt_any_expr(function->body, note_habit, NULL);
+            habits.reads_errno |= reports_stale_errno(function->body, false);
+        } else if (function->escapes) {
+            note_habit(expr_function(function), NULL);
+        }
+    }
+}
+
+void summaries_compute(struct program *program)
+{
+    find_habits(program);
+    g_autoptr(GPtrArray) path = g_ptr_array_new();
+    struct ordering ordering = { g_ptr_array_new(), path };
+    FOR_EACH(struct function, function, program->functions)
+        order_function(function, &ordering);
+    for (bool changed = true; changed;) {
+        changed = false;
+        FOR_EACH(struct function, function, ordering.order) {
+            struct summary before = *function->summary, *after = function->summary;
+            stmt_any(function->body, add_stmt, function);
+            changed |= before.reads != after->reads || before.writes != after->writes ||
+                       before.statics != after->statics || before.ordered != after->ordered ||
+                       before.unbounded != after->unbounded || before.has_loop != after->has_loop;
+        }
+    }
+    FOR_EACH(struct function, function, program->functions)
+        if (!function->body)
+            g_ptr_array_add(ordering.order, function);
+    g_ptr_array_unref(program->functions);
+    program->functions = ordering.order;
+}

@@ -1,0 +1,37 @@
+/* What a call does, through all the calls that it makes in turn. */
+#pragma once
+
+#include "compiler/analysis/pointsto.h"
+
+struct summary {
+    /* Without the callee's own variables. */
+    const struct object_set *reads, *writes;
+    const struct object_set *statics; /* that it names */
+    /* The name of a function that it reaches which has hidden state (printf, rand), or of one
+     * that may do anything at all; or NULL. */
+    const char *ordered, *unbounded;
+    bool is_recursive;
+    bool has_opaque, has_loop; /* in its own body; in its own or a callee's */
+    double cycles;             /* of one call, from the cost model; 0 until known */
+
+    /* The planner's */
+    bool is_needed, is_planned; /* serial code calls it; its loops have been looked at */
+    double parallel_share;
+};
+
+/* What the program does anywhere that limits how its code may be moved. */
+struct habits {
+    bool reads_errno, catches_signals, starts_threads;
+};
+
+/* Needs pointsto_solve. Leaves the functions in an order with callees first. */
+void summaries_compute(struct program *program);
+const struct habits *program_habits(void);
+
+/* For one STMT_CALL. */
+struct summary summary_of_call(const struct stmt *call);
+bool call_may_read(const struct stmt *call, struct expr *lvalue);
+bool call_may_write(const struct stmt *call, struct expr *lvalue);
+
+/* Whether anything in the tree may change the value of `expr`. */
+bool tree_may_change(struct stmt *tree, struct expr *expr);

@@ -1,0 +1,246 @@
+/* Keeps scalars of fixed address in registers across a loop: `image->width`, a global size, a
+ * global sum. A load that the loop might never make is made only under the condition that it does,
+ * since its address may be bad otherwise. */
+#include "compiler/normalize/passes.h"
+
+struct candidate {
+    struct expr *lvalue;
+    struct expr *condition; /* under which it is known to be safe to touch; NULL if not known */
+    bool is_written, is_surely_written;
+};
+
+/* A record that is known to be there if the condition holds. */
+struct present {
+    struct expr *record, *condition;
+};
+
+struct hoisting {
+    struct stmt *loop;
+    GHashTable *variant; /* variables that the loop declares or assigns */
+    GArray *candidates, *present;
+    struct expr *reached; /* exactly when the current statement runs at all; NULL if not known */
+};
+
+static bool is_in_set(struct expr *expr, void *vars)
+{
+    return expr->kind == EXPR_VAR && g_hash_table_contains(vars, expr->var);
+}
+
+static bool is_fixed(const struct hoisting *state, struct expr *expr)
+{
+    return !expr_any(expr, is_in_set, state->variant) && !expr_reads_memory(expr) &&
+           !expr_may_trap(expr);
+}
+
+static struct expr *whole_record(struct expr *lvalue)
+{
+    while (lvalue->kind == EXPR_MEMBER ||
+           (lvalue->kind == EXPR_INDEX && lvalue->operands[1]->kind == EXPR_INT &&
+            lvalue->operands[0]->type->kind == TYPE_ARRAY && lvalue->operands[1]->value >= 0 &&
+            lvalue->operands[1]->value < lvalue->operands[0]->type->count))
+        lvalue = lvalue->operands[0];
+    return lvalue;
+}
+
+static struct expr *safe_when(struct hoisting *state, struct expr *lvalue, bool certain)
+{
+    struct expr *record = whole_record(lvalue);
+    if (record->kind == EXPR_VAR)
+        return expr_int(type_int(), 1);
+    for (guint i = 0; i < state->present->len; i++)
+        if (g_array_index(state->present, struct present, i).record == record)
+            return g_array_index(state->present, struct present, i).condition;
+    if (!certain || !state->reached)
+        return NULL;
+    g_array_append_val(state->present, ((struct present){ record, state->reached }));
+    return state->reached;
+}
+
+static struct candidate *note_use(struct hoisting *state, struct expr *lvalue, bool certain)
+{
+    if (!type_is_scalar(lvalue->type) || expr_is_register(lvalue) ||
+        (lvalue->kind == EXPR_MEMBER && lvalue->field->width_bits) ||
+        !is_fixed(state, expr_address(lvalue)))
+        return NULL;
+    struct expr *condition = safe_when(state, lvalue, certain);
+    for (guint i = 0; i < state->candidates->len; i++) {
+        struct candidate *known = &g_array_index(state->candidates, struct candidate, i);
+        if (known->lvalue != lvalue)
+            continue;
+        if (known->condition && !expr_is_int(known->condition, 1) && known->condition != condition)
+            known->condition = condition && known->condition->weight < 200
+                                   ? expr_binary(OP_LOGICAL_OR, known->condition, condition)
+                                   : NULL;
+        return known;
+    }
+    g_array_append_val(state->candidates, ((struct candidate){ lvalue, condition, false, false }));
+    return &g_array_index(state->candidates, struct candidate, state->candidates->len - 1);
+}
+
+static void note_read(struct expr *lvalue, bool certain, void *state)
+{
+    note_use(state, lvalue, certain);
+}
+
+static bool may_stop(struct stmt *stmt)
+{
+    return stmt_jumps_out(stmt) || stmt_contains_kind(stmt, STMT_CALL);
+}
+
+static void survey(struct hoisting *state, struct stmt *stmt);
+
+static void survey_under(struct hoisting *state, struct stmt *block, struct expr *condition)
+{
+    struct expr *outside = state->reached;
+    guint present = state->present->len;
+    state->reached = outside && condition && is_fixed(state, condition)
+                         ? expr_binary(OP_LOGICAL_AND, outside, condition)
+                         : NULL;
+    survey(state, block);
+    state->reached = outside;
+    g_array_set_size(state->present, present);
+}
+
+/* The condition for a loop's first iteration, in terms of the values on entry. */
+static struct expr *entry_condition(const struct stmt *loop)
+{
+    if (loop->kind == STMT_FOR)
+        return expr_binary(OP_LT, loop->lower, loop->upper);
+    return loop->tests_last ? expr_int(type_int(), 1) : loop->value;
+}
+
+static void survey(struct hoisting *state, struct stmt *stmt)
+{
+    struct expr *reached = state->reached;
+    if (stmt->tests_last && may_stop(stmt->body))
+        state->reached = NULL;
+    stmt_visit_own_reads(stmt, note_read, state);
+    state->reached = reached;
+    struct candidate *written = stmt->target ? note_use(state, stmt->target, true) : NULL;
+    if (written) {
+        written->is_written = true;
+        written->is_surely_written |= state->reached != NULL;
+    }
+    if (stmt->kind == STMT_IF) {
+        survey_under(state, stmt->body, stmt->value);
+        survey_under(state, stmt->otherwise, expr_unary(OP_NOT, stmt->value));
+    } else if (stmt_is_loop(stmt)) {
+        survey_under(state, stmt->body, entry_condition(stmt));
+    } else if (stmt->kind == STMT_BLOCK) {
+        guint present = state->present->len;
+        FOR_EACH(struct stmt, child, stmt->children) {
+            survey(state, child);
+            if (state->reached && may_stop(child))
+                state->reached = NULL;
+        }
+        g_array_set_size(state->present, present);
+    }
+}
+
+struct rival_search {
+    struct expr *lvalue;
+    bool found;
+};
+
+static void note_rival(struct expr *lvalue, G_GNUC_UNUSED bool certain, void *data)
+{
+    struct rival_search *search = data;
+    search->found |=
+        lvalue != search->lvalue && !expr_is_register(lvalue) && may_alias(lvalue, search->lvalue);
+}
+
+/* Whether the statement may touch the same memory under another name. */
+static bool has_rival(struct stmt *stmt, void *lvalue)
+{
+    struct rival_search search = { lvalue, false };
+    stmt_visit_own_reads(stmt, note_rival, &search);
+    if (stmt->target)
+        note_rival(stmt->target, true, &search);
+    return search.found || (stmt->kind == STMT_CALL &&
+                            (call_may_read(stmt, lvalue) || call_may_write(stmt, lvalue)));
+}
+
+static bool can_keep(struct stmt *loop, const struct candidate *candidate, bool stores)
+{
+    if (!candidate->condition)
+        return false;
+    if (!candidate->is_written)
+        return !tree_may_change(loop, candidate->lvalue);
+    /* Storing back a value that the loop left alone must not be noticed. */
+    const struct object_set *storage = pointsto_storage(candidate->lvalue);
+    bool may_store = candidate->is_surely_written ||
+                     (!program_habits()->starts_threads && storage && !storage->unknown);
+    for (int i = 0; may_store && storage && i < storage->count; i++)
+        may_store = !storage->members[i]->var || !storage->members[i]->var->is_const;
+    return stores && may_store && !stmt_jumps_out(loop) &&
+           !stmt_any(loop, has_rival, candidate->lvalue);
+}
+
+static struct expr *replace_value(struct expr *expr, void *data)
+{
+    struct expr **pair = data;
+    if (expr->kind == EXPR_ADDRESS && expr->operands[0] == pair[0])
+        return expr;
+    return expr == pair[0] ? pair[1] : NULL;
+}
+
+static const char *name_for(const struct expr *lvalue)
+{
+    if (lvalue->kind == EXPR_MEMBER && lvalue->field->name && *lvalue->field->name)
+        return lvalue->field->name;
+    return lvalue->kind == EXPR_VAR ? lvalue->var->name
+           : lvalue->count          ? name_for(lvalue->operands[0])
+                                    : "held";
+}
+
+static void keep_in_register(struct stmt *before, struct stmt *loop, struct stmt *after,
+                             const struct candidate *candidate)
+{
+    struct expr *lvalue = candidate->lvalue;
+    struct expr *zero = expr_cast(lvalue->type, expr_int(type_int(), 0));
+    struct expr *held =
+        block_let(before, name_for(lvalue), expr_select(candidate->condition, lvalue, zero));
+    pointsto_adopt(held->var, lvalue);
+    held->var->likely = lvalue->kind == EXPR_VAR ? lvalue->var->likely : NULL;
+    stmt_map(loop, replace_value, (struct expr *[]){ lvalue, held });
+    if (candidate->is_written)
+        block_append(after, stmt_if(loop->loc, candidate->condition,
+                                    stmt_assign(loop->loc, lvalue, held), NULL));
+}
+
+static bool hoist_once(struct stmt *before, struct stmt *loop, struct stmt *after, bool stores)
+{
+    g_autoptr(GHashTable) variant = stmt_declared_vars(loop);
+    g_autoptr(GHashTable) assigned = stmt_assigned_registers(loop);
+    g_autoptr(GList) vars = g_hash_table_get_keys(assigned);
+    for (GList *var = vars; var; var = var->next)
+        g_hash_table_add(variant, var->data);
+    g_autoptr(GArray) candidates = g_array_new(false, false, sizeof(struct candidate));
+    g_autoptr(GArray) present = g_array_new(false, false, sizeof(struct present));
+    struct hoisting state = { loop, variant, candidates, present, expr_int(type_int(), 1) };
+    survey(&state, loop);
+    bool changed = false;
+    for (guint i = 0; i < candidates->len; i++) {
+        struct candidate *candidate = &g_array_index(candidates, struct candidate, i);
+        if (can_keep(loop, candidate, stores)) {
+            keep_in_register(before, loop, after, candidate);
+            changed = true;
+        }
+    }
+    return changed;
+}
+
+struct stmt *hoist_memory(struct stmt *loop, bool stores)
+{
+    enum { MAX_POINTER_DEPTH = 5 };
+    struct stmt *before = stmt_block(loop->loc), *after = stmt_block(loop->loc);
+    for (int depth = 0; depth < MAX_POINTER_DEPTH && hoist_once(before, loop, after, stores);)
+        depth++;
+    if (!before->children->len)
+        return loop;
+    struct stmt *moved = stmt_detach(loop);
+    g_ptr_array_extend(loop->children, before->children, NULL, NULL);
+    block_append(loop, moved);
+    block_append(loop, after);
+    return moved;
+}

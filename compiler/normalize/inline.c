@@ -1,0 +1,134 @@
+#include "compiler/analysis/library.h"
+#include "compiler/normalize/passes.h"
+
+static bool takes_scalars(const struct stmt *call)
+{
+    FOR_EACH(struct expr, argument, call->arguments)
+        if (argument->type->kind == TYPE_POINTER || !type_is_scalar(argument->type))
+            return false;
+    return type_is_scalar(call->value->function->type->element);
+}
+
+static void replace_stmt(struct stmt *stmt, struct stmt *replacement)
+{
+    stmt_detach(stmt);
+    block_append(stmt, replacement);
+}
+
+static struct expr *pointee_of_size(struct expr *pointer, const struct expr *bytes)
+{
+    while (pointer->kind == EXPR_CAST && pointer->operands[0]->type->kind == TYPE_POINTER)
+        pointer = pointer->operands[0];
+    struct type *type = pointer->type->element;
+    bool fits = pointer->type->kind == TYPE_POINTER &&
+                (type->kind == TYPE_INT || type->kind == TYPE_FLOAT) && type->size <= 8 &&
+                expr_is_int(bytes, type->size);
+    return fits && pointer->kind == EXPR_ADDRESS ? pointer->operands[0] : NULL;
+}
+
+/* memcpy(&bits, &a[i], sizeof bits) is bits = *(uint64_t *)&a[i]. */
+static bool lower_small_copy(struct stmt *call)
+{
+    if (call->target || call->arguments->len != 3 ||
+        !library_is_one_of(call->value->function, "memcpy"))
+        return false;
+    struct expr **arguments = (struct expr **)call->arguments->pdata;
+    struct expr *to = pointee_of_size(arguments[0], arguments[2]);
+    struct expr *from = pointee_of_size(arguments[1], arguments[2]);
+    if (!to || !from || to->kind != EXPR_VAR || !expr_root_var(from))
+        return false;
+    from = expr_deref(expr_cast(type_pointer(to->type), expr_address(from)));
+    replace_stmt(call, stmt_assign(call->loc, to, from));
+    return true;
+}
+
+static bool lower_library_call(struct stmt *call)
+{
+    const struct library_function *known = library_callee(call);
+    if (!known)
+        return false;
+    bool is_pure = known->kind == LIBRARY_PURE ||
+                   (known->kind == LIBRARY_MATH && !program_habits()->reads_errno);
+    if (!is_pure || !call->target || !takes_scalars(call))
+        return lower_small_copy(call);
+    struct expr *value = expr_call(call->value->function, (int)call->arguments->len,
+                                   (struct expr **)call->arguments->pdata);
+    replace_stmt(call, stmt_assign(call->loc, call->target, value));
+    return true;
+}
+
+static bool matches(const struct type *a, const struct type *b)
+{
+    return a == b || (a->kind == TYPE_POINTER && b->kind == TYPE_POINTER);
+}
+
+static bool can_inline(const struct stmt *call, const struct function *callee)
+{
+    if (!callee->body || !callee->summary || callee->summary->is_recursive ||
+        callee->summary->has_opaque || callee->summary->unbounded || callee->type->is_variadic ||
+        call->arguments->len != callee->parameters->len ||
+        (call->target && !matches(call->target->type, callee->type->element)))
+        return false;
+    for (guint i = 0; i < call->arguments->len; i++) {
+        const struct type *given = ((struct expr *)call->arguments->pdata[i])->type;
+        const struct type *wanted = ((struct var *)callee->parameters->pdata[i])->type;
+        if (!matches(given, wanted) && !(type_is_scalar(given) && type_is_scalar(wanted)))
+            return false;
+    }
+    return true;
+}
+
+static void lower_returns(struct stmt *stmt, struct expr *target, struct stmt *exit)
+{
+    if (stmt->kind != STMT_RETURN) {
+        FOR_EACH_STMT(child, stmt)
+            lower_returns(child, target, exit);
+        return;
+    }
+    struct expr *value = stmt_detach(stmt)->value;
+    if (target && value)
+        block_append(stmt, stmt_assign(stmt->loc, target, value));
+    block_append(stmt, stmt_leave(stmt->loc, exit));
+}
+
+static void inline_call(struct stmt *block, const struct function *callee)
+{
+    struct stmt *call = stmt_detach(block);
+    g_autoptr(GHashTable) copies = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < call->arguments->len; i++) {
+        struct var *parameter = var_copy(callee->parameters->pdata[i]);
+        parameter->is_const = parameter->is_restrict = false;
+        g_hash_table_insert(copies, callee->parameters->pdata[i], parameter);
+        block_append(block, stmt_declare(call->loc, parameter));
+        block_append(block, stmt_assign(call->loc, expr_var(parameter), call->arguments->pdata[i]));
+    }
+    struct stmt *body = stmt_clone_with(callee->body, copies);
+    fold_constants(body);
+    lower_returns(body, call->target, body);
+    block_append(block, body);
+}
+
+static bool inline_within(struct stmt *block, bool in_loop, int *budget)
+{
+    bool changed = false;
+    if (block->kind == STMT_CALL && block->value->kind == EXPR_FUNCTION) {
+        struct function *callee = block->value->function;
+        if (!callee->body)
+            return lower_library_call(block);
+        int weight = can_inline(block, callee) ? stmt_weight(callee->body) : INT32_MAX;
+        /* Outside loops, a callee's own loops are planned where they stand. */
+        if (weight > *budget || (!in_loop && callee->summary->has_loop))
+            return false;
+        *budget -= weight;
+        inline_call(block, callee);
+        changed = true;
+    }
+    FOR_EACH_STMT(child, block)
+        changed |= inline_within(child, in_loop || stmt_is_loop(block), budget);
+    return changed;
+}
+
+bool inline_calls(struct stmt *block, int *budget)
+{
+    return inline_within(block, false, budget);
+}

@@ -1,0 +1,104 @@
+#include "compiler/normalize/passes.h"
+
+enum { INLINE_BUDGET = 12000, MAX_ROUNDS = 6 };
+
+/* Each step can make room for the others: a pointer that becomes known names a function to inline
+ * or a record to split, whose fields then hold more pointers. */
+static void expose(struct stmt *block, GHashTable *live_after)
+{
+    int budget = INLINE_BUDGET;
+    inline_calls(block, &budget);
+    for (int round = 0; round < MAX_ROUNDS; round++) {
+        tidy_blocks(block);
+        propagate_values(block);
+        shrink_lifetimes(block, live_after);
+        bool inlined = inline_calls(block, &budget);
+        if (!split_records(block) && !inlined)
+            break;
+    }
+}
+
+static void hoist_outermost(struct stmt *stmt)
+{
+    if (stmt_is_loop(stmt))
+        hoist_memory(stmt, true);
+    else
+        FOR_EACH_STMT(child, stmt)
+            hoist_outermost(child);
+}
+
+void normalize_inner_loads(struct stmt *tree)
+{
+    if (stmt_is_loop(tree))
+        tree = hoist_memory(tree, true);
+    FOR_EACH_STMT(child, tree)
+        normalize_inner_loads(child);
+}
+
+static bool is_exact_cast(struct expr *expr, G_GNUC_UNUSED void *data)
+{
+    return expr->kind == EXPR_CAST && expr->value;
+}
+
+/* Counting leaves subscripts like (long)((int)(n - 1 - k) * 8 + j), in which clang sees no stride.
+ */
+static struct expr *simplify_subscript(struct expr *expr, void *data)
+{
+    if (expr->kind != EXPR_INDEX || !expr_any(expr->operands[1], is_exact_cast, NULL))
+        return NULL;
+    struct expr *subscript = expr_map(expr->operands[1], simplify_subscript, data);
+    return expr_index(expr_map(expr->operands[0], simplify_subscript, data),
+                      poly_to_expr(poly_from_expr(subscript, NULL), type_index()));
+}
+
+static void clean(struct stmt *block, GHashTable *live_after)
+{
+    tidy_blocks(block);
+    propagate_values(block);
+    shrink_lifetimes(block, live_after);
+    note_ranges(block);
+    stmt_map(block, simplify_subscript, NULL);
+}
+
+static bool hoist_and_clean(struct stmt *block, GHashTable *live_after)
+{
+    int weight = stmt_weight(block);
+    hoist_outermost(block);
+    if (stmt_weight(block) == weight)
+        return false;
+    clean(block, live_after);
+    return true;
+}
+
+/* Counted loops tell which loads are sure to happen, and hoisted loads let more loops count. */
+static void count_and_hoist(struct stmt *block, GHashTable *live_after)
+{
+    for (int round = 0; round < 2; round++) {
+        count_loops(block);
+        clean(block, live_after);
+        if (!hoist_and_clean(block, live_after))
+            break;
+    }
+}
+
+void normalize_inner_nests(struct stmt *block)
+{
+    if (hoist_and_clean(block, NULL))
+        count_and_hoist(block, NULL);
+}
+
+struct stmt *normalize(struct function *owner, struct stmt *site)
+{
+    g_autoptr(GHashTable) live_after = registers_live_after(owner, site);
+    struct stmt *block = stmt_block(site->loc);
+    block_append(block, stmt_clone(site));
+    fold_constants(block);
+    expose(block, live_after);
+    count_and_hoist(block, live_after);
+    return block;
+}
+
+void normalize_again(struct stmt *block)
+{
+    clean(block, NULL);
+}

@@ -1,0 +1,270 @@
+/* Merges never wait for one another: where order matters, a piece's place in the loop decides. */
+#include "compiler/plan/pieces.h"
+
+#include "compiler/analysis/summary.h"
+
+/* Private arrays are on the stack, which in a thread of the user's may be small. */
+enum { MAX_PRIVATE_BYTES = 1 << 20, MAX_PRIVATE_BYTES_IN_THREADS = 1 << 15 };
+
+static struct var *private_copy(const struct var *var)
+{
+    struct var *copy = var_copy(var);
+    copy->storage = STORAGE_LOCAL;
+    copy->has_range = copy->is_const = false;
+    copy->constant = NULL;
+    copy->initial = NULL;
+    copy->unit = NULL;
+    return copy;
+}
+
+static struct expr *own_variable(struct pieces *pieces, struct var *var, struct expr *initial)
+{
+    struct var *own = private_copy(var);
+    stmt_substitute(pieces->loop->body, var, expr_var(own));
+    block_append(pieces->start, stmt_declare(pieces->start->loc, own));
+    if (initial)
+        block_append(pieces->start, stmt_assign(pieces->start->loc, expr_var(own), initial));
+    return expr_var(own);
+}
+
+static struct expr *zero_of(struct type *type)
+{
+    return expr_cast(type, expr_int(type_int(), 0));
+}
+
+static struct expr *identity_of(enum op op, struct type *type)
+{
+    if (op == OP_MIN)
+        return expr_int(type, type->is_signed ? type_max(type) : -1);
+    return expr_int(type, op == OP_MUL ? 1 : op == OP_AND ? -1 : op == OP_MAX ? type_min(type) : 0);
+}
+
+/* Partial results may overflow where the whole does not, so they are joined modulo the width. */
+static struct stmt *join(struct srcloc loc, enum op op, struct expr *shared, struct expr *own)
+{
+    struct type *type = op == OP_MIN || op == OP_MAX
+                            ? own->type
+                            : type_integer(MAX((int)own->type->size, 4), false);
+    return stmt_assign(loc, shared, expr_binary(op, expr_cast(type, shared), expr_cast(type, own)));
+}
+
+/* A flag that is set wherever the carry is. */
+static struct expr *was_set(struct pieces *pieces, const struct carry *carry)
+{
+    struct expr *flag = block_let(pieces->start, "was_set", expr_int(type_int(), 0));
+    FOR_EACH(struct stmt, stmt, carry->stmts) {
+        struct stmt *moved = stmt_detach(stmt);
+        block_append(stmt, moved);
+        block_append(stmt, stmt_assign(stmt->loc, flag, expr_int(type_int(), 1)));
+    }
+    return flag;
+}
+
+static bool is_set_in_every_iteration(const struct pieces *pieces, const struct carry *carry)
+{
+    FOR_EACH(struct stmt, stmt, pieces->loop->body->children) {
+        if (g_ptr_array_find(carry->stmts, stmt, NULL))
+            return true;
+        if (stmt_jumps_out(stmt))
+            break;
+    }
+    return false;
+}
+
+static void merge_choice(struct pieces *pieces, const struct carry *carry, struct stmt *merges)
+{
+    struct srcloc loc = merges->loc;
+    bool is_extremum = carry->kind == CARRY_EXTREMUM;
+    bool first_wins = carry->op == OP_LT || carry->op == OP_GT;
+    struct expr *shared = expr_var(carry->var), *place = expr_var(pieces->parallel->var);
+    struct expr *holder =
+        block_let(pieces->whole, "holder", expr_int(type_index(), type_min(type_index())));
+    struct expr *wins = expr_binary(first_wins ? OP_LT : OP_GT, place, holder);
+    struct expr *flag = !is_extremum && is_set_in_every_iteration(pieces, carry)
+                            ? expr_int(type_int(), 1)
+                            : was_set(pieces, carry);
+    struct expr *own = own_variable(pieces, carry->var,
+                                    is_extremum ? block_let(pieces->whole, "initial", shared)
+                                                : zero_of(shared->type));
+    if (is_extremum) {
+        struct expr *beats =
+            expr_binary(carry->op == OP_LT || carry->op == OP_LE ? OP_LT : OP_GT, own, shared);
+        wins = expr_binary(OP_LOGICAL_OR, beats,
+                           expr_binary(OP_LOGICAL_AND, expr_binary(OP_EQ, own, shared), wins));
+    }
+    struct stmt *take = stmt_block(loc);
+    block_append(take, stmt_assign(loc, holder, place));
+    block_append(take, stmt_assign(loc, shared, own));
+    FOR_EACH(struct var, companion, carry->companions)
+        block_append(take, stmt_assign(loc, expr_var(companion),
+                                       own_variable(pieces, companion, zero_of(companion->type))));
+    block_append(merges, stmt_if(loc, expr_binary(OP_LOGICAL_AND, flag, wins), take, NULL));
+}
+
+static void merge_carry(struct pieces *pieces, const struct carry *carry, struct stmt *merges)
+{
+    if (carry->kind != CARRY_REDUCTION) {
+        merge_choice(pieces, carry, merges);
+        return;
+    }
+    struct expr *own = own_variable(pieces, carry->var, identity_of(carry->op, carry->var->type));
+    block_append(merges, join(merges->loc, carry->op, expr_var(carry->var), own));
+}
+
+static struct poly *bytes_of(const struct private_object *object)
+{
+    return poly_plus(poly_sub(object->bytes.high, object->bytes.low), 1);
+}
+
+static struct expr *first_element(struct expr *base, const struct private_object *object,
+                                  struct type *element)
+{
+    struct expr *bytes = expr_advance(expr_cast(type_pointer(type_byte()), base),
+                                      poly_to_expr(object->bytes.low, type_index()));
+    return expr_cast(type_pointer(element), bytes);
+}
+
+/* Returns the base of the piece's own array. */
+static struct expr *own_array(struct pieces *pieces, const struct private_object *object)
+{
+    struct srcloc loc = pieces->start->loc;
+    if (object->var) {
+        struct expr *own = own_variable(pieces, object->var, NULL);
+        if (object->op == OP_NONE)
+            g_ptr_array_add(pieces->scratch, own->var);
+        return expr_address(own);
+    }
+    struct var *buffer = var_new(object->base->var->name, type_array(type_byte(), -1));
+    struct stmt *declaration = stmt_declare(loc, buffer);
+    int64_t bytes;
+    if (poly_is_constant(bytes_of(object), &bytes))
+        buffer->type = type_array(type_byte(), MAX(bytes, 1));
+    else
+        declaration->value = poly_to_expr(bytes_of(object), type_index());
+    buffer->align = 64;
+    block_append(pieces->start, declaration);
+    struct expr *start = expr_address(expr_index(
+        expr_var(buffer), poly_to_expr(poly_scale(object->bytes.low, -1), type_index())));
+    struct expr *own = block_let(pieces->start, buffer->name, expr_cast(object->base->type, start));
+    pointsto_adopt(own->var, start);
+    stmt_replace(pieces->loop->body, object->base, own);
+    return own;
+}
+
+static void merge_array(struct pieces *pieces, const struct private_object *object,
+                        struct stmt *merges)
+{
+    struct srcloc loc = merges->loc;
+    struct type *element = object->element ? object->element : type_byte();
+    struct expr *at = expr_var(var_new("at", type_index()));
+    struct expr *own = expr_index(first_element(own_array(pieces, object), object, element), at);
+    struct expr *shared = expr_index(first_element(object->base, object, element), at);
+    struct expr *count =
+        expr_binary_int(OP_DIV, poly_to_expr(bytes_of(object), type_index()), element->size);
+    struct stmt *sweep =
+        stmt_for(loc, at->var, zero_of(type_index()), count, 1, stmt_assign(loc, shared, own));
+    if (object->op == OP_NONE) {
+        struct expr *is_last =
+            expr_binary(OP_EQ, expr_var(pieces->parallel->end), pieces->parallel->upper);
+        block_append(pieces->finish, stmt_if(loc, is_last, sweep, NULL));
+        return;
+    }
+    sweep->body->children->pdata[0] = stmt_assign(loc, own, zero_of(element));
+    block_append(pieces->start, stmt_clone(sweep));
+    sweep->body->children->pdata[0] = stmt_if(loc, own, join(loc, object->op, shared, own), NULL);
+    block_append(merges, sweep);
+}
+
+static bool require_room(const struct plan *plan, const struct independence *independence)
+{
+    struct poly *total = poly_constant(0);
+    FOR_EACH(struct private_object, object, independence->private_objects) {
+        if (object->var && object->var->type->size <= 0)
+            return false;
+        total = poly_add(total,
+                         object->var ? poly_constant(object->var->type->size) : bytes_of(object));
+        if (!guard_require(independence->guard,
+                           condition_nonnegative(poly_plus(bytes_of(object), -1))))
+            return false;
+    }
+    int64_t limit =
+        program_habits()->starts_threads ? MAX_PRIVATE_BYTES_IN_THREADS : MAX_PRIVATE_BYTES;
+    limit = plan->target->scratchpad_bytes ? plan->target->scratchpad_bytes : limit;
+    return guard_require(independence->guard,
+                         condition_nonnegative(poly_plus(poly_scale(total, -1), limit)));
+}
+
+/* Pieces are cut from the counter's own values where those are plain, else from 0 to the count. */
+static bool cut_range(struct pieces *pieces, struct stmt *loop, struct guard *guard)
+{
+    struct type *type = loop->var->type;
+    bool is_plain =
+        loop->step == 1 && (type_includes(type_index(), type) || loop->lower->kind == EXPR_INT);
+    struct expr *lower = expr_cast(type_int64(), loop->lower),
+                *upper = expr_cast(type_int64(), loop->upper);
+    if (!is_plain) {
+        struct expr *span =
+            expr_binary_int(OP_ADD, expr_binary(OP_SUB, upper, lower), loop->step - 1);
+        upper = expr_select(expr_binary(OP_LT, loop->lower, loop->upper),
+                            expr_binary_int(OP_DIV, span, loop->step), zero_of(type_int64()));
+    }
+    if (type_index()->size < 8 && !range_fits(range_of_expr(upper), type_index()) &&
+        !guard_require(
+            guard,
+            expr_binary(OP_EQ, expr_cast(type_int64(), expr_cast(type_index(), upper)), upper)))
+        return false;
+    pieces->parallel =
+        stmt_parallel(loop->loc, is_plain ? lower : zero_of(type_index()), upper, SCHEDULE_STATIC);
+    struct expr *first = expr_var(pieces->parallel->var), *end = expr_var(pieces->parallel->end);
+    if (!is_plain) {
+        first = expr_binary(OP_ADD, lower,
+                            expr_binary_int(OP_MUL, expr_cast(type_int64(), first), loop->step));
+        end = expr_binary(OP_ADD, lower,
+                          expr_binary_int(OP_MUL, expr_cast(type_int64(), end), loop->step));
+        end = expr_binary(OP_MIN, end, expr_cast(type_int64(), loop->upper));
+    }
+    loop->lower = expr_cast_exact(type, first);
+    loop->upper = expr_cast_exact(type, end);
+    return true;
+}
+
+bool pieces_build(struct pieces *pieces, const struct plan *plan, struct stmt *loop,
+                  struct independence *independence)
+{
+    struct srcloc loc = loop->loc;
+    *pieces = (struct pieces){ stmt_block(loc),  NULL, NULL, stmt_block(loc), stmt_block(loc), loop,
+                               g_ptr_array_new() };
+    if (!require_room(plan, independence) || !cut_range(pieces, loop, independence->guard))
+        return false;
+    pieces->parallel->origin = loop->origin;
+    pieces->start = pieces->parallel->body;
+    struct stmt *merges = stmt_block(loc);
+    FOR_EACH(struct carry, carry, independence->carries)
+        merge_carry(pieces, carry, merges);
+    FOR_EACH(struct private_object, object, independence->private_objects)
+        merge_array(pieces, object, merges);
+    block_append(pieces->start, pieces->work);
+    block_append(pieces->start, pieces->finish);
+    if (merges->children->len)
+        block_append(pieces->start, stmt_ordered(loc, merges, true));
+    block_append(pieces->whole, pieces->parallel);
+    return true;
+}
+
+void keep_shared_in_registers(struct stmt *block, GHashTable *own)
+{
+    g_autoptr(GPtrArray) vars = stmt_free_vars(block);
+    g_autoptr(GHashTable) assigned = stmt_assigned_registers(block);
+    struct stmt *inner = stmt_detach(block), *stores = stmt_block(block->loc);
+    FOR_EACH(struct var, var, vars) {
+        if (!g_hash_table_contains(assigned, var) || (own && g_hash_table_contains(own, var)))
+            continue;
+        struct var *copy = private_copy(var);
+        stmt_substitute(inner, var, expr_var(copy));
+        block_append(block, stmt_declare(block->loc, copy));
+        block_append(block, stmt_assign(block->loc, expr_var(copy), expr_var(var)));
+        block_append(stores, stmt_assign(block->loc, expr_var(var), expr_var(copy)));
+    }
+    block_append(block, inner);
+    block_append(block, stores);
+}

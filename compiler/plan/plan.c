@@ -1,0 +1,236 @@
+/* Picks the statements of the user's program that become kernels. Callers come before callees, so
+ * that a function which runs only inside parallel loops is never planned for its own sake. */
+#include "compiler/analysis/constants.h"
+#include "compiler/analysis/summary.h"
+#include "compiler/ir/print.h"
+#include "compiler/ir/verify.h"
+#include "compiler/normalize/normalize.h"
+#include "compiler/plan/strategies.h"
+#include "compiler/plan/tree.h"
+
+#include <string.h>
+
+/* In stmt_weight. Past the first, a statement is planned in parts; past the second, the serial
+ * part of a kernel is better left as the user's text. */
+enum { MAX_SITE_WEIGHT = 20000, SMALL_KERNEL_WEIGHT = 1500 };
+
+bool plan_dumps(const struct plan *plan, const char *stage)
+{
+    g_auto(GStrv) stages = g_strsplit(plan->options->dump ? plan->options->dump : "", ",", -1);
+    return g_strv_contains((const char *const *)stages, stage);
+}
+
+static void dump(const struct plan *plan, const char *stage, struct stmt *site, struct stmt *tree)
+{
+    if (plan_dumps(plan, "verify"))
+        verify_after(stage, tree);
+    if (!plan_dumps(plan, stage))
+        return;
+    fprintf(stderr, "/* %s: %s:%d */\n", stage, site->loc.file, site->loc.line);
+    stmt_dump(stderr, tree);
+}
+
+static bool has_no_spelling(struct expr *expr, G_GNUC_UNUSED void *data)
+{
+    return expr->kind == EXPR_VAR && expr->var->storage == STORAGE_LOCAL && !expr->var->spelling;
+}
+
+bool can_be_site(struct stmt *stmt, const struct function *owner)
+{
+    if (!stmt->text_end || stmt_contains_kind(stmt, STMT_OPAQUE) ||
+        (stmt != owner->body && stmt_jumps_out(stmt)))
+        return false;
+    g_autoptr(GPtrArray) vars = stmt_free_vars(stmt);
+    FOR_EACH(struct var, var, vars)
+        if (has_no_spelling(expr_var(var), NULL))
+            return false;
+    return true;
+}
+
+/* The loop of a block that stands for a `for`, `while` or `do` statement. */
+static struct stmt *loop_of(const struct stmt *stmt)
+{
+    FOR_EACH_STMT(child, stmt)
+        if (child->origin && child->loc.line == stmt->loc.line &&
+            child->loc.column == stmt->loc.column)
+            return child;
+    return NULL;
+}
+
+static bool is_heavy(struct stmt *stmt, G_GNUC_UNUSED void *data)
+{
+    if (stmt->kind != STMT_CALL)
+        return stmt_is_loop(stmt);
+    struct summary summary = summary_of_call(stmt);
+    return !summary.unbounded && summary.has_loop;
+}
+
+static bool may_hold_tasks(const struct stmt *stmt)
+{
+    int heavy = 0;
+    FOR_EACH_STMT(child, stmt)
+        heavy += stmt->kind == STMT_BLOCK && stmt_any(child, is_heavy, NULL);
+    return heavy > 1;
+}
+
+/* Short runs are left to the user's text, which costs no call. */
+static struct expr *worthwhile_test(const struct plan *plan, struct estimate work, struct gain gain)
+{
+    enum { LEAST_VECTOR_CYCLES = 200 };
+    if (!work.varying || work.is_guess || plan->options->force ||
+        expr_any(work.varying, has_no_spelling, NULL))
+        return NULL;
+    double least = gain.vectors > 0 ? LEAST_VECTOR_CYCLES : least_shared_cycles(plan);
+    return expr_binary(OP_GE, estimate_expr(work), cost_constant(least));
+}
+
+static bool note_needed(struct expr *expr, G_GNUC_UNUSED void *data)
+{
+    if (expr->kind == EXPR_FUNCTION && expr->function->summary)
+        expr->function->summary->is_needed = true;
+    return false;
+}
+
+static void note_serial_calls(struct stmt *stmt)
+{
+    stmt_any_own(stmt, note_needed, NULL);
+    if (stmt->kind != STMT_PARALLEL)
+        FOR_EACH_STMT(child, stmt)
+            note_serial_calls(child);
+}
+
+static bool has_claim(struct stmt *stmt, G_GNUC_UNUSED void *data)
+{
+    return stmt->claim == CLAIM_PARALLEL;
+}
+
+/* The share of the site's time that now runs on several cores, or -1 if it is no kernel. */
+static double try_site(struct plan *plan, struct function *owner, struct stmt *site,
+                       bool *is_settled)
+{
+    struct stmt *body = normalize(owner, site);
+    dump(plan, "normal", site, body);
+    struct estimate work = cost_estimate(body);
+    double cycles = MAX(cost_of_stmt(body), 1);
+    int weight = stmt_weight(body);
+    bool is_claimed = stmt_any(body, has_claim, NULL);
+    struct gain gain = loop_of(site) ? plan_tree(plan, body) : plan_across_statements(plan, body);
+    double improved = MAX(gain.threads, gain.vectors);
+    *is_settled = loop_of(site) && improved == 0;
+    if (improved == 0 || (improved < 0.5 * cycles && weight > SMALL_KERNEL_WEIGHT))
+        return -1;
+    dump(plan, "plan", site, body);
+    struct kernel kernel = { (int)plan->kernels->len, owner, site, body,
+                             is_claimed ? NULL : worthwhile_test(plan, work, gain) };
+    g_ptr_array_add(plan->kernels, arena_copy(&kernel, sizeof kernel));
+    note_serial_calls(body);
+    return MIN(gain.threads / cycles, 1);
+}
+
+static bool is_opaque(struct stmt *stmt, void *line)
+{
+    *(int *)line = stmt->loc.line;
+    return stmt->kind == STMT_OPAQUE;
+}
+
+static void explain_unplanned(struct stmt *site)
+{
+    struct stmt *loop = loop_of(site);
+    int line;
+    if (!loop)
+        return;
+    if (stmt_any(site, is_opaque, &line))
+        note_serial(loop,
+                    arena_printf("line %d holds C that Weft does not analyse, such as a volatile "
+                                 "access, asm or a goto",
+                                 line),
+                    NULL);
+    else if (stmt_jumps_out(site))
+        note_serial(loop, "it may end early, by a return or a goto",
+                    "let it run to the end, and note the first match in a variable");
+    else if (stmt_weight(site) > MAX_SITE_WEIGHT)
+        note_serial(loop, "it is too large to analyse as a whole", NULL);
+}
+
+/* Gives the cycles of the statement that run on several cores. */
+static double plan_source(struct plan *plan, struct function *owner, struct stmt *stmt)
+{
+    if ((loop_of(stmt) || may_hold_tasks(stmt)) && stmt_weight(stmt) <= MAX_SITE_WEIGHT &&
+        can_be_site(stmt, owner)) {
+        bool is_settled;
+        double share = try_site(plan, owner, stmt, &is_settled);
+        if (share >= 0)
+            return share * cost_of_stmt(stmt);
+        if (is_settled) {
+            note_serial_calls(stmt);
+            return 0;
+        }
+    }
+    explain_unplanned(stmt);
+    stmt_any_own(stmt, note_needed, NULL);
+    double cycles = 0;
+    if (stmt->kind == STMT_CALL && stmt->value->kind == EXPR_FUNCTION &&
+        stmt->value->function->body)
+        cycles = plan_function(plan, stmt->value->function) * cost_of_stmt(stmt);
+    FOR_EACH_STMT(child, stmt)
+        cycles += plan_source(plan, owner, child);
+    return stmt_is_loop(stmt) ? cycles * cost_trips(stmt) : cycles;
+}
+
+double plan_function(struct plan *plan, struct function *function)
+{
+    struct summary *summary = function->summary;
+    if (!summary->is_planned) {
+        summary->is_planned = true;
+        double cycles = plan_source(plan, function, function->body);
+        summary->parallel_share = cycles / MAX(cost_of_stmt(function->body), 1);
+    }
+    return summary->parallel_share;
+}
+
+static bool is_entered_from_outside(struct function *function)
+{
+    return function->escapes || function->summary->is_needed;
+}
+
+struct plan *plan_new(struct program *program, const struct target *target,
+                      const struct plan_options *options)
+{
+    struct plan *plan = NEW(struct plan);
+    *plan = (struct plan){ program,      target,       options,     g_ptr_array_new(),
+                           json_array(), json_array(), json_array() };
+    return plan;
+}
+
+struct plan *plan_program(struct program *program, const struct target *target,
+                          const struct plan_options *options)
+{
+    struct plan *plan = plan_new(program, target, options);
+    pointsto_solve(program);
+    summaries_compute(program);
+    constants_find(program);
+    cost_survey(program);
+    FOR_EACH(struct var, var, program->statics) {
+        for (guint i = 0; var->initial && i < var->initial->len; i++)
+            expr_any(g_array_index(var->initial, struct initial_value, i).value, note_needed, NULL);
+        for (guint i = 0; var->mentions && i < var->mentions->len; i++)
+            note_needed(var->mentions->pdata[i], NULL);
+    }
+    for (bool again = true; again;) {
+        again = false;
+        for (guint i = program->functions->len; i-- > 0;) {
+            struct function *function = program->functions->pdata[i];
+            if (function->body && !function->summary->is_planned &&
+                is_entered_from_outside(function)) {
+                plan_function(plan, function);
+                again = true;
+            }
+        }
+    }
+    FOR_EACH(struct function, function, program->functions)
+        if (function->body)
+            note_loops_inside(function->body, function->summary->is_planned
+                                                  ? "it stands in code that Weft leaves as it is"
+                                                  : "it runs only inside parallel loops, or never");
+    return plan;
+}

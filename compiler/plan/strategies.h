@@ -1,0 +1,34 @@
+/* The ways to run code in normal form faster. Each changes its statement in place, and gives false
+ * if it left it alone. */
+#pragma once
+
+#include "compiler/analysis/dependence.h"
+#include "compiler/plan/cost.h"
+
+/* Runs the iterations of an independent loop on all cores. */
+bool plan_threads(struct plan *plan, struct stmt *loop, struct independence *independence);
+
+/* For a loop with a part that must stay in order: runs the rest on all cores, between ordered
+ * stages. */
+bool plan_stages(struct plan *plan, struct stmt *loop);
+
+/* Runs independent statements of a block side by side. `is_parallel` says which statements keep
+ * all cores busy by themselves. */
+bool plan_tasks(struct plan *plan, struct stmt *block, bool (*is_parallel)(struct stmt *, void *),
+                void *data);
+
+/* For one core's work: keeps loads in registers and vectorizes. True if that should gain. */
+bool plan_one_core(struct plan *plan, struct stmt *block);
+
+/* Whether the work is, or may be at run time, enough to share. */
+bool is_worth_sharing(const struct plan *plan, struct estimate work);
+double least_shared_cycles(const struct plan *plan);
+
+/* The last step for a new parallel statement. False if the target cannot run it. */
+bool plan_for_target(struct plan *plan, struct stmt *parallel);
+
+/* Verdicts for the report. A loop keeps the first reason that it is given. */
+void note_serial(const struct stmt *loop, const char *reason, const char *advice);
+void note_parallel(const struct stmt *loop, const struct independence *independence);
+/* Gives every loop of the tree that has no verdict this one. */
+void note_loops_inside(struct stmt *tree, const char *reason);

@@ -1,0 +1,135 @@
+#include "compiler/lanes/lanes.h"
+#include "compiler/normalize/normalize.h"
+#include "compiler/plan/pieces.h"
+#include "compiler/plan/strategies.h"
+
+double least_shared_cycles(const struct plan *plan)
+{
+    return plan->options->force ? 0 : 4 * plan->target->fork_join_cycles;
+}
+
+bool is_worth_sharing(const struct plan *plan, struct estimate work)
+{
+    enum { GUESS_MARGIN = 8 };
+    return work.varying ||
+           work.fixed * (work.is_guess ? GUESS_MARGIN : 1) >= least_shared_cycles(plan);
+}
+
+bool plan_one_core(struct plan *plan, struct stmt *block)
+{
+    if (plan->target->scratchpad_bytes)
+        return false;
+    normalize_inner_loads(block);
+    return lanes_plan(plan, block);
+}
+
+bool plan_for_target(struct plan *plan, struct stmt *parallel)
+{
+    (void)parallel;
+    return !plan->target->scratchpad_bytes;
+}
+
+static bool is_uneven(struct stmt *stmt, void *region)
+{
+    if (stmt->kind == STMT_FOR) {
+        struct poly *span = poly_sub(poly_modular(stmt->upper), poly_modular(stmt->lower));
+        return !span || !region_is_invariant(region, poly_to_expr(span, type_int64())) ||
+               stmt_jumps_out(stmt->body);
+    }
+    return stmt->kind == STMT_WHILE || stmt->kind == STMT_CALL ||
+           (stmt->kind == STMT_IF && stmt_contains_loop(stmt));
+}
+
+static void choose_schedule(const struct plan *plan, struct stmt *parallel, struct stmt *loop,
+                            const struct independence *independence)
+{
+    enum { LINE_OF_ITERATIONS = 64, HEAVY_CYCLES = 20000 };
+    double each = cost_of_stmt(loop->body), trips = cost_trips(loop);
+    g_autoptr(Region) region = region_new(loop);
+    /* Heavy iterations gain more from balance than from finding their data in the same cache. */
+    bool balances = stmt_any(loop->body, is_uneven, region) || each > HEAVY_CYCLES * 10;
+    FOR_EACH(struct private_object, object, independence->private_objects)
+        balances &= object->op == OP_NONE;
+    parallel->schedule = balances ? SCHEDULE_GUIDED : SCHEDULE_STATIC;
+    /* Whole vectors and whole cache lines to each piece. */
+    int64_t grain = LINE_OF_ITERATIONS;
+    while (grain > 1 && !plan->options->force && (double)grain * 4 * plan->target->cores > trips)
+        grain /= 2;
+    if (plan->options->force ||
+        (stmt_contains_loop(loop->body) &&
+         !poly_is_constant(poly_sub(poly_modular(loop->upper), poly_modular(loop->lower)), NULL)))
+        grain = 1;
+    while (grain > 16 && each * (double)grain > HEAVY_CYCLES && balances)
+        grain /= 2;
+    parallel->grain = expr_int(type_index(), each > HEAVY_CYCLES * 10 ? 1 : grain);
+}
+
+/* Checks that walk memory, and private histograms, are paid for before any work is shared. */
+static bool require_enough_work(const struct plan *plan, struct independence *independence,
+                                struct estimate work)
+{
+    enum { CYCLES_FOR_EACH_SPAN = 120 };
+    struct guard *guard = independence->guard;
+    struct poly *overhead = poly_constant(0);
+    FOR_EACH(GPtrArray, check, guard->checks)
+        FOR_EACH(struct spans, spans, check)
+            if (spans->counter) {
+                struct poly *span =
+                    poly_sub(poly_modular(spans->upper), poly_modular(spans->lower));
+                overhead = poly_add(overhead,
+                                    poly_scale(span, MAX(CYCLES_FOR_EACH_SPAN / spans->step, 1)));
+            }
+    FOR_EACH(struct private_object, object, independence->private_objects)
+        if (object->op != OP_NONE)
+            overhead =
+                poly_add(overhead, poly_scale(poly_sub(object->bytes.high, object->bytes.low),
+                                              plan->target->cores));
+    int64_t fixed;
+    if (plan->options->force || !overhead || (poly_is_constant(overhead, &fixed) && fixed == 0))
+        return overhead;
+    if (!work.varying && poly_is_constant(overhead, &fixed))
+        return work.fixed > (double)fixed;
+    struct expr *least = expr_cast(
+        type_float(8),
+        poly_to_expr(poly_plus(overhead, (int64_t)least_shared_cycles(plan)), type_int64()));
+    return guard_require(guard, expr_binary(OP_GT, estimate_expr(work), least));
+}
+
+bool plan_threads(struct plan *plan, struct stmt *loop, struct independence *independence)
+{
+    struct estimate work = cost_estimate(loop);
+    bool is_claimed = loop->claim == CLAIM_PARALLEL;
+    if (!is_claimed && (!is_worth_sharing(plan, work) || cost_trips(loop) < 2)) {
+        note_serial(loop,
+                    "its iterations are independent, but too little work to share between cores",
+                    NULL);
+        return false;
+    }
+    if (!is_claimed && !require_enough_work(plan, independence, work)) {
+        note_serial(loop, "checking or merging its iterations would cost more than it saves", NULL);
+        return false;
+    }
+    struct stmt *plain = stmt_clone(loop), *place = loop;
+    struct stmt shape = { 0 };
+    choose_schedule(plan, &shape, loop, independence);
+    loop = stmt_detach(place);
+    struct pieces pieces;
+    bool is_built = pieces_build(&pieces, plan, loop, independence);
+    if (is_built) {
+        pieces.parallel->schedule = shape.schedule;
+        pieces.parallel->grain = shape.grain;
+        pieces.parallel->cycles = is_claimed ? NULL : estimate_expr(work);
+        block_append(pieces.work, loop);
+        plan_one_core(plan, pieces.work);
+    } else {
+        note_serial(loop, "the arrays that each core would need to itself are too large", NULL);
+    }
+    if (!is_built || !plan_for_target(plan, pieces.parallel)) {
+        *place = *plain;
+        stmt_redirect_jumps(place, plain, place);
+        return false;
+    }
+    note_parallel(plain, independence);
+    block_append(place, guard_wrap(independence->guard, pieces.whole, plain));
+    return true;
+}

@@ -1,0 +1,158 @@
+#include "compiler/plan/tree.h"
+
+#include "compiler/affine/affine.h"
+#include "compiler/analysis/summary.h"
+#include "compiler/normalize/normalize.h"
+#include "compiler/plan/strategies.h"
+
+static struct gain gain_sum(struct gain a, struct gain b)
+{
+    return (struct gain){ a.threads + b.threads, a.vectors + b.vectors };
+}
+
+static struct gain gain_times(struct gain gain, double factor)
+{
+    return (struct gain){ gain.threads * factor, gain.vectors * factor };
+}
+
+static bool has_claim(struct stmt *stmt, G_GNUC_UNUSED void *data)
+{
+    return stmt->claim != CLAIM_NONE;
+}
+
+static bool note_restructured(struct stmt *stmt, G_GNUC_UNUSED void *data)
+{
+    note_serial(stmt, "it is a part of a nest that is scheduled as a whole", NULL);
+    return false;
+}
+
+static bool try_affine(struct plan *plan, struct stmt *stmt)
+{
+    if (plan->target->scratchpad_bytes || !affine_accepts(stmt) || stmt_any(stmt, has_claim, NULL))
+        return false;
+    struct stmt *block = stmt_block(stmt->loc);
+    block_append(block, stmt);
+    struct stmt *faster = affine_plan(plan, block);
+    if (!faster)
+        return false;
+    stmt_any(stmt, note_restructured, NULL);
+    struct stmt *moved = stmt_detach(stmt);
+    g_assert(!stmt_contains(faster, stmt) && moved);
+    block_append(stmt, faster);
+    return true;
+}
+
+static void explain_while(const struct stmt *loop)
+{
+    note_serial(loop, "the number of its iterations is not known when it starts",
+                "count up to a bound that the loop does not change");
+}
+
+/* A few uneven iterations leave cores idle, where a loop inside could use them all. */
+static bool is_too_short(const struct plan *plan, struct stmt *loop)
+{
+    int64_t span, cores = MAX(plan->target->cores, 1);
+    if (!poly_is_constant(poly_sub(poly_modular(loop->upper), poly_modular(loop->lower)), &span))
+        return false;
+    int64_t trips = (span + loop->step - 1) / loop->step, rounds = (trips + cores - 1) / cores;
+    return 10 * trips < 9 * rounds * cores && stmt_contains_loop(loop->body);
+}
+
+static struct gain plan_inside(struct plan *plan, struct stmt *loop)
+{
+    if (!stmt_contains_loop(loop->body) && !stmt_contains_kind(loop->body, STMT_CALL))
+        return (struct gain){ 0 };
+    double trips = MAX(cost_trips(loop), 1);
+    normalize_inner_nests(loop->body);
+    return gain_times(plan_tree(plan, loop->body), trips);
+}
+
+static struct gain plan_loop(struct plan *plan, struct stmt *loop)
+{
+    double cycles = MAX(cost_of_stmt(loop), 1);
+    if (loop->kind == STMT_WHILE) {
+        explain_while(loop);
+    } else if (loop->claim == CLAIM_SERIAL) {
+        note_serial(loop, "#pragma weft serial asks for that", NULL);
+        return plan_inside(plan, loop);
+    } else {
+        if (try_affine(plan, loop))
+            return stmt_contains_kind(loop, STMT_PARALLEL) ? (struct gain){ cycles, cycles }
+                                                           : (struct gain){ 0, cycles };
+        struct independence *independence = dependence_test(loop);
+        if (independence->holds && is_too_short(plan, loop)) {
+            struct stmt *trial = stmt_clone(loop);
+            struct gain inside = plan_inside(plan, trial);
+            if (inside.threads > 0.9 * cycles &&
+                cycles > 50 * cost_trips(loop) * least_shared_cycles(plan)) {
+                note_serial(
+                    loop,
+                    "it has too few iterations for the cores; loops inside it run in parallel",
+                    NULL);
+                loop->body = trial->body;
+                stmt_substitute(loop->body, trial->var, expr_var(loop->var));
+                return inside;
+            }
+        }
+        if (independence->holds ? plan_threads(plan, loop, independence) : plan_stages(plan, loop))
+            return (struct gain){ cycles, 0 };
+        note_serial(loop, independence->reason, independence->advice);
+    }
+    struct stmt *plain = stmt_clone(loop);
+    struct gain inside = plan_inside(plan, loop);
+    if (inside.threads > 0)
+        return inside;
+    /* No threads inside, so the vectorizer may choose among all the loops of the nest. */
+    struct stmt *block = stmt_block(loop->loc);
+    block_append(block, plain);
+    if (inside.vectors > 0.9 * cycles || !plan_one_core(plan, block))
+        return inside;
+    stmt_detach(loop);
+    block_append(loop, block);
+    return (struct gain){ 0, cycles };
+}
+
+static bool has_parallel_callee(struct stmt *stmt, void *plan)
+{
+    return stmt->kind == STMT_CALL && stmt->value->kind == EXPR_FUNCTION &&
+           stmt->value->function->body && plan_function(plan, stmt->value->function) > 0.5;
+}
+
+static bool has_independent_loop(struct stmt *stmt, void *plan)
+{
+    return stmt->kind == STMT_FOR && is_worth_sharing(plan, cost_estimate(stmt)) &&
+           dependence_test(stmt)->holds;
+}
+
+static bool is_parallel(struct stmt *stmt, void *plan)
+{
+    return stmt_any(stmt, has_parallel_callee, plan) || stmt_any(stmt, has_independent_loop, plan);
+}
+
+static struct gain plan_children(struct plan *plan, struct stmt *tree)
+{
+    struct gain gain = { 0 };
+    FOR_EACH_STMT(child, tree)
+        gain = gain_sum(gain, plan_tree(plan, child));
+    return tree->kind == STMT_IF ? gain_times(gain, 0.6) : gain;
+}
+
+struct gain plan_across_statements(struct plan *plan, struct stmt *block)
+{
+    double cycles = cost_of_stmt(block);
+    if (!plan_tasks(plan, block, is_parallel, plan))
+        return (struct gain){ 0 };
+    plan_children(plan, block);
+    return (struct gain){ cycles, 0 };
+}
+
+struct gain plan_tree(struct plan *plan, struct stmt *tree)
+{
+    if (stmt_is_loop(tree))
+        return plan_loop(plan, tree);
+    if (tree->kind == STMT_PARALLEL)
+        return (struct gain){ 0 };
+    struct gain across =
+        tree->kind == STMT_BLOCK ? plan_across_statements(plan, tree) : (struct gain){ 0 };
+    return across.threads > 0 ? across : plan_children(plan, tree);
+}

@@ -1,0 +1,18 @@
+/* Chooses among the strategies for a tree in normal form, from the outside in. */
+#pragma once
+
+#include "compiler/plan/plan.h"
+
+/* Estimated serial cycles of the parts that were made faster. */
+struct gain {
+    double threads, vectors;
+};
+
+struct gain plan_tree(struct plan *plan, struct stmt *tree);
+
+/* Only what needs the block as a whole: its nests taken together, or its statements as tasks. If
+ * either is found, the rest of the block is planned too. */
+struct gain plan_across_statements(struct plan *plan, struct stmt *block);
+
+/* Plans a function, once. Gives the share of its time that runs on several cores. */
+double plan_function(struct plan *plan, struct function *function);

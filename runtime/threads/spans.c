@@ -1,0 +1,111 @@
+/* The run-time test behind row pointers and index arrays: do these ranges of memory overlap? */
+#include "weft.h"
+
+#include <errno.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+struct span {
+    int64_t first, last, owner;
+    int is_write;
+};
+
+struct spans {
+    struct span *items;
+    size_t count, room;
+    int failed, unsorted;
+    int saved_errno;
+};
+
+void *weft_spans_new(void)
+{
+    int saved_errno = errno;
+    struct spans *spans = calloc(1, sizeof *spans);
+    if (spans)
+        spans->saved_errno = saved_errno;
+    else
+        errno = saved_errno;
+    return spans;
+}
+
+int weft_spans_can_read(void *list, const void *table, weft_counter bytes)
+{
+    struct spans *spans = list;
+    uintptr_t page = (uintptr_t)sysconf(_SC_PAGESIZE), start = (uintptr_t)table & ~(page - 1);
+    if (spans && bytes > 0 &&
+        msync((void *)start, (uintptr_t)table - start + (size_t)bytes, MS_ASYNC))
+        spans->failed = 1;
+    return spans && !spans->failed;
+}
+
+void weft_spans_add(void *list, weft_counter first, weft_counter last, weft_counter owner,
+                    int is_write)
+{
+    struct spans *spans = list;
+    if (!spans || spans->failed || last < first)
+        return;
+    if (spans->count == spans->room) {
+        spans->room = 2 * spans->room + 1024;
+        struct span *grown = realloc(spans->items, spans->room * sizeof *grown);
+        if (!grown) {
+            spans->failed = 1;
+            return;
+        }
+        spans->items = grown;
+    }
+    spans->unsorted |= spans->count > 0 && first < spans->items[spans->count - 1].first;
+    spans->items[spans->count++] = (struct span){ first, last, owner, is_write };
+}
+
+static int compare_starts(const void *left, const void *right)
+{
+    const struct span *a = left, *b = right;
+    return (a->first > b->first) - (a->first < b->first);
+}
+
+/* How far the spans so far reach: the furthest, and the furthest of any other owner. */
+struct reach {
+    int64_t last, owner, runner_up;
+};
+
+static int reaches(const struct reach *reach, const struct span *span)
+{
+    return (reach->owner == span->owner ? reach->runner_up : reach->last) >= span->first;
+}
+
+static void extend(struct reach *reach, const struct span *span)
+{
+    if (span->last > reach->last) {
+        if (span->owner != reach->owner)
+            reach->runner_up = reach->last;
+        reach->last = span->last;
+        reach->owner = span->owner;
+    } else if (span->owner != reach->owner && span->last > reach->runner_up) {
+        reach->runner_up = span->last;
+    }
+}
+
+int weft_spans_finish(void *list)
+{
+    struct spans *spans = list;
+    if (!spans)
+        return 0;
+    int apart = !spans->failed;
+    if (apart && spans->unsorted)
+        qsort(spans->items, spans->count, sizeof *spans->items, compare_starts);
+    struct reach any = { INT64_MIN, 0, INT64_MIN }, written = any;
+    for (size_t i = 0; apart && i < spans->count; i++) {
+        const struct span *span = &spans->items[i];
+        apart = !reaches(span->is_write ? &any : &written, span);
+        extend(&any, span);
+        if (span->is_write)
+            extend(&written, span);
+    }
+    int saved_errno = spans->saved_errno;
+    free(spans->items);
+    free(spans);
+    errno = saved_errno;
+    return apart;
+}
