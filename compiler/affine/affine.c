@@ -2,6 +2,7 @@
 #include "compiler/affine/affine.h"
 
 #include "compiler/affine/strategy.h"
+#include "compiler/ir/print.h"
 
 /* In order of preference. */
 static strategy *const strategies[] = { contraction_plan, NULL };
@@ -49,6 +50,21 @@ static void report(GArray *notes)
     }
 }
 
+/* For --dump=affine: the statements as a strategy left them. */
+static void dump(const struct model *model, const char *outcome)
+{
+    const char *error = isl_ctx_last_error_msg(model->isl);
+    g_printerr("/* affine: %s:%d: %s%s%s */\n", model->tree->loc.file, model->tree->loc.line,
+               outcome, error ? ": " : "", error ? error : "");
+    FOR_EACH(struct statement, statement, model->statements) {
+        g_autofree char *domain = isl_set_to_str(statement->domain);
+        g_printerr("%s\n    ", domain ? domain : "?");
+        if (statement->condition)
+            g_printerr("if (%s) ", expr_text(statement->condition));
+        g_printerr("%s = %s;\n", expr_text(statement->target), expr_text(statement->value));
+    }
+}
+
 struct stmt *affine_plan(struct plan *plan, struct stmt *block)
 {
     for (strategy *const *attempt = strategies; *attempt; attempt++) {
@@ -57,7 +73,10 @@ struct stmt *affine_plan(struct plan *plan, struct stmt *block)
             return NULL;
         g_autoptr(GArray) notes = g_array_new(FALSE, FALSE, sizeof(struct note));
         struct rewrite rewrite = { .notes = notes };
-        if (!(*attempt)(plan, model, &rewrite) || model_failed(model))
+        bool is_planned = (*attempt)(plan, model, &rewrite) && !model_failed(model);
+        if (plan_dumps(plan, "affine"))
+            dump(model, is_planned ? "planned" : model_failed(model) ? "failed" : "passed");
+        if (!is_planned)
             continue;
         if (rewrite.worthwhile && !plan->options->force) {
             if (expr_is_int(rewrite.worthwhile, 0))

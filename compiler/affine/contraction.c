@@ -29,6 +29,7 @@ enum {
     MIN_CYCLES = 20000, /* below this, at run time, the original code runs */
     MIN_RUN_TIME_EXTENT = 4,
     MAX_JAMMED_CYCLES = 12, /* costlier terms gain nothing from overlapping their sums */
+    MIN_STRIPS = 8,         /* with fewer, too much of the work is in the panels */
     MAX_CONVEX_PARTS = 2,
     MAX_KERNELS = 12, /* bounds the size of the code, and the time to compile it */
     MAX_EXPANDED_BYTES = 2 << 20,
@@ -38,7 +39,7 @@ static void plan_group(const struct site *site, GPtrArray *group);
 
 bool statement_is_update(const struct statement *statement)
 {
-    return statement_find_read(statement, statement->target) != NULL;
+    return statement->condition || statement_find_read(statement, statement->target);
 }
 
 bool piece_sums_along(struct piece *piece, int level)
@@ -125,6 +126,24 @@ static struct piece *heaviest(GPtrArray *group)
         }
     }
     return best;
+}
+
+/* Of the dims that take several values; the depth if there is none. */
+static int outermost_level(struct piece *piece)
+{
+    int level = 0;
+    while (level < piece->statement->depth && piece_extent(piece, level) == 1)
+        level++;
+    return level;
+}
+
+/* The same; -1 if there is none. */
+static int innermost_level(struct piece *piece)
+{
+    int level = piece->statement->depth - 1;
+    while (level >= 0 && piece_extent(piece, level) == 1)
+        level--;
+    return level;
 }
 
 /* Cutting along an axis */
@@ -261,6 +280,18 @@ static bool find_parallel_axis(struct model *model, GPtrArray *group, struct pie
     return false;
 }
 
+/* A loop that only repeats the sums inside it, such as a time loop, stays outermost. */
+static bool try_repetition(const struct site *site, GPtrArray *group, struct piece *main)
+{
+    int level = outermost_level(main);
+    if (level == main->statement->depth || piece_sum_length(main) == piece_extent(main, level))
+        return false;
+    FOR_EACH(struct reference, reference, main->statement->references)
+        if (reference_follows(reference, main->statement->dims[level]))
+            return false;
+    return try_each_value(site, group, main, level);
+}
+
 /* Products */
 
 static bool try_product(const struct site *site, GPtrArray *group, struct piece *main)
@@ -359,7 +390,8 @@ static bool try_shrinking(const struct site *site, GPtrArray *group, const struc
             if (extent > 1 && largest->dims > 2)
                 return try_each_value(site, group, user, level);
             while (!parallel && size > 2 * INNER_BLOCK &&
-                   total_bytes / (double)extent * (double)size > MAX_EXPANDED_BYTES)
+                   (size * MIN_STRIPS > extent ||
+                    total_bytes / (double)extent * (double)size > MAX_EXPANDED_BYTES))
                 size /= 2;
             struct axis axis;
             if ((extent <= size && !user->is_unbounded[level]) ||
@@ -479,14 +511,6 @@ static bool try_threads(const struct site *site, GPtrArray *group, struct piece 
     return true;
 }
 
-static int innermost_level(struct piece *piece)
-{
-    int level = piece->statement->depth - 1;
-    while (level >= 0 && piece_extent(piece, level) == 1)
-        level--;
-    return level;
-}
-
 static void sweep(const struct site *site, GPtrArray *group, struct piece *main, int lane_level,
                   const struct axis *axis, int lanes)
 {
@@ -568,9 +592,7 @@ static bool inner_loop_is_free(const struct site *site, struct piece *main, int 
  * ties the innermost, that is split off. */
 static bool try_loop(const struct site *site, GPtrArray *group, struct piece *main)
 {
-    int level = 0, innermost = innermost_level(main);
-    while (level < innermost && piece_extent(main, level) == 1)
-        level++;
+    int level = outermost_level(main), innermost = innermost_level(main);
     bool is_small_chain = innermost >= 0 && piece_sums_along(main, innermost) &&
                           piece_volume(main) <= (double)INNER_BLOCK * INNER_BLOCK * INNER_BLOCK;
     if (level >= innermost || is_small_chain)
@@ -594,8 +616,9 @@ static void plan_cluster(const struct site *outer, GPtrArray *group)
 
     struct piece *main = heaviest(group);
     struct axis axis;
-    if (try_product(&site, group, main) || try_expansion(&site, group, main) ||
-        try_blocking(&site, group, main, OUTER_BLOCK) || try_threads(&site, group, main))
+    if (try_repetition(&site, group, main) || try_product(&site, group, main) ||
+        try_expansion(&site, group, main) || try_blocking(&site, group, main, OUTER_BLOCK) ||
+        try_threads(&site, group, main))
         return;
     bool has_lanes = find_parallel_axis(model, group, main, 2, &axis);
     if (try_blocking(&site, group, main, has_lanes ? INNER_BLOCK : SERIAL_BLOCK))
@@ -648,10 +671,22 @@ static bool has_nested_update(const struct model *model)
     return false;
 }
 
+static bool reads_beside_target(const struct statement *statement)
+{
+    FOR_EACH(struct reference, read, statement->reads)
+        if (read->array == statement->write->array && read->lvalue != statement->target)
+            return true;
+    return false;
+}
+
+/* A long sum; or an update in place, such as one step of an elimination, whose loops only the exact
+ * dependences can free. */
 static bool is_worth_planning(const struct planner *planner, struct piece *main)
 {
-    return main && main->statement->depth >= 2 && piece_sum_length(main) >= MIN_SUM_LENGTH &&
-           (planner->force || piece_volume(main) >= MIN_VOLUME);
+    if (!main || main->statement->depth < 2 || (!planner->force && piece_volume(main) < MIN_VOLUME))
+        return false;
+    return piece_sum_length(main) >= MIN_SUM_LENGTH ||
+           (statement_is_update(main->statement) && reads_beside_target(main->statement));
 }
 
 /* Enough work, and no dim so short that a kernel would be mostly padding. */

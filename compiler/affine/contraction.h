@@ -22,7 +22,7 @@ struct site {
     bool in_parallel;
 };
 
-/* Whether the statement reads its own target. */
+/* Whether the target's new value may depend on its old one. */
 bool statement_is_update(const struct statement *statement);
 /* Whether the dim takes several values, all of which update the same element. */
 bool piece_sums_along(struct piece *piece, int level);

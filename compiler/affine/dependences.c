@@ -39,11 +39,12 @@ static enum op commuting_op(const struct statement *statement)
     const struct expr *value = statement->value;
     bool commutes = value->op == OP_MIN || value->op == OP_MAX || value->op == OP_AND ||
                     value->op == OP_OR || value->op == OP_XOR;
-    if (!commutes || statement->condition || value->operands[0] != statement->target ||
-        expr_replace(value->operands[1], statement->target, expr_int(value->type, 0)) !=
-            value->operands[1])
+    if (!commutes || statement->condition)
         return OP_NONE;
-    return value->op;
+    int own = value->operands[1] == statement->target;
+    struct expr *term = value->operands[!own];
+    bool is_free = expr_replace(term, statement->target, expr_int(value->type, 0)) == term;
+    return value->operands[own] == statement->target && is_free ? value->op : OP_NONE;
 }
 
 isl_map *pairs_between(isl_map *pairs, isl_set *from, isl_set *to)

@@ -77,7 +77,7 @@ static bool substitute_one(struct model *model)
 }
 
 /* a < b ? a : b and its like. */
-static struct expr *name_extremum(struct expr *expr, void *target)
+static struct expr *name_extremum(struct expr *expr, void *data)
 {
     if (expr->kind != EXPR_SELECT || expr->type->kind != TYPE_INT)
         return NULL;
@@ -89,10 +89,8 @@ static struct expr *name_extremum(struct expr *expr, void *target)
     if (!takes_left && (test->operands[0] != otherwise || test->operands[1] != then))
         return NULL;
     enum op op = (test->op == OP_LT || test->op == OP_LE) == takes_left ? OP_MIN : OP_MAX;
-    struct expr *first = otherwise == target ? otherwise : then;
-    struct expr *second = otherwise == target ? then : otherwise;
-    return expr_binary(op, expr_map(first, name_extremum, target),
-                       expr_map(second, name_extremum, target));
+    return expr_binary(op, expr_map(then, name_extremum, data),
+                       expr_map(otherwise, name_extremum, data));
 }
 
 static void simplify_choices(const struct model *model, struct statement *statement)
@@ -102,7 +100,7 @@ static void simplify_choices(const struct model *model, struct statement *statem
         statement->value = expr_select(statement->condition, statement->value, statement->target);
         statement->condition = NULL;
     }
-    statement->value = expr_map(statement->value, name_extremum, statement->target);
+    statement->value = expr_map(statement->value, name_extremum, NULL);
 }
 
 void model_simplify(struct model *model)
