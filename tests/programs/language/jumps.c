@@ -137,8 +137,22 @@ static int clauses(int n)
     return sum;
 }
 
+static int nested_in_else(int n)
+{
+    int at;
+    if (n < 1) {
+        at = 3;
+    } else {
+        at = n;
+        if (n > 4)
+            at = 2;
+    }
+    return "0123456789"[at];
+}
+
 int main(void)
 {
     for (int n = -2; n < 8; n++)
-        printf("%d %d %d %d %d %d\n", chain(n), falls(n), forward(n), backward(n), duff(n), clauses(n));
+        printf("%d %d %d %d %d %d %c\n", chain(n), falls(n), forward(n), backward(n), duff(n),
+               clauses(n), nested_in_else(n));
 }

@@ -1,0 +1,45 @@
+"""Every sample program does what its reference build does, however it is planned."""
+import sys
+from pathlib import Path
+
+import pytest
+
+HERE = Path(__file__).resolve().parent
+sys.path.insert(0, str(HERE.parent / "fuzz"))
+
+import nests  # noqa: E402
+from compare import Comparison  # noqa: E402
+
+
+def samples(folder):
+    return pytest.mark.parametrize("source", sorted((HERE / folder).glob("*.c")),
+                                   ids=lambda path: path.stem)
+
+
+@samples("workloads")
+def test_workload(source, tmp_path):
+    comparison = Comparison([source, "-DSMALL"], tmp_path)
+    assert comparison.difference("plain") is None
+    assert comparison.difference("force") is None
+
+
+@samples("hazards")
+def test_hazard(source, tmp_path):
+    comparison = Comparison([source], tmp_path)
+    assert comparison.difference("plain") is None
+    assert comparison.difference("force") is None
+    assert comparison.difference("races", threads=[3]) is None
+
+
+@samples("language")
+def test_round_trip(source, tmp_path):
+    comparison = Comparison([source], tmp_path)
+    for mode in ("front", "normal", "force"):
+        assert comparison.difference(mode, threads=[3]) is None
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_random_nests(seed, tmp_path):
+    source = tmp_path / "nests.c"
+    source.write_text(nests.program(seed))
+    assert Comparison([source], tmp_path).difference("force") is None
