@@ -6,7 +6,7 @@
 
 enum { MAX_EFFECT_OBJECTS = 400 };
 
-static struct habits habits = { true, true, true };
+static struct habits habits = { true, true, true, true };
 
 const struct habits *program_habits(void)
 {
@@ -26,7 +26,8 @@ static void merge(struct summary *into, const struct summary *from)
 static void add_library_call(struct summary *summary, const struct stmt *call, const char *name)
 {
     const struct library_function *known = library_callee(call);
-    if (!known || (known->kind == LIBRARY_ABORT && habits.catches_signals)) {
+    if (!known || (known->kind == LIBRARY_ABORT && habits.catches_signals) ||
+        (known->kind == LIBRARY_ORDERED && habits.lends_buffers)) {
         summary->unbounded = name;
         return;
     }
@@ -238,6 +239,8 @@ static bool note_habit(struct expr *expr, G_GNUC_UNUSED void *data)
         return false;
     habits.reads_errno |= library_is_one_of(expr->function, "__errno_location err warn verr vwarn");
     habits.catches_signals |= library_is_one_of(expr->function, "signal sigaction sigset");
+    habits.lends_buffers |=
+        library_is_one_of(expr->function, "open_memstream fmemopen fopencookie initstate");
     habits.starts_threads |= library_is_one_of(expr->function, "pthread_create thrd_create");
     return false;
 }

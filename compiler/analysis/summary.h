@@ -22,6 +22,7 @@ struct summary {
 /* What the program does anywhere that limits how its code may be moved. */
 struct habits {
     bool reads_errno, catches_signals, starts_threads;
+    bool lends_buffers; /* stdio or random() may touch its memory, as after open_memstream */
 };
 
 /* Needs pointsto_solve. Leaves the functions in an order with callees first. */

@@ -62,8 +62,7 @@ static struct plan *make_plan(const struct link *link)
     types_init(options->target->pointer_bytes);
     struct program *program = front_read(link->inputs->units, &link->inputs->reach);
     if (options->transcribe)
-        return transcribe(program, options->target, &options->plan,
-                          strcmp(options->transcribe, "functions") == 0);
+        return transcribe(program, options->target, &options->plan, options->transcribe);
     return plan_program(program, options->target, &options->plan);
 }
 

@@ -27,7 +27,7 @@ static const char usage[] =
     "  --emit-root=DIR     the same, in DIR/OUTPUT/\n"
     "  --force             parallelize all that is legal, whatever it costs\n"
     "  --strict            fail, rather than build serial code, if Weft itself fails\n"
-    "  --transcribe=functions|loops\n"
+    "  --transcribe=functions|loops|normal\n"
     "                      pass these through the compiler unchanged, to test it\n"
     "  --dump=STAGE,...    print stages of the compiler on standard error\n"
     "\n"
@@ -336,7 +336,7 @@ struct options *options_parse(char **argv)
     check_choice("--fp", given.fp, "exact|fast");
     check_choice("--dma", options->plan.dma, "auto|each|near|whole");
     if (options->transcribe)
-        check_choice("--transcribe", options->transcribe, "functions|loops");
+        check_choice("--transcribe", options->transcribe, "functions|loops|normal");
     options->plan.fast_math = strcmp(given.fp, "fast") == 0;
     options->parallelize = !given.no_parallelize;
     choose_target(options, &given);

@@ -4,7 +4,7 @@
 
 #include "compiler/plan/plan.h"
 
-/* Each kernel is a copy of each function's body, or else of each outermost loop, wherever the
- * IR expresses all of it. */
+/* Wherever the IR expresses all of it, a kernel is a copy of each function's body (in the mode
+ * "functions"), of each outermost loop ("loops"), or the normal form of each body ("normal"). */
 struct plan *transcribe(struct program *program, const struct target *target,
-                        const struct plan_options *options, bool whole_functions);
+                        const struct plan_options *options, const char *mode);

@@ -116,7 +116,8 @@ bool symbols_is_on_demand(const struct symbols *symbols, CXCursor definition)
 {
     if (clang_Cursor_isNull(definition_of(definition)))
         return true;
-    return !is_external(definition) && (in_system_header(definition) || clang_Cursor_isFunctionInlined(definition)) &&
+    return !is_external(definition) &&
+           (in_system_header(definition) || clang_Cursor_isFunctionInlined(definition)) &&
            !attribute(symbols, definition, KEPT_ATTRIBUTES);
 }
 

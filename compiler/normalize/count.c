@@ -9,7 +9,8 @@ struct test {
     enum op op;
     int64_t step;
     const struct induction *induction;
-    struct expr *rest; /* of a conjunction, or NULL */
+    struct expr *rest;  /* of a conjunction, or NULL */
+    bool may_end_early; /* so the bound may be as far off as SIZE_MAX */
 };
 
 static bool is_exit_test(const struct stmt *stmt, const struct stmt *loop)
@@ -147,6 +148,22 @@ static struct expr *at_least_zero(struct expr *count)
     return range_of_expr(count).low >= 0 ? count : expr_binary_int(OP_MAX, count, 0);
 }
 
+/* The distance between 64-bit ends, cut to one that no loop lives to cover; negative for none. */
+static struct expr *capped_distance(const struct test *test, struct expr *from, struct expr *to)
+{
+    struct type *modular = type_integer(8, false);
+    struct expr *distance = expr_binary(OP_SUB, expr_cast(modular, to), expr_cast(modular, from));
+    distance = expr_cast(type_int64(), expr_binary_int(OP_MIN, distance, INT64_MAX / 2));
+    if (test->op == OP_NE)
+        return distance;
+    return expr_select(expr_binary(OP_LE, from, to), distance, expr_int(type_int64(), -1));
+}
+
+static bool is_moderate(struct expr *end)
+{
+    return range_fits(range_of_expr(end), type_int());
+}
+
 /* The number of iterations, as an int64_t that is negative for none. */
 static struct expr *iteration_count(const struct test *test)
 {
@@ -165,6 +182,8 @@ static struct expr *iteration_count(const struct test *test)
         if (!distance)
             distance =
                 expr_cast(type_int64(), expr_cast(type_index(), expr_binary(OP_SUB, to, from)));
+    } else if (type->size == 8 && test->may_end_early && !(is_moderate(from) && is_moderate(to))) {
+        distance = capped_distance(test, from, to);
     } else if (test->op == OP_NE) {
         type = type_integer((int)type->size, false);
         distance = expr_binary(OP_SUB, expr_cast(type, to), expr_cast(type, from));
@@ -301,7 +320,8 @@ static void count_loop(struct stmt *loop)
     struct stmt *exit_test =
         inner_test ? g_ptr_array_steal_index(loop->body->children, test_at) : NULL;
     bool has_exits = test.rest || stmt_jumps_out(loop->body);
-    if (!ends_before_wrapping(&test, has_exits || stmt_contains_kind(loop, STMT_CALL))) {
+    test.may_end_early = has_exits || stmt_contains_kind(loop, STMT_CALL);
+    if (!ends_before_wrapping(&test, test.may_end_early)) {
         if (exit_test)
             block_insert(loop->body, test_at, exit_test);
         return;

@@ -187,12 +187,13 @@ static void propagate_branch(struct propagation *state, struct stmt *stmt)
     g_autoptr(GArray) after_body = state->bindings;
     state->bindings = before;
     propagate(state, stmt->otherwise);
+    GArray *joined = state->bindings;
     bool can_choose = !expr_reads_memory(stmt->value) &&
                       !expr_any(stmt->value, is_in_set, state->data) &&
                       !expr_any(stmt->value, is_not_index_arithmetic, NULL) &&
                       !tree_may_change(stmt, stmt->value);
-    for (guint i = before->len; i-- > 0;) {
-        struct binding *binding = &g_array_index(before, struct binding, i);
+    for (guint i = joined->len; i-- > 0;) {
+        struct binding *binding = &g_array_index(joined, struct binding, i);
         const struct binding *other = find(after_body, binding->var);
         if (other && other->value == binding->value)
             continue;
@@ -201,7 +202,7 @@ static void propagate_branch(struct propagation *state, struct stmt *stmt)
             binding->value = expr_select(stmt->value, other->value, binding->value);
             binding->from_data |= other->from_data;
         } else
-            g_array_remove_index(before, i);
+            g_array_remove_index(joined, i);
     }
     if (stmt_jumps_to(stmt, stmt))
         forget_effects(state, stmt);

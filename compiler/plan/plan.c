@@ -202,13 +202,18 @@ struct plan *plan_new(struct program *program, const struct target *target,
     return plan;
 }
 
+void plan_analyse(struct program *program)
+{
+    pointsto_solve(program);
+    summaries_compute(program);
+    constants_find(program);
+}
+
 struct plan *plan_program(struct program *program, const struct target *target,
                           const struct plan_options *options)
 {
     struct plan *plan = plan_new(program, target, options);
-    pointsto_solve(program);
-    summaries_compute(program);
-    constants_find(program);
+    plan_analyse(program);
     cost_survey(program);
     FOR_EACH(struct var, var, program->statics) {
         for (guint i = 0; var->initial && i < var->initial->len; i++)

@@ -45,6 +45,9 @@ struct plan *plan_new(struct program *program, const struct target *target,
 /* Whether a statement of the owner's body meets the rules for a kernel's site. */
 bool can_be_site(struct stmt *stmt, const struct function *owner);
 
+/* Runs the analyses of the whole program, on which the normal form rests. */
+void plan_analyse(struct program *program);
+
 /* Whether the options ask for the text of a stage. */
 bool plan_dumps(const struct plan *plan, const char *stage);
 
