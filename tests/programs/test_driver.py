@@ -273,7 +273,7 @@ def test_fast_math_changes_sums_only_when_asked_for(here):
                 }"""})
     assert here.attempt("weftcc f.c -lm && ./a.out", "--strict").returncode == 0
     assert here.attempt("weftcc --fp=fast f.c -lm -o fast && ./fast", "--strict").returncode == 1
-    assert "_ZGV" in here.run("nm fast")
+    assert "_ZGV" in here.run("weftcc --fp=fast --no-parallelize f.c -lm && nm a.out")
 
 
 def test_kernels_call_the_same_library_functions(here):
