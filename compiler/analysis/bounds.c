@@ -9,6 +9,7 @@ struct bounding {
     const struct scope *scope, *kept;
     GPtrArray *assumptions;
     int *steps_left;
+    const struct stmt *stmt; /* where the value is computed, if that is known */
 };
 
 static const struct scope *scope_of_counter(const struct scope *scope, const struct expr *atom)
@@ -120,6 +121,39 @@ static struct poly *tighten_by_branches(const struct bounding *state, struct exp
     return current;
 }
 
+struct change_search {
+    struct expr *var, *copy;
+    const struct stmt *until;
+    bool is_intact;
+};
+
+static bool reaches_use(struct stmt *stmt, void *data)
+{
+    struct change_search *search = data;
+    search->is_intact = search->copy ? stmt->target == search->copy : stmt == search->until;
+    return search->is_intact || stmt->target == search->var ||
+           (stmt_is_loop(stmt) && stmt_assigns(stmt, search->var->var));
+}
+
+/* As for `n` in  if (n < room) out[n++] = x;  where the variable, or the one that it is a copy of,
+ * has not changed since the test. */
+static struct poly *tested_bound(const struct bounding *state, struct expr *atom, bool high)
+{
+    struct expr *source = g_hash_table_lookup(state->region->definitions, atom->var);
+    bool is_copy = source && expr_is_register(source);
+    struct poly *found = NULL;
+    for (const struct scope *scope = state->scope; scope && !found; scope = scope->outer) {
+        struct change_search search = { is_copy ? source : atom, is_copy ? atom : NULL, state->stmt,
+                                        false };
+        if (scope->stmt->kind != STMT_IF)
+            continue;
+        stmt_any(scope->in_else ? scope->stmt->otherwise : scope->stmt->body, reaches_use, &search);
+        if (search.is_intact)
+            found = tighten(state, scope->stmt->value, !scope->in_else, search.var, NULL, high);
+    }
+    return found;
+}
+
 static struct poly *counter_bound(const struct bounding *state, const struct scope *scope,
                                   bool high)
 {
@@ -193,6 +227,8 @@ static struct poly *symbolic_bound(const struct bounding *state, struct expr *at
     struct expr *expanded = region_expand(state->region, atom);
     if (expanded != atom)
         return convert(state, expanded);
+    if (expr_is_register(atom))
+        return tested_bound(state, atom, high);
     if (atom->kind == EXPR_SELECT || atom->op == OP_MIN || atom->op == OP_MAX)
         return choice_bound(state, atom, high);
     if (atom->op == OP_DIV || atom->op == OP_FLOOR_DIV || atom->op == OP_MOD || atom->op == OP_SHR)
@@ -264,7 +300,7 @@ struct bounds region_bounds_within(const struct region *region, const struct sco
                                    GPtrArray *assumptions)
 {
     int steps_left = MAX_STEPS;
-    struct bounding state = { region, scope, kept, assumptions, &steps_left };
+    struct bounding state = { region, scope, kept, assumptions, &steps_left, NULL };
     struct poly *low = bound(&state, value, false);
     return (struct bounds){ low, bound(&state, value, true) };
 }
@@ -279,7 +315,7 @@ struct bounds region_footprint_within(const struct region *region, const struct 
                                       const struct scope *kept, GPtrArray *assumptions)
 {
     int steps_left = MAX_STEPS;
-    struct bounding state = { region, access->scope, kept, assumptions, &steps_left };
+    struct bounding state = { region, access->scope, kept, assumptions, &steps_left, access->stmt };
     FOR_EACH(struct poly, need, access->assumptions)
         if (!assume(&state, need))
             return (struct bounds){ NULL, NULL };

@@ -1,4 +1,5 @@
-/* A variable's range is the union of those of the values that it is given. */
+/* A variable's range is the union of those of the values that it is given. A counter that is only
+ * ever raised, or only lowered, keeps the other end of its range. */
 #include "compiler/normalize/passes.h"
 
 static void set_range(struct var *var, struct range range)
@@ -8,60 +9,83 @@ static void set_range(struct var *var, struct range range)
     var->high = range.high;
 }
 
-struct ranging {
-    GHashTable *pending; /* struct var to the number of its assignments not yet seen */
-    GHashTable *so_far;  /* struct var to struct range */
+/* What is known of each register variable that the block declares. */
+struct values {
+    int unseen; /* assignments, apart from steps */
+    struct range range;
+    bool rises, falls; /* by steps */
 };
 
-static int add_pending(GHashTable *pending, struct var *var, int change)
+/* The range of `step` in `var = var + step`, where that cannot wrap; else an empty range. */
+static struct range step_of(const struct stmt *stmt)
 {
-    int count = GPOINTER_TO_INT(g_hash_table_lookup(pending, var)) + change;
-    g_hash_table_insert(pending, var, GINT_TO_POINTER(count));
-    return count;
+    struct expr *value = stmt->kind == STMT_ASSIGN ? stmt->value : NULL;
+    if (!value || value->type->kind != TYPE_INT || !value->type->is_signed ||
+        value->type->size < 4 || (value->op != OP_ADD && value->op != OP_SUB) ||
+        value->operands[0] != stmt->target)
+        return (struct range){ 1, 0 };
+    int64_t sign = value->op == OP_ADD ? 1 : -1;
+    return range_mul(range_of_expr(value->operands[1]), (struct range){ sign, sign });
 }
 
-static bool count_assignment(struct stmt *stmt, void *pending)
+static struct values *values_of(GHashTable *table, const struct stmt *stmt)
+{
+    return stmt->target && stmt->target->kind == EXPR_VAR
+               ? g_hash_table_lookup(table, stmt->target->var)
+               : NULL;
+}
+
+static bool survey(struct stmt *stmt, void *table)
 {
     if (stmt->var)
         stmt->var->has_range = false;
     if (stmt->kind == STMT_DECLARE && var_is_register(stmt->var))
-        g_hash_table_insert(pending, stmt->var, NULL);
-    if (stmt->target && stmt->target->kind == EXPR_VAR &&
-        g_hash_table_contains(pending, stmt->target->var))
-        add_pending(pending, stmt->target->var, 1);
+        g_hash_table_insert(table, stmt->var,
+                            g_memdup2(&(struct values){ .range = { INT64_MAX, INT64_MIN } },
+                                      sizeof(struct values)));
+    struct values *values = values_of(table, stmt);
+    if (values) {
+        struct range step = step_of(stmt);
+        values->unseen += step.low > step.high;
+        values->rises |= step.low <= step.high && step.high > 0;
+        values->falls |= step.low <= step.high && step.low < 0;
+    }
     return false;
 }
 
-/* A variable has no range until its last assignment is seen, so no range rests on itself. */
-static bool note_range(struct stmt *stmt, void *data)
+static void note_counter(const struct stmt *loop)
 {
-    struct ranging *state = data;
-    if (stmt->kind == STMT_FOR) {
-        struct range lower = range_of_expr(stmt->lower), upper = range_of_expr(stmt->upper);
-        bool may_be_huge = !stmt->var->type->is_signed && (lower.low < 0 || upper.low < 0);
-        /* No loop that is run to its end counts to 2 to the 63rd. */
-        if (may_be_huge && lower.low >= 0)
-            set_range(stmt->var, (struct range){ lower.low, INT64_MAX - 1 });
-        else if (!may_be_huge && upper.high != INT64_MIN)
-            set_range(stmt->var, (struct range){ lower.low, upper.high - 1 });
-    }
-    struct var *var = stmt->target && stmt->target->kind == EXPR_VAR ? stmt->target->var : NULL;
-    if (!var || !g_hash_table_contains(state->pending, var))
+    struct range lower = range_of_expr(loop->lower), upper = range_of_expr(loop->upper);
+    bool may_be_huge = !loop->var->type->is_signed && (lower.low < 0 || upper.low < 0);
+    /* No loop that is run to its end counts to 2 to the 63rd. */
+    if (may_be_huge && lower.low >= 0)
+        set_range(loop->var, (struct range){ lower.low, INT64_MAX - 1 });
+    else if (!may_be_huge && upper.high != INT64_MIN)
+        set_range(loop->var, (struct range){ lower.low, upper.high - 1 });
+}
+
+/* A variable has no range until its last assignment is seen, so no range rests on itself. */
+static bool note_range(struct stmt *stmt, void *table)
+{
+    if (stmt->kind == STMT_FOR)
+        note_counter(stmt);
+    struct values *values = values_of(table, stmt);
+    struct range step = values ? step_of(stmt) : (struct range){ 0, 0 };
+    if (step.low <= step.high)
         return false;
-    struct range range =
-        stmt->kind == STMT_ASSIGN ? range_of_expr(stmt->value) : range_of_type(var->type);
-    const struct range *earlier = g_hash_table_lookup(state->so_far, var);
-    range = earlier ? range_union(range, *earlier) : range;
-    g_hash_table_insert(state->so_far, var, g_memdup2(&range, sizeof range));
-    if (add_pending(state->pending, var, -1) == 0)
-        set_range(var, range);
+    struct range any = range_of_type(stmt->target->type);
+    values->range =
+        range_union(values->range, stmt->kind == STMT_ASSIGN ? range_of_expr(stmt->value) : any);
+    if (--values->unseen == 0)
+        set_range(stmt->target->var,
+                  (struct range){ values->falls ? any.low : values->range.low,
+                                  values->rises ? any.high : values->range.high });
     return false;
 }
 
 void note_ranges(struct stmt *block)
 {
-    g_autoptr(GHashTable) pending = g_hash_table_new(NULL, NULL);
-    g_autoptr(GHashTable) so_far = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    stmt_any(block, count_assignment, pending);
-    stmt_any(block, note_range, &(struct ranging){ pending, so_far });
+    g_autoptr(GHashTable) table = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    stmt_any(block, survey, table);
+    stmt_any(block, note_range, table);
 }

@@ -4,6 +4,8 @@ compiler_sources += files(
   'plan.c',
   'report.c',
   'stages.c',
+  'taskgraph.c',
+  'tasks.c',
   'threads.c',
   'tree.c',
 )

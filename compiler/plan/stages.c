@@ -1,10 +1,288 @@
+/* Pipelines. Each piece of the loop runs an ordered stage, a free one and another ordered one,
+ * over all its iterations in turn; either ordered stage may be empty:
+ *     for (...) { x = rand(); y = heavy(x); sum += y; }
+ * What passes from stage to stage is kept in an array with an element for each iteration. */
+#include "compiler/normalize/normalize.h"
+#include "compiler/plan/pieces.h"
 #include "compiler/plan/strategies.h"
-bool plan_stages(struct plan *plan, struct stmt *loop)
+
+enum { STAGE_COUNT = 3, FREE_STAGE = 1 };
+
+static bool is_same(struct expr *expr, void *other)
 {
-    return !plan && !loop;
+    return expr == other;
 }
-bool plan_tasks(struct plan *plan, struct stmt *block, bool (*is_parallel)(struct stmt *, void *),
-                void *data)
+
+/* The one large part of `value` that does not hold `target`, as in `sum + (a * b)`. */
+static struct expr *operand_beside(struct expr *value, struct expr *target)
 {
-    return !plan && !block && !is_parallel && !data;
+    struct expr *largest = NULL;
+    if (!expr_any(value, is_same, target))
+        return value;
+    if (expr_is_lvalue(value) || value->kind == EXPR_SELECT || value->op == OP_LOGICAL_AND ||
+        value->op == OP_LOGICAL_OR)
+        return NULL;
+    for (int i = 0; i < value->count; i++) {
+        struct expr *part = operand_beside(value->operands[i], target);
+        largest = part && (!largest || cost_of_expr(part) > cost_of_expr(largest)) ? part : largest;
+    }
+    return largest;
+}
+
+/* `sum += heavy` becomes `term = heavy; sum += term`. */
+static void split_updates(struct stmt *body)
+{
+    for (guint at = 0; at < body->children->len; at++) {
+        struct stmt *stmt = block_at(body, at);
+        struct expr *part =
+            stmt->kind == STMT_ASSIGN ? operand_beside(stmt->value, stmt->target) : NULL;
+        if (!part || part == stmt->value || !type_is_scalar(part->type) ||
+            part->type->kind == TYPE_POINTER || cost_of_expr(part) < 2)
+            continue;
+        struct var *term = var_new("term", part->type);
+        stmt->value = expr_replace(stmt->value, part, expr_var(term));
+        block_insert(body, at++, stmt_declare(stmt->loc, term));
+        block_insert(body, at++, stmt_assign(stmt->loc, expr_var(term), part));
+    }
+}
+
+/* The body's statements [start[s], start[s + 1]) make stage s. */
+struct split {
+    guint start[STAGE_COUNT + 1];
+    double cycles[STAGE_COUNT];
+};
+
+static guint position_of(struct stmt *body, const struct stmt *part)
+{
+    guint at = 0;
+    while (at < body->children->len && !stmt_contains(block_at(body, at), part))
+        at++;
+    return at;
+}
+
+/* The free stage is the heaviest run of statements that no conflict touches or spans. */
+static struct split choose_split(struct stmt *body, const GArray *conflicts)
+{
+    guint count = body->children->len;
+    g_autofree bool *is_ordered = g_new0(bool, count + 1);
+    for (guint i = 0; i < conflicts->len; i++) {
+        const struct conflict *conflict = &g_array_index(conflicts, struct conflict, i);
+        guint a = position_of(body, conflict->first), b = position_of(body, conflict->second);
+        for (guint at = MIN(a, b); at <= MAX(a, b); at++)
+            is_ordered[at] = true;
+    }
+    struct split split = { .start = { 0, 0, 0, count } };
+    double run = 0, best = 0;
+    for (guint at = 0, first = 0; at < count; at++) {
+        run = is_ordered[at] ? 0 : run + cost_of_stmt(block_at(body, at));
+        first = is_ordered[at] ? at + 1 : first;
+        if (run > 0 && run >= best) {
+            best = run;
+            split.start[FREE_STAGE] = first;
+            split.start[FREE_STAGE + 1] = at + 1;
+        }
+    }
+    for (int stage = 0; stage < STAGE_COUNT; stage++)
+        for (guint at = split.start[stage]; at < split.start[stage + 1]; at++)
+            split.cycles[stage] += cost_of_stmt(block_at(body, at));
+    return split;
+}
+
+static bool is_worth_splitting(const struct plan *plan, const struct split *split)
+{
+    enum { LEAST_FREE_CYCLES = 6 };
+    double freed = split->cycles[FREE_STAGE];
+    return plan->options->force
+               ? freed > 0
+               : freed >= LEAST_FREE_CYCLES && freed >= 0.4 * (split->cycles[0] + split->cycles[2]);
+}
+
+struct pipeline {
+    struct stmt *stages[STAGE_COUNT]; /* blocks */
+    GPtrArray *declarations;          /* of the iteration's own variables */
+};
+
+static int stages_using(const struct pipeline *pipeline, const struct var *var)
+{
+    int count = 0;
+    for (int stage = 0; stage < STAGE_COUNT; stage++)
+        count += stmt_mentions(pipeline->stages[stage], var);
+    return count;
+}
+
+static struct pipeline cut_body(struct stmt *body, const struct split *split)
+{
+    struct pipeline pipeline = { .declarations = g_ptr_array_new() };
+    for (int stage = 0; stage < STAGE_COUNT; stage++) {
+        pipeline.stages[stage] = stmt_block(body->loc);
+        for (guint at = split->start[stage]; at < split->start[stage + 1]; at++) {
+            struct stmt *stmt = block_at(body, at);
+            g_ptr_array_add(stmt->kind == STMT_DECLARE ? pipeline.declarations
+                                                       : pipeline.stages[stage]->children,
+                            stmt);
+        }
+    }
+    return pipeline;
+}
+
+/* The variables that need an element for each iteration; NULL if one cannot have that. */
+static GPtrArray *find_passed(const struct pipeline *pipeline,
+                              const struct independence *independence, GPtrArray *scratch)
+{
+    g_autoptr(GPtrArray) own = g_ptr_array_copy(scratch, NULL, NULL);
+    FOR_EACH(struct stmt, declaration, pipeline->declarations) {
+        if (declaration->value)
+            return NULL;
+        g_ptr_array_add(own, declaration->var);
+    }
+    FOR_EACH(struct private_object, object, independence->private_objects)
+        if (!object->var)
+            return NULL;
+    bool passes_pointer = false;
+    FOR_EACH(struct var, var, own)
+        passes_pointer |= stages_using(pipeline, var) > 1 && type_holds_pointer(var->type);
+    GPtrArray *passed = g_ptr_array_new();
+    FOR_EACH(struct var, var, own)
+        if (stages_using(pipeline, var) > 1 || (passes_pointer && var->address_taken))
+            g_ptr_array_add(passed, var);
+    return passed;
+}
+
+static bool carries_stay_in_one_stage(const struct pipeline *pipeline,
+                                      const struct independence *independence)
+{
+    FOR_EACH(struct carry, carry, independence->carries)
+        if (stages_using(pipeline, carry->var) > 1)
+            return false;
+    return true;
+}
+
+/* Enough iterations to make a handover cheap, and few enough for what they pass to stay cached. */
+static int64_t choose_grain(const struct plan *plan, const struct split *split,
+                            const GPtrArray *passed, double trips)
+{
+    enum { HANDOVERS_IN_A_PIECE = 120, MAX_BYTES = 1 << 20 };
+    int64_t bytes = 1, grain = 1;
+    FOR_EACH(struct var, var, passed)
+        bytes += var->type->size;
+    int64_t room = plan->target->scratchpad_bytes ? plan->target->scratchpad_bytes / 4
+                                                  : plan->target->l1_bytes;
+    double each = split->cycles[0] + split->cycles[1] + split->cycles[2];
+    while ((double)grain * each < HANDOVERS_IN_A_PIECE * plan->target->handover_cycles &&
+           2 * grain * bytes <= room &&
+           (trips < 0 || (double)grain * 8 * plan->target->cores <= trips))
+        grain *= 2;
+    return bytes > MAX_BYTES ? 0 : plan->options->force ? MIN(grain, 4) : grain;
+}
+
+static void expand(struct pieces *pieces, const struct pipeline *pipeline, struct var *var,
+                   int64_t grain)
+{
+    struct var *array = var_new(var->name, type_array(var->type, grain));
+    array->align = 64;
+    block_insert(pieces->start, 0, stmt_declare(pieces->start->loc, array));
+    struct expr *first = expr_cast(type_index(), pieces->loop->lower);
+    struct expr *at =
+        expr_binary(OP_SUB, expr_cast(type_index(), expr_var(pieces->loop->var)), first);
+    for (int stage = 0; stage < STAGE_COUNT; stage++) {
+        struct stmt *block = pipeline->stages[stage];
+        struct expr *element =
+            expr_index(expr_var(array), expr_binary_int(OP_DIV, at, pieces->loop->step));
+        if (!var_is_register(var) || !stmt_mentions(block, var)) {
+            stmt_substitute(block, var, element);
+            continue;
+        }
+        /* It stays a register inside each stage. */
+        bool is_set_earlier = false;
+        for (int earlier = 0; earlier < stage; earlier++)
+            is_set_earlier |= stmt_mentions(pipeline->stages[earlier], array);
+        struct var *own = var_copy(var);
+        stmt_substitute(block, var, expr_var(own));
+        if (stmt_assigns(block, own))
+            block_append(block, stmt_assign(block->loc, element, expr_var(own)));
+        block_insert(block, 0, stmt_declare(block->loc, own));
+        if (is_set_earlier)
+            block_insert(block, 1, stmt_assign(block->loc, expr_var(own), element));
+    }
+    struct expr *last = expr_binary_int(
+        OP_SUB,
+        expr_binary(OP_SUB, expr_var(pieces->parallel->end), expr_var(pieces->parallel->var)), 1);
+    stmt_substitute(pieces->finish, var, expr_index(expr_var(array), last));
+}
+
+static void add_stage(struct plan *plan, struct pieces *pieces, const struct pipeline *pipeline,
+                      int stage)
+{
+    struct stmt *body = pipeline->stages[stage], *user = pieces->loop;
+    if (!body->children->len)
+        return;
+    FOR_EACH(struct stmt, declaration, pipeline->declarations)
+        if (stmt_mentions(body, declaration->var))
+            block_insert(body, 0, declaration);
+    struct stmt *block = stmt_block(body->loc),
+                *loop = stmt_for(user->loc, user->var, user->lower, user->upper, user->step, body);
+    loop->origin = user->origin;
+    block_append(block, stmt_clone(loop));
+    if (stage == FREE_STAGE) {
+        plan_one_core(plan, block);
+        block_append(pieces->work, block);
+        return;
+    }
+    g_autoptr(GHashTable) own = stmt_declared_vars(pieces->parallel);
+    keep_shared_in_registers(block, own);
+    plan_one_core(plan, block);
+    block_append(pieces->work, stmt_ordered(body->loc, block, false));
+}
+
+static struct stmt *build_pipeline(struct plan *plan, struct stmt *loop,
+                                   struct independence *independence, const struct split *split,
+                                   struct estimate work)
+{
+    struct pipeline pipeline = cut_body(loop->body, split);
+    double trips = loop->upper->kind == EXPR_INT ? cost_trips(loop) : -1;
+    struct pieces pieces;
+    g_ptr_array_unref(pipeline.declarations);
+    if (!carries_stay_in_one_stage(&pipeline, independence) ||
+        !pieces_build(&pieces, plan, loop, independence))
+        return NULL;
+    pipeline = cut_body(loop->body, split);
+    g_autoptr(GPtrArray) declarations = pipeline.declarations;
+    g_autoptr(GPtrArray) passed = find_passed(&pipeline, independence, pieces.scratch);
+    int64_t grain = passed ? choose_grain(plan, split, passed, trips) : 0;
+    if (!grain)
+        return NULL;
+    FOR_EACH(struct var, var, passed)
+        expand(&pieces, &pipeline, var, grain);
+    for (int stage = 0; stage < STAGE_COUNT; stage++)
+        add_stage(plan, &pieces, &pipeline, stage);
+    pieces.parallel->schedule = SCHEDULE_DYNAMIC;
+    pieces.parallel->grain = expr_int(type_index(), grain);
+    pieces.parallel->cycles = estimate_expr(work);
+    return plan_for_target(plan, pieces.parallel) ? pieces.whole : NULL;
+}
+
+bool plan_stages(struct plan *plan, struct stmt *place, const struct independence *known)
+{
+    struct estimate work = cost_estimate(place);
+    /* Ordered stages take several handovers to get going. */
+    struct estimate share = { work.fixed / 4, work.varying, work.is_guess };
+    if (!known->conflicts || stmt_jumps_to(place->body, place->body) ||
+        !is_worth_sharing(plan, share) || cost_trips(place) < 4)
+        return false;
+    struct stmt *loop = stmt_clone(place);
+    split_updates(loop->body);
+    struct independence *independence = dependence_test(loop);
+    if (!independence->conflicts)
+        return false;
+    struct split split = choose_split(loop->body, independence->conflicts);
+    if (!is_worth_splitting(plan, &split) || !require_enough_work(plan, independence, work))
+        return false;
+    struct stmt *fast = build_pipeline(plan, loop, independence, &split, work);
+    if (!fast)
+        return false;
+    note_parallel(place, independence);
+    loop_note_transform(place, "pipeline");
+    struct stmt *plain = stmt_detach(place);
+    block_append(place, guard_wrap(independence->guard, fast, plain));
+    return true;
 }

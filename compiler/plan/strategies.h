@@ -10,7 +10,7 @@ bool plan_threads(struct plan *plan, struct stmt *loop, struct independence *ind
 
 /* For a loop with a part that must stay in order: runs the rest on all cores, between ordered
  * stages. */
-bool plan_stages(struct plan *plan, struct stmt *loop);
+bool plan_stages(struct plan *plan, struct stmt *place, const struct independence *known);
 
 /* Runs independent statements of a block side by side. `is_parallel` says which statements keep
  * all cores busy by themselves. */
@@ -22,6 +22,10 @@ bool plan_one_core(struct plan *plan, struct stmt *block);
 
 /* Whether the work is, or may be at run time, enough to share. */
 bool is_worth_sharing(const struct plan *plan, struct estimate work);
+/* Checks that walk memory, and private histograms, are paid for before any work is shared: adds to
+ * the guard that there is enough work for that. */
+bool require_enough_work(const struct plan *plan, struct independence *independence,
+                         struct estimate work);
 double least_shared_cycles(const struct plan *plan);
 
 /* The last step for a new parallel statement. False if the target cannot run it. */

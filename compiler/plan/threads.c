@@ -64,9 +64,8 @@ static void choose_schedule(const struct plan *plan, struct stmt *parallel, stru
     parallel->grain = expr_int(type_index(), each > HEAVY_CYCLES * 10 ? 1 : grain);
 }
 
-/* Checks that walk memory, and private histograms, are paid for before any work is shared. */
-static bool require_enough_work(const struct plan *plan, struct independence *independence,
-                                struct estimate work)
+bool require_enough_work(const struct plan *plan, struct independence *independence,
+                         struct estimate work)
 {
     enum { CYCLES_FOR_EACH_SPAN = 120 };
     struct guard *guard = independence->guard;

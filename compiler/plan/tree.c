@@ -26,9 +26,23 @@ static bool note_restructured(struct stmt *stmt, G_GNUC_UNUSED void *data)
     return false;
 }
 
+static bool is_long_loop(struct stmt *stmt, G_GNUC_UNUSED void *data)
+{
+    enum { SHORT_TRIPS = 16 };
+    return stmt->kind == STMT_FOR &&
+           (stmt->upper->kind != EXPR_INT || cost_trips(stmt) > SHORT_TRIPS);
+}
+
+/* Work on small blocks already stays in the cache, and has nothing to gain from tiles. */
+static bool is_large_nest(struct stmt *loop)
+{
+    return stmt_any(loop->body, is_long_loop, NULL);
+}
+
 static bool try_affine(struct plan *plan, struct stmt *stmt)
 {
-    if (plan->target->scratchpad_bytes || !affine_accepts(stmt) || stmt_any(stmt, has_claim, NULL))
+    if (plan->target->scratchpad_bytes || !is_large_nest(stmt) || !affine_accepts(stmt) ||
+        stmt_any(stmt, has_claim, NULL))
         return false;
     struct stmt *block = stmt_block(stmt->loc);
     block_append(block, stmt);
@@ -94,7 +108,8 @@ static struct gain plan_loop(struct plan *plan, struct stmt *loop)
                 return inside;
             }
         }
-        if (independence->holds ? plan_threads(plan, loop, independence) : plan_stages(plan, loop))
+        if (independence->holds ? plan_threads(plan, loop, independence)
+                                : plan_stages(plan, loop, independence))
             return (struct gain){ cycles, 0 };
         note_serial(loop, independence->reason, independence->advice);
     }
