@@ -157,6 +157,23 @@ bool host_print_statement(struct kernel_file *file, struct stmt *stmt)
     return stmt->kind == STMT_PARALLEL || stmt->kind == STMT_ORDERED;
 }
 
+static bool is_large_static(struct expr *expr, void *unused)
+{
+    (void)unused;
+    enum { LARGE_BYTES = 256 << 10 };
+    return expr->kind == EXPR_VAR && expr->var->storage != STORAGE_LOCAL &&
+           expr->type->size >= LARGE_BYTES;
+}
+
+static const char *file_head(const struct plan *plan)
+{
+    const char *includes = "#include \"weft.h\"\n#include \"weft_vector.h\"\n";
+    FOR_EACH(struct kernel, kernel, plan->kernels)
+        if (!kernel->worthwhile && stmt_any_expr(kernel->body, is_large_static, NULL))
+            return arena_printf("%s\nconst int weft_fills_statics = 1;\n", includes);
+    return includes;
+}
+
 struct emission *emit_host(struct plan *plan)
 {
     static const char *const runtime[] = {
@@ -171,7 +188,7 @@ struct emission *emit_host(struct plan *plan)
         g_ptr_array_add(emission->runtime, (char *)runtime[i]);
 
     emit_kernels(emission, &(struct backend){
-                               .includes = "#include \"weft.h\"\n#include \"weft_vector.h\"\n",
+                               .includes = file_head(plan),
                                .statement = host_print_statement,
                            });
     return emission;

@@ -1,6 +1,7 @@
 /* Huge pages for the user's own data. weftcc links this into programs that have kernels, with the
  * allocation functions wrapped. Every block is still the C library's, for anyone to free. */
 #include "pages.h"
+#include "weft.h"
 
 #include <errno.h>
 #include <malloc.h>
@@ -31,7 +32,7 @@ int __real_posix_memalign(void **block, size_t align, size_t bytes);
 extern char __bss_start[], _end[];
 extern void *__curbrk; /* the end of the heap */
 
-static bool enabled;
+static bool enabled, statics_enabled;
 static char *heap_start;
 static void *heap_end;
 /* Large blocks now come from the heap, where aligning them would waste it. */
@@ -43,14 +44,25 @@ static bool is_unlimited(int resource)
     return getrlimit(resource, &limit) == 0 && limit.rlim_cur == RLIM_INFINITY;
 }
 
-__attribute__((constructor(101))) static void advise_statics(void)
+void weft_advise_statics(void)
+{
+    ptrdiff_t bytes = _end - __bss_start;
+    if (statics_enabled && bytes >= HUGE_PAGE_BYTES && bytes <= ZEROED_BYTES_MAX)
+        pages_advise_huge(__bss_start, bytes);
+}
+
+/* Static arrays are often sized for the largest input, and a small one would pay for a huge page in
+ * each. Unless the compiler knows better, they wait until there is enough work to start the pool.
+ */
+__attribute__((constructor(101))) static void start_advising(void)
 {
     const char *choice = getenv("WEFT_HUGE_PAGES");
     if (choice && strcmp(choice, "0") == 0)
         return;
     int error = errno;
-    if (_end - __bss_start >= HUGE_PAGE_BYTES && _end - __bss_start <= ZEROED_BYTES_MAX)
-        pages_advise_huge(__bss_start, _end - __bss_start);
+    statics_enabled = true;
+    if (&weft_fills_statics)
+        weft_advise_statics();
     heap_end = heap_start = sbrk(0);
     /* Rounding blocks up takes address space. */
     enabled = is_unlimited(RLIMIT_AS) && is_unlimited(RLIMIT_DATA);

@@ -10,6 +10,7 @@
 #include "cores.h"
 #include "float_state.h"
 #include "history.h"
+#include "pages.h"
 #include "wait.h"
 #include "weft.h"
 
@@ -313,6 +314,9 @@ static void start_pool(void)
     pool.caller_group = 0;
     if (pool.bound)
         follow_caller();
+
+    if (weft_advise_statics)
+        weft_advise_statics();
 
     sigset_t signals;
     block_outside_signals(&signals);

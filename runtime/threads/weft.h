@@ -31,6 +31,9 @@ void weft_parallel(weft_piece *piece, void *context, weft_index lower, weft_inde
 /* Generated code may define this, in place of one thread for each usable core. */
 extern int weft_default_threads;
 
+/* Generated code defines this if the program fills its large static arrays whatever its input. */
+extern const int weft_fills_statics __attribute__((weak));
+
 /* The most pieces that run at once. It never changes. */
 int weft_threads(void);
 

@@ -368,6 +368,25 @@ def test_large_blocks_behave_as_the_c_librarys(here):
     here.run("weftcc h.c && nm a.out | grep __wrap_malloc && ./a.out")
 
 
+@pytest.mark.parametrize("count, command, expected", [
+    ("1000000", "./a.out", "huge\n"),
+    ("1000000", "WEFT_HUGE_PAGES=0 ./a.out", ""),
+    ("(argc - 1) * 999000 + 9", "./a.out", ""),
+    ("(argc - 1) * 999000 + 9", "WEFT_THREADS=2 ./a.out large", "huge\n"),
+])
+def test_statics_get_huge_pages_only_for_much_work(here, count, command, expected):
+    here.write({
+        "spy.c": 'int puts(const char *); int madvise(void) { return puts("huge") < 0; }',
+        "a.c": f"""static double a[1000000];
+                   int main(int argc, char **argv) {{
+                       for (int i = 0; i < {count}; i++) a[i] = 1.0 / (i + argc);
+                       return a[argc] == 0;
+                   }}""",
+    })
+    built = "gcc -c spy.c && weftcc --cores=2 a.c spy.o"
+    assert here.run(f"{built} && WEFT_THREADS=1 {command}", "--strict") == expected
+
+
 def test_a_programs_own_allocator_gets_every_request(here):
     here.write({
         "own.c": """static char pool[9000000], *next = pool;
