@@ -48,7 +48,9 @@ static void set_budget(long seconds)
     getrlimit(RLIMIT_DATA, &memory);
     rlim_t bytes = seconds ? (rlim_t)seconds * BUDGET_MEMORY_MB_PER_S << 20 : RLIM_INFINITY;
     memory.rlim_cur = MIN(bytes, memory.rlim_max);
+#ifndef __SANITIZE_ADDRESS__ /* whose shadow memory would be over the limit */
     setrlimit(RLIMIT_DATA, &memory);
+#endif
     setitimer(ITIMER_PROF, &(struct itimerval){ .it_value.tv_sec = seconds }, NULL);
 }
 
