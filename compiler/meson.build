@@ -14,6 +14,7 @@ subdir('affine')
 subdir('normalize')
 subdir('plan')
 subdir('lanes')
+subdir('scratchpad')
 
 compiler_core = declare_dependency(
   link_with: static_library(

@@ -2,4 +2,5 @@ clang = find_program('clang-19')
 
 subdir('threads')
 subdir('vector')
+subdir('cell')
 subdir('sim')

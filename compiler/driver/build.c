@@ -98,11 +98,10 @@ static void add_emitted(struct build *build, const struct emitted_file *file)
     part->spe_symbol = file->spe_symbol;
 }
 
-static void add_runtime_file(struct build *build, const char *path)
+static void add_runtime_file(struct build *build, const char *path, bool is_code)
 {
     size_t length;
     const char *text = file_read(support_path(path), &length);
-    bool is_code = g_str_has_suffix(path, ".c");
     struct part *part =
         add_part(is_code ? build->parts : build->headers, strrchr(path, '/') + 1, text, length);
     part->is_runtime = true;
@@ -126,7 +125,7 @@ static bool owns_heap(const struct build *build, const struct program *program)
 
 static void add_huge_pages(struct build *build)
 {
-    add_runtime_file(build, "threads/heap.c");
+    add_runtime_file(build, "threads/heap.c", true);
     WORDS_ADD(build->link_flags, "-Wl,--wrap=malloc,--wrap=calloc,--wrap=aligned_alloc",
               "-Wl,--wrap=posix_memalign,--undefined=__wrap_malloc");
 }
@@ -164,7 +163,9 @@ struct build *build_new(struct inputs *inputs, const struct emission *emission)
     FOR_EACH(struct emitted_file, file, emission->files)
         add_emitted(build, file);
     FOR_EACH(char, path, emission->runtime)
-        add_runtime_file(build, path);
+        add_runtime_file(build, path, g_str_has_suffix(path, ".c"));
+    FOR_EACH(char, path, emission->included)
+        add_runtime_file(build, path, false);
     add_link_flags(build);
     if (owns_heap(build, emission->plan->program))
         add_huge_pages(build);

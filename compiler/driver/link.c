@@ -84,7 +84,9 @@ static int parallelize(void *data)
     const struct link *link = data;
     setrlimit(RLIMIT_CORE, &(struct rlimit){ 0 });
     struct plan *plan = make_plan(link);
-    struct emission *emission = plan->kernels->len > 0 ? emit_host(plan) : NULL;
+    struct emission *(*emit)(struct plan *) =
+        plan->target->scratchpad_bytes ? emit_cell : emit_host;
+    struct emission *emission = plan->kernels->len > 0 ? emit(plan) : NULL;
     json_t *report = plan_report(plan);
     set_budget(0);
     if (!finish(link, emission))

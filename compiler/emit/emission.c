@@ -8,6 +8,7 @@ struct emission *emission_new(struct plan *plan)
     emission->plan = plan;
     emission->files = g_ptr_array_new();
     emission->runtime = g_ptr_array_new();
+    emission->included = g_ptr_array_new();
     emission->edits = g_ptr_array_new();
     emission->done = g_hash_table_new(NULL, NULL);
     return emission;

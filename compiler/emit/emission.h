@@ -26,6 +26,7 @@ struct emission {
     /* Paths (char *) under lib/weft of the runtime's files that the code needs. The C files among
      * them are compiled for the main cores. All are kept beside the generated sources. */
     GPtrArray *runtime;
+    GPtrArray *included; /* more such paths, of files that are compiled only by being included */
     /* For a board: the rules of its Makefile. Before them stand PROGRAM, SOURCES (the C files for
      * the main cores), USER_CFLAGS and USER_LIBS. */
     const char *board_rules;
@@ -64,5 +65,9 @@ void emit_kernels(struct emission *emission, const struct backend *backend);
 
 /* Prints a parallel or ordered statement as calls to weft.h; a backend may use it for its own. */
 bool host_print_statement(struct kernel_file *file, struct stmt *stmt);
+/* A parallel statement's schedule and work, as arguments of weft_parallel. */
+const char *host_schedule_text(const struct stmt *parallel);
+const char *host_cycles_text(struct kernel_file *file, const struct stmt *parallel);
 
 struct emission *emit_host(struct plan *plan);
+struct emission *emit_cell(struct plan *plan);

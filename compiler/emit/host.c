@@ -15,6 +15,18 @@ static const char *const schedules[] = {
     [SCHEDULE_DYNAMIC] = "WEFT_DYNAMIC",
 };
 
+const char *host_schedule_text(const struct stmt *parallel)
+{
+    return schedules[parallel->schedule];
+}
+
+const char *host_cycles_text(struct kernel_file *file, const struct stmt *parallel)
+{
+    if (file->emission->plan->options->force)
+        return "WEFT_INSIST";
+    return parallel->cycles ? printer_expr(file->printer, parallel->cycles) : "WEFT_PLENTY";
+}
+
 /* Pieces share a scalar that they assign. It waits in the context meanwhile, so that the code
  * around the parallel statement can keep it in a register. */
 static bool lives_in_context(const struct capture *capture)
@@ -79,9 +91,7 @@ static void print_launch(struct kernel_file *file, const char *name, GPtrArray *
     const char *lower = printer_expr(printer, parallel->lower);
     const char *upper = printer_expr(printer, parallel->upper);
     const char *grain = printer_expr(printer, parallel->grain);
-    const char *cycles = file->emission->plan->options->force ? "WEFT_INSIST"
-                         : parallel->cycles ? printer_expr(printer, parallel->cycles)
-                                            : "WEFT_PLENTY";
+    const char *cycles = host_cycles_text(file, parallel);
     printer_line(printer, "{");
     printer_line(printer, "struct %s weft_sent;", name);
     FOR_EACH(struct capture, capture, captures) {
@@ -96,7 +106,7 @@ static void print_launch(struct kernel_file *file, const char *name, GPtrArray *
         printer_line(printer, "weft_sent.weft_turn_%u = %s;", ordered_at,
                      ordered->any_order ? "0" : lower);
     printer_line(printer, "weft_parallel(%s, &weft_sent, %s, %s, %s, %s, %s);", name, lower, upper,
-                 grain, schedules[parallel->schedule], cycles);
+                 grain, host_schedule_text(parallel), cycles);
     FOR_EACH(struct capture, capture, captures) {
         const char *local = printer_name(printer, capture->var);
         if (lives_in_context(capture))

@@ -1,5 +1,6 @@
 compiler_sources += files(
   'capture.c',
+  'cell.c',
   'edit.c',
   'emission.c',
   'host.c',

@@ -2,6 +2,7 @@
 #include "compiler/normalize/normalize.h"
 #include "compiler/plan/pieces.h"
 #include "compiler/plan/strategies.h"
+#include "compiler/scratchpad/scratchpad.h"
 
 double least_shared_cycles(const struct plan *plan)
 {
@@ -25,8 +26,11 @@ bool plan_one_core(struct plan *plan, struct stmt *block)
 
 bool plan_for_target(struct plan *plan, struct stmt *parallel)
 {
-    (void)parallel;
-    return !plan->target->scratchpad_bytes;
+    const char *why_not;
+    if (!plan->target->scratchpad_bytes || scratchpad_plan(plan, parallel, &why_not))
+        return true;
+    note_loops_inside(parallel, why_not);
+    return false;
 }
 
 static bool is_uneven(struct stmt *stmt, void *region)

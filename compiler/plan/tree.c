@@ -104,7 +104,7 @@ static struct gain plan_loop(struct plan *plan, struct stmt *loop)
                     "it has too few iterations for the cores; loops inside it run in parallel",
                     NULL);
                 loop->body = trial->body;
-                stmt_substitute(loop->body, trial->var, expr_var(loop->var));
+                loop->var = trial->var;
                 return inside;
             }
         }

@@ -9,7 +9,7 @@
 #include "compiler/plan/plan.h"
 
 /* A value that the control core computes for the pieces. */
-struct capture {
+struct argument {
     struct var *var;    /* in the staged body */
     struct expr *value; /* in terms of the code around the parallel statement */
 };
@@ -25,10 +25,17 @@ struct staging {
      * must not run from a scratchpad this time. */
     struct stmt *prologue;
     struct expr *usable;
-    /* One piece. Its free variables are the captures, the tables and the piece's bounds. */
+    /* One piece. Its free variables are the arguments, the tables and the piece's bounds. */
     struct stmt *body;
-    GPtrArray *captures, *tables;
+    GPtrArray *arguments, *tables;
+    /* The loops that compute a tile. In each, a window is reached only by its restrict pointer. */
+    GPtrArray *tile_loops;
+    int64_t stack_bytes; /* with its variables and buffers */
+    /* Estimates of its code and tables, and of what its data leaves for all kernels' code. */
+    int64_t code_bytes, code_room;
     double saving; /* the share of the control core's time that running it this way should save */
+    double control_share; /* of the iterations, that the control core can run meanwhile */
+    double start_cycles;  /* of the cost model, to start the cores the first time */
 };
 
 /* Sets parallel->staging, and leaves the body as it is, for the control core. Nothing may change

@@ -102,6 +102,11 @@ SIM_EXPORT _Noreturn void weftsim_store_overflow(uintptr_t frame_bytes, struct s
               (unsigned)(weftsim_store_stack_limit - store), (unsigned)cell.local_store_bytes);
 }
 
+SIM_EXPORT unsigned sim_spu_stack_room(void)
+{
+    return (unsigned)(weftsim_store_stack - weftsim_store_stack_limit);
+}
+
 void store_report_race(const struct sim_line *line, const char *use, const struct buffer *buffer)
 {
     char remedy[32] = "read the atomic status";

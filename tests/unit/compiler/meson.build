@@ -3,3 +3,4 @@ test(
   'front', executable('test_front', 'test_front.c', dependencies: [compiler_core, cmocka]),
   env: ['ASAN_OPTIONS=detect_leaks=0'],
 )
+test('fusion', executable('test_fusion', 'test_fusion.c', dependencies: [compiler_core, cmocka]))

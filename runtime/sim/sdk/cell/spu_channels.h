@@ -76,6 +76,7 @@ unsigned sim_spu_read_channel(unsigned channel);
 void sim_spu_write_channel(unsigned channel, unsigned value);
 unsigned sim_spu_channel_count(unsigned channel);
 void sim_spu_stop(unsigned code);
+unsigned sim_spu_stack_room(void);
 unsigned sim_spu_reserve_tags(unsigned count);
 unsigned sim_spu_release_tags(unsigned first, unsigned count);
 

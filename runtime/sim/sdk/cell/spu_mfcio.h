@@ -23,6 +23,9 @@
 #define WEFT_DMA_SITE_END() sim_label_site(0, 0, 0, 0, 0)
 #define WEFT_DMA_USEFUL(bytes) sim_label_useful(bytes)
 
+/* The free bytes below the stack. On the board: from the linker's _end to the frame address. */
+#define WEFT_STACK_ROOM() sim_spu_stack_room()
+
 #define mfc_ea2h(ea) ((unsigned int)((unsigned long long)(ea) >> 32))
 #define mfc_ea2l(ea) ((unsigned int)(ea))
 #define mfc_hl2ea(high, low) ((unsigned long long)(high) << 32 | (unsigned int)(low))

@@ -1,0 +1,298 @@
+/* The emitter for the Cell. A staged parallel statement becomes a function in an SPE program, and a
+ * launch on the PPE that falls back to the plain body. Each SPE program is one file, which includes
+ * the runtime; kernels share a program as far as their code fits beside the largest data. */
+#include "compiler/emit/capture.h"
+#include "compiler/emit/emission.h"
+#include "compiler/scratchpad/scratchpad.h"
+
+#include <math.h>
+
+enum { TABLE_ROW_VALUES = 12 };
+
+struct spe_program {
+    const char *symbol;
+    struct printer *printer;
+    GString *functions, *kernel_list;
+    int kernels;
+    int64_t code_bytes, code_room;
+    const struct staging *staging; /* being printed */
+    struct stmt *tile_loop;        /* whose function is being printed */
+    int tile_functions;
+};
+
+static const char *const ppe_runtime[] = {
+    "include/weft.h",       "cell/weft_job.h",   "cell/weft_ppe.h", "cell/ppe_readable.c",
+    "cell/ppe_scheduler.c", "cell/ppe_serial.c", "threads/spans.c",
+};
+
+static const char *const spe_runtime[] = {
+    "cell/weft_spe.h",  "cell/spe_sad.h",    "cell/spe_transfer.h", "cell/spe_transfer.c",
+    "cell/spe_cache.c", "cell/spe_stream.c", "cell/spe_main.c",
+};
+
+static const char board_rules[] =
+    "PPU_CC = ppu-gcc -m32\n"
+    "SPU_CC = spu-gcc\n"
+    "EMBED_SPU = ppu-embedspu -m32\n"
+    "\n"
+    "# Fused multiply-adds would change results.\n"
+    "$(PROGRAM): $(SOURCES) $(SPE_PROGRAMS:=.o)\n"
+    "\t$(PPU_CC) -std=gnu99 -O2 -mno-fused-madd -fno-strict-aliasing $(USER_CFLAGS) $^ \\\n"
+    "\t    $(USER_LIBS) -lspe2 -lpthread -lm -o $@\n"
+    "\n"
+    "$(SPE_PROGRAMS): %: %.c\n"
+    "\t$(SPU_CC) -std=gnu99 -O3 -ftree-vectorize -fno-strict-aliasing $< -lm -o $@\n"
+    "\n"
+    "$(SPE_PROGRAMS:=.o): %.o: %\n"
+    "\t$(EMBED_SPU) $< $< $@\n"
+    "\n"
+    ".PHONY: clean\n"
+    "clean:\n"
+    "\trm -f $(PROGRAM) $(SPE_PROGRAMS) $(SPE_PROGRAMS:=.o)\n";
+
+static bool is_table(const struct staging *staging, const struct var *var)
+{
+    FOR_EACH(struct constant_table, table, staging->tables)
+        if (table->var == var)
+            return true;
+    return false;
+}
+
+/* A tile's loop is a function, since compilers believe `restrict` of parameters only. */
+static bool print_tile_loop(struct printer *printer, struct stmt *stmt, void *data)
+{
+    struct spe_program *program = data;
+    if (stmt == program->tile_loop || !g_ptr_array_find(program->staging->tile_loops, stmt, NULL))
+        return false;
+    g_autoptr(GPtrArray) captures = captures_of(stmt);
+    g_autoptr(GString) parameters = g_string_new(NULL);
+    g_autoptr(GString) arguments = g_string_new(NULL);
+    FOR_EACH(struct capture, capture, captures) {
+        struct var *var = capture->var;
+        if (is_table(program->staging, var))
+            continue;
+        bool is_value = capture->passing == PASS_VALUE && !capture->assigned;
+        const char *comma = parameters->len ? ", " : "", *name = printer_name(printer, var);
+        g_string_append_printf(arguments, "%s%s%s", comma, is_value ? "" : "&",
+                               printer_lvalue(printer, expr_var(var)));
+        bool is_restrict = is_value ? var->is_restrict && !var->source && !var->spelling
+                                    : capture->passing == PASS_VALUE;
+        g_string_append_printf(
+            parameters, "%s%s", comma,
+            printer_declarator(printer, is_value ? var->type : type_pointer(var->type),
+                               arena_printf("%s%s", is_restrict ? "restrict " : "", name)));
+        capture->outer_binding =
+            printer_bind(printer, var, is_value ? NULL : arena_printf("(*%s)", name));
+    }
+    const char *name = arena_printf("weft_tile_%d", program->tile_functions++);
+    struct stmt *outer = program->tile_loop;
+    program->tile_loop = stmt;
+    printer_begin(printer);
+    printer_locate(printer, stmt->loc);
+    printer_line(printer, "WEFT_INLINE void %s(%s)", name, parameters->str);
+    printer_line(printer, "{");
+    printer_stmt(printer, stmt);
+    printer_line(printer, "}");
+    g_string_append_printf(program->functions, "\n%s", printer_end(printer));
+    program->tile_loop = outer;
+    FOR_EACH(struct capture, capture, captures)
+        capture_close(printer, capture);
+    printer_line(printer, "%s(%s);", name, arguments->str);
+    return true;
+}
+
+static struct spe_program *program_for(GPtrArray *programs, const struct plan *plan,
+                                       const struct staging *staging)
+{
+    struct spe_program *program = programs->len ? programs->pdata[programs->len - 1] : NULL;
+    if (!program ||
+        program->code_bytes + staging->code_bytes > MIN(program->code_room, staging->code_room)) {
+        program = NEW(struct spe_program);
+        *program = (struct spe_program){
+            .symbol = arena_printf("weft_spe_%u", programs->len),
+            .printer = printer_new(&(struct printer_options){
+                .line_directives = true,
+                .fast_math = plan->options->fast_math,
+                .statement = print_tile_loop,
+                .data = program,
+            }),
+            .functions = g_string_new(NULL),
+            .kernel_list = g_string_new(NULL),
+            .code_room = staging->code_room,
+        };
+        g_ptr_array_add(programs, program);
+    }
+    program->code_bytes += staging->code_bytes;
+    program->code_room = MIN(program->code_room, staging->code_room);
+    return program;
+}
+
+static const char *member_name(const struct argument *argument, guint at)
+{
+    g_autofree char *name = g_strdup(argument->var->name);
+    return arena_printf("%s_%u", g_strcanon(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS, '_'),
+                        at);
+}
+
+static void print_context_type(struct printer *printer, const char *name,
+                               const struct staging *staging)
+{
+    printer_line(printer, "struct %s {", name);
+    FOR_EACH(struct argument, argument, staging->arguments) {
+        struct type *type = argument->var->type;
+        printer_line(printer, "%s;",
+                     printer_declarator(
+                         printer, type->kind == TYPE_POINTER ? type_pointer(type_void()) : type,
+                         member_name(argument, argument_at)));
+    }
+    if (staging->arguments->len == 0)
+        printer_line(printer, "char nothing;");
+    printer_line(printer, "};");
+}
+
+static void print_table(struct printer *printer, const struct constant_table *table)
+{
+    int64_t count = table->var->type->count;
+    printer_line(printer, "static const int %s[] = {", printer_name(printer, table->var));
+    for (int64_t at = 0; at < count; at += TABLE_ROW_VALUES) {
+        g_autoptr(GString) row = g_string_new(NULL);
+        for (int64_t i = at; i < MIN(count, at + TABLE_ROW_VALUES); i++)
+            g_string_append_printf(row, "%s%d,", i > at ? " " : "", table->values[i]);
+        printer_line(printer, "%s", row->str);
+    }
+    printer_line(printer, "};");
+}
+
+static void print_piece(struct spe_program *program, const char *name, struct stmt *parallel)
+{
+    struct printer *printer = program->printer;
+    const struct staging *staging = parallel->staging;
+    printer_begin(printer);
+    print_context_type(printer, name, staging);
+    FOR_EACH(struct constant_table, table, staging->tables)
+        print_table(printer, table);
+    g_string_append_printf(program->functions, "\n%s", printer_end(printer));
+    program->staging = staging;
+    printer_begin(printer);
+    printer_locate(printer, parallel->loc);
+    const char *first = printer_name(printer, parallel->var);
+    printer_line(printer,
+                 "static __attribute__((noinline)) void %s(const void *weft_data, int %s, int %s)",
+                 name, first, printer_name(printer, parallel->end));
+    printer_line(printer, "{");
+    FOR_EACH(struct argument, argument, staging->arguments)
+        printer_line(
+            printer, "%s = ((const struct %s *)weft_data)->%s;",
+            printer_declarator(printer, argument->var->type, printer_name(printer, argument->var)),
+            name, member_name(argument, argument_at));
+    printer_contents(printer, staging->body);
+    printer_line(printer, "}");
+    g_string_append_printf(program->functions, "\n%s", printer_end(printer));
+    g_string_append_printf(program->kernel_list, "    %s,\n", name);
+}
+
+static void print_description(struct kernel_file *file, const struct spe_program *program,
+                              const struct staging *staging)
+{
+    const struct plan *plan = file->emission->plan;
+    printer_line(file->printer, "extern struct spe_program_handle %s;", program->symbol);
+    printer_line(
+        file->printer,
+        "static const struct weft_cell_kernel weft_kernel = { &%s, %d, %d, %d, %ld / 100.0f, "
+        "%ld, %ld, %ld };",
+        program->symbol, program->kernels, plan->target->cores, (int)staging->stack_bytes,
+        lround(staging->saving * 100), lround(staging->control_share * 100),
+        lround(plan->target->fork_join_cycles), lround(staging->start_cycles));
+}
+
+static void print_launch(struct kernel_file *file, const struct spe_program *program,
+                         const char *name, struct stmt *parallel)
+{
+    struct printer *printer = file->printer;
+    const struct staging *staging = parallel->staging;
+    struct stmt on_ppe = *parallel;
+    struct stmt *bounds = stmt_block(parallel->loc);
+    on_ppe.lower = block_let(bounds, "first", parallel->lower);
+    on_ppe.upper = block_let(bounds, "end", parallel->upper);
+    printer_line(printer, "{");
+    print_description(file, program, staging);
+    printer_contents(printer, bounds);
+    const char *lower = printer_expr(printer, on_ppe.lower);
+    const char *upper = printer_expr(printer, on_ppe.upper);
+    printer_line(printer, "int weft_on_spes = 0;");
+    printer_line(printer, "if (%s < %s && weft_cell_pays(&weft_kernel, %s)) {", lower, upper,
+                 host_cycles_text(file, parallel));
+    printer_contents(printer, staging->prologue);
+    print_context_type(printer, name, staging);
+    printer_line(printer, "struct %s weft_sent;", name);
+    FOR_EACH(struct argument, argument, staging->arguments) {
+        const char *member = arena_printf("weft_sent.%s", member_name(argument, argument_at));
+        const char *value = printer_expr(printer, argument->value);
+        if (argument->value->kind == EXPR_VAR)
+            printer_line(printer, "%s", capture_copy(argument->var->type, member, value));
+        else
+            printer_line(printer, "%s = (void *)%s;", member, value);
+    }
+    const char *usable = printer_expr(printer, staging->usable);
+    printer_line(printer,
+                 "weft_on_spes = %s && weft_cell_start(&weft_kernel, &weft_sent, sizeof weft_sent, "
+                 "%s, %s, %s, %s);",
+                 usable, lower, upper, printer_expr(printer, parallel->grain),
+                 host_schedule_text(parallel));
+    printer_line(printer, "}");
+    printer_line(printer, "while (!weft_on_spes || weft_cell_serve(&%s, &%s)) {", lower, upper);
+    host_print_statement(file, &on_ppe);
+    printer_line(printer, "if (!weft_on_spes) break;");
+    printer_line(printer, "}");
+    printer_line(printer, "}");
+}
+
+static bool print_statement(struct kernel_file *file, struct stmt *stmt)
+{
+    if (stmt->kind != STMT_PARALLEL || !stmt->staging)
+        return host_print_statement(file, stmt);
+    struct spe_program *program =
+        program_for(file->backend->data, file->emission->plan, stmt->staging);
+    const char *name = arena_printf("%s_spe%d", file->name, file->outlined++);
+    print_piece(program, name, stmt);
+    print_launch(file, program, name, stmt);
+    program->kernels++;
+    return true;
+}
+
+static void add_program(struct emission *emission, struct spe_program *program)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(spe_runtime); i++)
+        g_string_append_printf(text, "#include \"%s\"\n", strrchr(spe_runtime[i], '/') + 1);
+    g_string_append_printf(text, "\n%s%s\nweft_kernel *const weft_kernels[] = {\n%s};\n",
+                           printer_declarations(program->printer), program->functions->str,
+                           program->kernel_list->str);
+    emission_add(emission, EMITTED_SPE, arena_printf("%s.c", program->symbol),
+                 arena_printf("%s", text->str))
+        ->spe_symbol = program->symbol;
+    printer_free(program->printer);
+    g_string_free(program->functions, TRUE);
+    g_string_free(program->kernel_list, TRUE);
+}
+
+struct emission *emit_cell(struct plan *plan)
+{
+    struct emission *emission = emission_new(plan);
+    for (size_t i = 0; i < G_N_ELEMENTS(ppe_runtime); i++)
+        g_ptr_array_add(emission->runtime, (char *)ppe_runtime[i]);
+    for (size_t i = 0; i < G_N_ELEMENTS(spe_runtime); i++)
+        g_ptr_array_add(emission->included, (char *)spe_runtime[i]);
+
+    g_autoptr(GPtrArray) programs = g_ptr_array_new();
+    emit_kernels(emission, &(struct backend){ .includes = "#include \"weft_ppe.h\"\n",
+                                              .statement = print_statement,
+                                              .data = programs });
+    g_autoptr(GString) symbols = g_string_new(NULL);
+    FOR_EACH(struct spe_program, program, programs) {
+        add_program(emission, program);
+        g_string_append_printf(symbols, " %s", program->symbol);
+    }
+    emission->board_rules = arena_printf("SPE_PROGRAMS =%s\n%s", symbols->str, board_rules);
+    return emission;
+}

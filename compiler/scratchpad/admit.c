@@ -1,0 +1,221 @@
+/* What a scratchpad core can run, and which pointers lead into its own memory. */
+#include "compiler/analysis/library.h"
+#include "compiler/ir/print.h"
+#include "compiler/normalize/normalize.h"
+#include "compiler/scratchpad/stager.h"
+
+#include <string.h>
+
+/* Every C library gives these the same bits. */
+static const char EXACT_FUNCTIONS[] =
+    "abs labs llabs fabs fabsf sqrt sqrtf floor floorf ceil ceilf trunc truncf round roundf "
+    "copysign copysignf popcount popcountl popcountll clz clzl clzll ctz ctzl ctzll";
+
+enum space { SPACE_LOCAL = 1, SPACE_MAIN = 2 };
+
+struct admission {
+    struct stager *stager;
+    GHashTable *pointers; /* a piece's own pointer variables, to the spaces that they may hold */
+    bool has_grown;
+    bool exposes_local_address, forges_pointer;
+    int sections;
+    struct stmt *stmt;
+    const char *why_not;
+};
+
+static bool is_signal(const struct stmt *stmt)
+{
+    return stmt->kind == STMT_EVALUATE && stmt->value->kind == EXPR_PRIMITIVE &&
+           (strcmp(stmt->value->text, "weft_post") == 0 ||
+            strcmp(stmt->value->text, "weft_await") == 0);
+}
+
+static bool synchronizes(struct stmt *stmt, G_GNUC_UNUSED void *data)
+{
+    return stmt->kind == STMT_ORDERED || is_signal(stmt);
+}
+
+bool stmt_synchronizes(struct stmt *tree)
+{
+    return stmt_any(tree, synchronizes, NULL);
+}
+
+/* memcpy(to, from, n) is for (i = 0; i < n; i++) to[i] = from[i], and memset is like it. */
+static bool expand_memory_call(struct stmt *call, G_GNUC_UNUSED void *data)
+{
+    if (call->kind != STMT_CALL || call->value->kind != EXPR_FUNCTION || call->target ||
+        call->arguments->len != 3 || !library_is_one_of(call->value->function, "memcpy memset"))
+        return false;
+    struct expr **arguments = (struct expr **)call->arguments->pdata;
+    struct type *bytes = type_pointer(type_byte());
+    struct stmt *block = call;
+    stmt_detach(call);
+    for (int i = 0; i < 3; i++)
+        if (expr_reads_memory(arguments[i]) && arguments[i]->type->kind != TYPE_POINTER)
+            arguments[i] = block_let(block, "argument", arguments[i]);
+    struct var *at = var_new("byte", type_index());
+    struct expr *value = arguments[1];
+    if (value->type->kind == TYPE_POINTER)
+        value = expr_index(expr_cast(bytes, value), expr_var(at));
+    struct expr *target = expr_index(expr_cast(bytes, arguments[0]), expr_var(at));
+    block_append(block, stmt_for(block->loc, at, int_constant(0), arguments[2], 1,
+                                 stmt_assign(block->loc, target, value)));
+    return false;
+}
+
+/* As rows[i][j] does. It can have a window only once the pointer is loaded outside the loop. */
+static bool goes_through_loaded_pointer(struct expr *expr, G_GNUC_UNUSED void *data)
+{
+    return expr->kind == EXPR_INDEX && expr_reads_memory(address_of_lvalue(expr, NULL).base);
+}
+
+static int space_of_base(const struct stager *stager, GHashTable *pointers, struct address address)
+{
+    struct expr *base = address.base;
+    if (address.object)
+        return g_hash_table_contains(stager->local_objects, address.object) ? SPACE_LOCAL
+                                                                            : SPACE_MAIN;
+    if (base->kind == EXPR_INT)
+        return 0;
+    if (base->kind == EXPR_ADDRESS && base->operands[0]->kind == EXPR_STRING)
+        return SPACE_LOCAL;
+    if (base->kind == EXPR_SELECT)
+        return space_of_base(stager, pointers, address_of_pointer(base->operands[1], NULL)) |
+               space_of_base(stager, pointers, address_of_pointer(base->operands[2], NULL));
+    void *spaces;
+    if (base->kind == EXPR_VAR && g_hash_table_lookup_extended(pointers, base->var, NULL, &spaces))
+        return GPOINTER_TO_INT(spaces);
+    return SPACE_MAIN;
+}
+
+bool stager_is_local(const struct stager *stager, struct address address)
+{
+    return space_of_base(stager, stager->local_pointers, address) == SPACE_LOCAL;
+}
+
+void stager_add_local_pointer(struct stager *stager, struct var *var)
+{
+    g_hash_table_insert(stager->local_pointers, var, GINT_TO_POINTER(SPACE_LOCAL));
+}
+
+static int space_of(const struct admission *admission, struct expr *pointer)
+{
+    return space_of_base(admission->stager, admission->pointers, address_of_pointer(pointer, NULL));
+}
+
+static bool note_declaration(struct stmt *stmt, void *data)
+{
+    struct admission *admission = data;
+    struct var *var = stmt->var;
+    if (stmt->kind != STMT_DECLARE)
+        return false;
+    if (!var_is_register(var)) {
+        g_hash_table_add(admission->stager->local_objects, var);
+        admission->stager->private_bytes += MAX(var->type->size, 0) + MAX(var->align, 16);
+    } else if (var->type->kind == TYPE_POINTER) {
+        g_hash_table_insert(admission->pointers, var, GINT_TO_POINTER(0));
+    }
+    return false;
+}
+
+static bool is_own_pointer(const struct admission *admission, struct expr *target)
+{
+    return target->kind == EXPR_VAR && g_hash_table_contains(admission->pointers, target->var);
+}
+
+static bool spread_spaces(struct stmt *stmt, void *data)
+{
+    struct admission *admission = data;
+    if (stmt->kind == STMT_ASSIGN && is_own_pointer(admission, stmt->target)) {
+        int had = space_of(admission, stmt->target), has = had | space_of(admission, stmt->value);
+        g_hash_table_insert(admission->pointers, stmt->target->var, GINT_TO_POINTER(has));
+        admission->has_grown |= has != had;
+    }
+    return false;
+}
+
+static bool refuse(struct admission *admission, const char *what, const char *why)
+{
+    admission->why_not = arena_printf("%s at line %d %s", what, admission->stmt->loc.line, why);
+    return true;
+}
+
+static bool is_misaligned_member(const struct expr *expr)
+{
+    return expr->kind == EXPR_MEMBER &&
+           (expr->field->width_bits || expr->operands[0]->type->align < expr->type->align ||
+            expr->field->offset_bits / 8 % MAX(expr->type->align, 1) != 0);
+}
+
+static bool is_foreign_type(const struct type *type)
+{
+    return type->kind == TYPE_OPAQUE || type->kind == TYPE_VECTOR ||
+           (type->kind == TYPE_FLOAT && type->size > 8);
+}
+
+static bool refuses_expr(struct expr *expr, void *data)
+{
+    struct admission *admission = data;
+    if (is_foreign_type(expr->type) || expr->kind == EXPR_FUNCTION ||
+        (expr->kind == EXPR_SELECT && !type_is_scalar(expr->type)))
+        return refuse(admission, expr_text(expr), "has a type that the cores do not share");
+    if (expr->kind == EXPR_PRIMITIVE && !is_signal(admission->stmt))
+        return refuse(admission, expr->text, "runs on the control core only");
+    if (expr->kind == EXPR_CALL && !admission->stager->plan->options->fast_math &&
+        !library_is_one_of(expr->function, EXACT_FUNCTIONS))
+        return refuse(admission, expr->function->name,
+                      "may round differently in the scratchpad core's library; fp=fast allows it");
+    if (expr->kind == EXPR_CAST) {
+        struct type *from = expr->operands[0]->type;
+        if (from->kind == TYPE_POINTER && expr->type->kind == TYPE_INT)
+            admission->exposes_local_address |=
+                space_of(admission, expr->operands[0]) & SPACE_LOCAL;
+        admission->forges_pointer |= type_is_integer(from) && expr->type->kind == TYPE_POINTER;
+        if (admission->exposes_local_address && admission->forges_pointer)
+            return refuse(admission, expr_text(expr), "may hide the address of a private variable");
+    }
+    if (expr->kind != EXPR_INDEX && expr->kind != EXPR_MEMBER)
+        return false;
+    int space = space_of(admission, expr_address(expr));
+    if (space == (SPACE_LOCAL | SPACE_MAIN))
+        return refuse(admission, expr_text(expr), "may be in private or in shared memory");
+    if (space == SPACE_MAIN && is_misaligned_member(expr))
+        return refuse(admission, expr_text(expr), "is a bit-field or a packed member");
+    return false;
+}
+
+static bool refuses_stmt(struct stmt *stmt, void *data)
+{
+    struct admission *admission = data;
+    admission->stmt = stmt;
+    if (stmt->kind == STMT_CALL)
+        return refuse(admission, arena_printf("the call of %s", expr_text(stmt->value)),
+                      "could not be inlined");
+    if (stmt->kind == STMT_OPAQUE || stmt->kind == STMT_PARALLEL || stmt->kind == STMT_RETURN)
+        return refuse(admission, "the statement", "runs on the control core only");
+    if (stmt->kind == STMT_DECLARE && stmt->value)
+        return refuse(admission, stmt->var->name, "has a size that is not known in advance");
+    if (stmt->kind == STMT_ORDERED && ++admission->sections > MAX_SECTIONS)
+        return refuse(admission, "the ordered section", "is one too many");
+    if (stmt->kind == STMT_ASSIGN && stmt->value->type->kind == TYPE_POINTER &&
+        !is_own_pointer(admission, stmt->target) &&
+        (space_of(admission, stmt->value) & SPACE_LOCAL))
+        return refuse(admission, expr_text(stmt->target), "keeps the address of private memory");
+    return stmt_any_own(stmt, refuses_expr, admission);
+}
+
+const char *stager_admit(struct stager *stager)
+{
+    struct stmt *body = stager->staging->body;
+    struct admission admission = { .stager = stager, .pointers = stager->local_pointers };
+    stmt_any(body, expand_memory_call, NULL);
+    if (stmt_any_expr(body, goes_through_loaded_pointer, NULL))
+        normalize_inner_loads(body);
+    stmt_any(body, note_declaration, &admission);
+    do {
+        admission.has_grown = false;
+        stmt_any(body, spread_spaces, &admission);
+    } while (admission.has_grown);
+    stmt_any(body, refuses_stmt, &admission);
+    return admission.why_not;
+}

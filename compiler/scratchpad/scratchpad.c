@@ -1,0 +1,305 @@
+/* Stages a parallel statement, and decides whether that pays. */
+#include "compiler/ir/print.h"
+#include "compiler/plan/cost.h"
+#include "compiler/scratchpad/tiling.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+enum {
+    GUESSED_TRIPS = 1024,
+    MIN_WINDOW_BYTES = 4096,
+    /* Machine code: for a node of the IR, for a stream's inlined calls, for the runtime and its
+     * data. A C compiler unrolls or vectorizes a loop until it has about UNROLLED_NODES. */
+    CODE_BYTES_PER_NODE = 6,
+    STREAM_CODE_BYTES = 1200,
+    RUNTIME_BYTES = 26 * 1024,
+    UNROLLED_NODES = 1500,
+    MAX_UNROLLING = 16,
+};
+
+/* Below this share of the time saved, the estimate is too rough to act on. */
+static const double MIN_SAVING = 0.15;
+
+struct expr *string_constant(const char *text)
+{
+    return expr_string(type_array(type_byte(), -1), print_string_literal(text ? text : ""));
+}
+
+struct expr *stager_table(struct stager *stager, const char *name, const int *values, int count)
+{
+    struct constant_table table = { var_new(name, type_array(type_int(), count)), values };
+    g_ptr_array_add(stager->staging->tables, arena_copy(&table, sizeof table));
+    g_hash_table_add(stager->local_objects, table.var);
+    stager->table_bytes += table.var->type->size;
+    return expr_var(table.var);
+}
+
+static double likely_iterations(const struct stmt *parallel)
+{
+    return fmax(
+        1, cost_likely_value(expr_binary(OP_SUB, parallel->upper, parallel->lower), GUESSED_TRIPS));
+}
+
+static double piece_iterations(const struct stager *stager)
+{
+    const struct stmt *parallel = stager->parallel;
+    double grain = cost_likely_value(parallel->grain, 1);
+    double pieces = stager->plan->target->cores * (parallel->schedule == SCHEDULE_GUIDED ? 3 : 1);
+    if (parallel->schedule == SCHEDULE_DYNAMIC)
+        return grain;
+    return fmax(grain, ceil(likely_iterations(parallel) / pieces));
+}
+
+double stager_trips(const struct stager *stager, const struct stmt *loop)
+{
+    if (loop->kind != STMT_FOR || !expr_mentions(loop->upper, stager->parallel->end))
+        return cost_trips(loop);
+    struct stmt likely = *loop;
+    struct expr *end = expr_int(type_index(), (int64_t)piece_iterations(stager));
+    likely.lower = expr_substitute(loop->lower, stager->parallel->var, expr_int(type_index(), 0));
+    likely.upper = expr_substitute(loop->upper, stager->parallel->var, expr_int(type_index(), 0));
+    likely.upper = expr_substitute(likely.upper, stager->parallel->end, end);
+    return cost_trips(&likely);
+}
+
+static double work_cycles(const struct stager *stager, struct stmt *tree)
+{
+    if (tree->kind != STMT_BLOCK && tree->kind != STMT_ORDERED && tree->kind != STMT_FOR)
+        return cost_of_stmt(tree);
+    double cycles = tree->kind == STMT_FOR;
+    FOR_EACH_STMT(child, tree)
+        cycles += work_cycles(stager, child);
+    return tree->kind == STMT_FOR ? cycles * stager_trips(stager, tree) : cycles;
+}
+
+static double saving(const struct stager *stager)
+{
+    const struct machine *machine = stager->machine;
+    struct stmt *piece = stager->parallel->body;
+    double work = fmax(1, work_cycles(stager, piece) * machine->control_cycles);
+    double staged =
+        work * machine->slowdown + stager_arithmetic_cycles(stager, piece) + stager->extra_cycles;
+    double pieces = ceil(likely_iterations(stager->parallel) / piece_iterations(stager));
+    /* Pieces that wait for one another run side by side for part of the time only. */
+    if (stmt_synchronizes(piece) && !stmt_contains_kind(piece, STMT_ORDERED))
+        pieces *= 0.7;
+    return 1 - staged / work / fmin(stager->plan->target->cores, pieces);
+}
+
+/* The control core has to be free when pieces wait for one another. It also keeps out when the user
+ * has asked for fewer cores than there are. */
+static double control_share(const struct stager *stager, double saved)
+{
+    const struct target *target = stager->plan->target;
+    if (!stager->machine->control_core_helps || stmt_synchronizes(stager->parallel->body) ||
+        stager->parallel->schedule == SCHEDULE_DYNAMIC ||
+        target->cores < g_key_file_get_integer(target->file, "target", "cores", NULL))
+        return 0;
+    return CLAMP((1 - saved) / (2 - saved), 0, 0.5);
+}
+
+static int64_t unrolled_weight(struct stmt *tree)
+{
+    int64_t own = stmt_weight(tree), inner = 0;
+    FOR_EACH_STMT(child, tree) {
+        own -= stmt_weight(child);
+        inner += unrolled_weight(child);
+    }
+    if (tree->kind != STMT_FOR || inner > UNROLLED_NODES)
+        return own + inner;
+    bool is_constant = tree->lower->kind == EXPR_INT && tree->upper->kind == EXPR_INT;
+    if (is_constant && cost_trips(tree) <= MAX_UNROLLING)
+        return own + MIN(inner * (int64_t)cost_trips(tree), MAX(inner, UNROLLED_NODES));
+    return own + inner * (stmt_contains_loop(tree->body) ? 1 : 3);
+}
+
+static int64_t code_bytes(const struct stager *stager)
+{
+    return unrolled_weight(stager->staging->body) * CODE_BYTES_PER_NODE + stager->table_bytes +
+           (int64_t)stager->staging->tile_loops->len * STREAM_CODE_BYTES;
+}
+
+static int64_t cache_bytes(enum cache_kind cache)
+{
+    return cache == CACHE_SHARED ? 2 * CACHE_BYTES : CACHE_BYTES;
+}
+
+static int64_t all_bytes(const struct stager *stager)
+{
+    int64_t bytes = stager->store_bytes + STORE_ALIGN + stager->private_bytes;
+    for (enum cache_kind cache = 0; cache < CACHE_KINDS; cache++)
+        bytes += stager->uses_cache[cache] ? cache_bytes(cache) : 0;
+    return bytes;
+}
+
+/* Declares the store, with the caches after the windows, ahead of the body. */
+static void open_store(struct stager *stager)
+{
+    struct stmt *block = stmt_block(stager->parallel->loc), *caches = stmt_block(block->loc);
+    int64_t bytes = stager->store_bytes;
+    for (enum cache_kind cache = 0; cache < CACHE_KINDS; cache++)
+        if (stager->uses_cache[cache]) {
+            EMIT(caches, "weft_cache_open", int_constant(cache),
+                 expr_advance(stager->store, int_constant(bytes)));
+            bytes += cache_bytes(cache);
+        }
+    if (bytes == 0)
+        return;
+    struct var *memory = var_new("memory", type_array(type_byte(), bytes + STORE_ALIGN));
+    block_append(block, stmt_declare(block->loc, memory));
+    block_append(block, stmt_declare(block->loc, stager->store->var));
+    block_append(block, stmt_evaluate(block->loc, stager->store,
+                                      PRIMITIVE(stager->store->type, "weft_align",
+                                                expr_address(expr_deref(expr_var(memory))))));
+    block_append(block, caches);
+    block_append(block, stager->staging->body);
+    if (stager->uses_cache[CACHE_SHARED])
+        block_append(block,
+                     stmt_evaluate(block->loc, NULL,
+                                   expr_primitive(type_void(), "weft_cache_flush", 0, NULL)));
+    stager->staging->body = block;
+}
+
+/* Registers arrive by value, and all else by its address in main memory. */
+static void pass_variables(struct stager *stager)
+{
+    struct staging *staging = stager->staging;
+    g_autoptr(GPtrArray) stand_ins = g_steal_pointer(&staging->arguments);
+    g_autoptr(GPtrArray) vars = stmt_free_vars(staging->body);
+    staging->arguments = g_ptr_array_new();
+    FOR_EACH(struct var, var, vars) {
+        if (var == stager->parallel->var || var == stager->parallel->end ||
+            g_hash_table_contains(stager->local_objects, var))
+            continue;
+        struct argument argument = { var, expr_var(var) };
+        FOR_EACH(struct argument, stand_in, stand_ins)
+            if (stand_in->var == var)
+                argument.value = stand_in->value;
+        if (!var_is_register(var)) {
+            argument.value = expr_address(argument.value);
+            argument.var = var_new(arena_printf("%s_at", var->name), argument.value->type);
+            stmt_substitute(staging->body, var, expr_deref(expr_var(argument.var)));
+        }
+        g_ptr_array_add(staging->arguments, arena_copy(&argument, sizeof argument));
+    }
+}
+
+static void stager_clear(struct stager *stager)
+{
+    GHashTable *tables[] = { stager->local_objects, stager->local_pointers, stager->written,
+                             stager->families,      stager->limits,         stager->placements,
+                             stager->fallbacks };
+    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
+        g_hash_table_unref(tables[i]);
+    g_clear_pointer(&stager->whole, region_free);
+    g_ptr_array_unref(stager->tilings);
+    g_ptr_array_unref(stager->notes);
+}
+
+static struct stager stager_new(struct plan *plan, const struct machine *machine,
+                                struct stmt *parallel)
+{
+    struct staging *staging = NEW(struct staging);
+    staging->prologue = stmt_block(parallel->loc);
+    staging->usable = block_let(staging->prologue, "usable", int_constant(0));
+    staging->body = stmt_clone(parallel->body);
+    staging->arguments = g_ptr_array_new();
+    staging->tile_loops = g_ptr_array_new();
+    staging->tables = g_ptr_array_new();
+    struct stager stager = {
+        .plan = plan,
+        .machine = machine,
+        .fusion = fusion_named(plan->options->dma),
+        .parallel = parallel,
+        .staging = staging,
+        .local_objects = g_hash_table_new(NULL, NULL),
+        .local_pointers = g_hash_table_new(NULL, NULL),
+        .written = g_hash_table_new(NULL, NULL),
+        .families = g_hash_table_new(NULL, NULL),
+        .limits = g_hash_table_new(NULL, NULL),
+        .store = expr_var(var_new("store", type_pointer(type_byte()))),
+        .placements = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref),
+        .fallbacks = g_hash_table_new(NULL, NULL),
+        .tilings = g_ptr_array_new(),
+        .notes = g_ptr_array_new(),
+    };
+    stager_add_local_pointer(&stager, stager.store->var);
+    return stager;
+}
+
+/* Leaves `reserved` bytes of the store to the caches. Gives the reason for a failure. */
+static const char *stage(struct stager *stager, int64_t reserved)
+{
+    const char *why_not = stager_admit(stager);
+    if (why_not)
+        return why_not;
+    int64_t budget = stager->machine->data_bytes - stager->private_bytes - STORE_ALIGN - reserved;
+    if (budget < MIN_WINDOW_BYTES)
+        return arena_printf("its private variables take %" PRId64
+                            " bytes, which leaves too little of the local store",
+                            stager->private_bytes);
+    stager_find_families(stager);
+    stager_make_streams(stager, budget / STORE_ALIGN * STORE_ALIGN);
+    stager_rewrite_accesses(stager);
+    return NULL;
+}
+
+static const char *finish(struct stager *stager)
+{
+    struct plan *plan = stager->plan;
+    struct staging *staging = stager->staging;
+    if (all_bytes(stager) > stager->machine->data_bytes)
+        return "its variables and buffers do not fit the local store";
+    staging->control_share = control_share(stager, saving(stager));
+    staging->saving = plan->options->force ? 1 : saving(stager);
+    if (staging->saving < MIN_SAVING)
+        return stager->has_likely_cache_use
+                   ? "its irregular accesses would make it slower from the local stores"
+                   : "it would be no faster from the local stores";
+    stager_use_idioms(stager);
+    stager_make_exact(stager);
+    open_store(stager);
+    pass_variables(stager);
+    if (staging->arguments->len > MAX_ARGUMENTS)
+        return "it uses too many variables from around it";
+    staging->code_bytes = code_bytes(stager);
+    staging->stack_bytes = all_bytes(stager) + stager->machine->stack_bytes;
+    staging->code_room = stager->machine->code_bytes - RUNTIME_BYTES;
+    if (staging->code_bytes - staging->code_room > stager->machine->data_bytes - all_bytes(stager))
+        return "its code does not fit the local store";
+    staging->code_room += stager->machine->data_bytes - all_bytes(stager);
+    staging->start_cycles = stager->machine->start_cycles / stager->machine->control_cycles;
+    FOR_EACH(struct tiling, tiling, stager->tilings)
+        tiling_note_transforms(tiling);
+    FOR_EACH(char, note, stager->notes)
+        json_array_append_new(plan->notes, json_string(note));
+    return NULL;
+}
+
+bool scratchpad_plan(struct plan *plan, struct stmt *parallel, const char **why_not)
+{
+    g_autoptr(GError) error = NULL;
+    const struct machine *machine = machine_load(plan->target, &error);
+    if (!machine) {
+        *why_not = arena_printf("the target file is at fault: %s", error->message);
+        return false;
+    }
+    /* What the caches and the code take is known only afterwards, and then it is set aside. */
+    struct stager stager = stager_new(plan, machine, parallel);
+    *why_not = stage(&stager, 0);
+    int64_t more_code =
+        *why_not ? 0 : MAX(0, code_bytes(&stager) * 5 / 4 + RUNTIME_BYTES - machine->code_bytes);
+    if (!*why_not && all_bytes(&stager) + more_code > machine->data_bytes) {
+        stager_clear(&stager);
+        stager = stager_new(plan, machine, parallel);
+        *why_not =
+            stage(&stager, cache_bytes(CACHE_CONSTANT) + cache_bytes(CACHE_SHARED) + more_code);
+    }
+    if (!*why_not)
+        *why_not = finish(&stager);
+    if (!*why_not)
+        parallel->staging = stager.staging;
+    stager_clear(&stager);
+    return !*why_not;
+}

@@ -1,0 +1,123 @@
+/* One attempt at staging one parallel statement, and the passes that work on it, in order. */
+#pragma once
+
+#include "compiler/analysis/guard.h"
+#include "compiler/scratchpad/fusion.h"
+#include "compiler/scratchpad/scratchpad.h"
+
+enum cache_kind { CACHE_CONSTANT, CACHE_SHARED, CACHE_KINDS };
+
+/* The runtime's limits and sizes. */
+enum {
+    STORE_ALIGN = 128,
+    CACHE_BYTES = 16384, /* twice that for the shared one */
+    MAX_LEVELS = 4,
+    MAX_WINDOWS = 24,
+    MAX_SECTIONS = 16,
+    MAX_ARGUMENTS = 256,
+};
+
+/* Where an lvalue is while a tile runs. */
+struct placement {
+    struct expr *lvalue;
+    struct expr *marks; /* to be set when it is written, or NULL */
+};
+
+struct stager {
+    struct plan *plan;
+    const struct machine *machine;
+    enum fusion fusion;
+    struct stmt *parallel;
+    struct staging *staging; /* its body starts as a copy of the piece */
+
+    /* Variables that live in the scratchpad, and where the piece's pointer variables lead. */
+    GHashTable *local_objects, *local_pointers;
+    int64_t private_bytes, table_bytes;
+
+    /* Accesses of different families never touch the same byte, unless neither writes. */
+    struct region *whole; /* of all pieces */
+    bool has_one_family;
+    GHashTable *written;  /* families */
+    GHashTable *families; /* each to the one that it has joined */
+    GHashTable *limits;   /* base to struct limits */
+
+    struct expr *store;     /* the aligned start of all buffers */
+    int64_t store_bytes;    /* the most that windows need at once */
+    GHashTable *placements; /* loop to a table from lvalue to struct placement */
+    GHashTable *fallbacks;  /* loops that are not expected to run */
+    bool uses_cache[CACHE_KINDS];
+    bool has_likely_cache_use;
+    double extra_cycles;        /* in one piece, beyond the computing */
+    GPtrArray *tilings, *notes; /* for the report */
+};
+
+/* admit.c */
+
+/* Turns what it can into code that a scratchpad core runs, and finds the local variables. Gives
+ * the reason why the piece cannot run there, or NULL. */
+const char *stager_admit(struct stager *stager);
+bool stager_is_local(const struct stager *stager, struct address address);
+/* Notes that the variable leads into the scratchpad. */
+void stager_add_local_pointer(struct stager *stager, struct var *var);
+/* Whether a statement waits for other pieces, or lets them go on. */
+bool stmt_synchronizes(struct stmt *tree);
+
+/* family.c */
+
+/* Also moves loads that give all pieces the same value into the prologue. */
+void stager_find_families(struct stager *stager);
+struct expr *stager_family(const struct stager *stager, struct address address);
+bool stager_is_written(const struct stager *stager, struct address address);
+/* A name for the profile. */
+const char *address_name(struct address address);
+
+/* Addresses between which gets may read. */
+struct limits {
+    struct expr *floor, *ceiling;
+};
+/* Whether limits can be had that hold for an access in all pieces, and those limits. */
+bool stager_can_limit(const struct stager *stager, const struct access *access);
+struct limits stager_limits(struct stager *stager, struct address address);
+/* So many bytes after a pointer, as the unsigned integer that the runtime takes. */
+struct expr *main_address(struct expr *base, const struct poly *offset);
+
+/* stream.c */
+
+/* Turns loops into streams, with buffers of `budget` bytes at most. */
+void stager_make_streams(struct stager *stager, int64_t budget);
+
+/* rewrite.c */
+
+/* Sends each access to main memory to its window, or through a cache. */
+void stager_rewrite_accesses(struct stager *stager);
+/* Maps each lvalue whose value is read; on NULL, those that it takes to find that lvalue. */
+void stmt_map_own_reads(struct stmt *stmt, expr_replacer *replace, void *data);
+
+/* idiom.c */
+
+void stager_use_idioms(struct stager *stager);
+
+/* arithmetic.c */
+
+/* Makes floating point give the control core's bits. */
+void stager_make_exact(struct stager *stager);
+/* What one run of a tree takes on a scratchpad core beyond the plain slowdown. */
+double stager_arithmetic_cycles(const struct stager *stager, struct stmt *tree);
+
+/* scratchpad.c */
+
+/* The likely iterations of a loop in one piece. */
+double stager_trips(const struct stager *stager, const struct stmt *loop);
+/* A new table of constants in the scratchpad. */
+struct expr *stager_table(struct stager *stager, const char *name, const int *values, int count);
+
+static inline struct expr *int_constant(int64_t value)
+{
+    return expr_int(type_int(), value);
+}
+
+struct expr *string_constant(const char *text);
+
+#define EMIT(block, name, ...)                                                                     \
+    block_append(block,                                                                            \
+                 stmt_evaluate((block)->loc, NULL, PRIMITIVE(type_void(), name, __VA_ARGS__)))

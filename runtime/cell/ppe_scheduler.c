@@ -1,0 +1,268 @@
+/* Starts the SPEs once, hands them pieces in order, and lets each go on when its inputs are ready.
+ * weft_job.h describes the messages. */
+#include "weft_job.h"
+#include "weft_ppe.h"
+
+#include <errno.h>
+#include <fenv.h>
+#include <libspe2.h>
+#include <ppu_intrinsics.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stddef.h>
+#include <string.h>
+
+enum {
+    GUIDED_PARTS = 16, /* a guided schedule's smallest piece is this part of an SPE's share */
+    /* The PPE takes its share in so many pieces, from the end. If it turns out slower than was
+     * thought, SPEs take the rest, and wait for one such piece at most. */
+    SHARE_PARTS = 48
+};
+
+struct spe {
+    spe_context_ptr_t context;
+    pthread_t thread;
+    struct weft_message pending; /* not answered yet */
+};
+
+/* The job under way. Iterations are counted in grains from `lower`. */
+static struct schedule {
+    weft_index lower, upper, grain;
+    unsigned next, end; /* of those not handed out */
+    unsigned all, share;
+    enum weft_schedule kind;
+    int started, running;
+    unsigned job_bytes;
+    weft_index turns[WEFT_MAX_SECTIONS]; /* the start of the piece that may enter */
+    char is_entered[WEFT_MAX_SECTIONS];
+} schedule;
+
+static struct weft_job job;
+static volatile struct weft_message messages[WEFT_MAX_SPES] __attribute__((aligned(128)));
+static struct spe spes[WEFT_MAX_SPES];
+static int spe_count;
+static struct spe_program_handle *loaded;
+static long long stack_room;  /* that program leaves in a local store */
+static double forgone_cycles; /* by not loading another program */
+static pthread_mutex_t in_use = PTHREAD_MUTEX_INITIALIZER;
+static int is_forked_child; /* which has none of the threads */
+
+static void *run_spe(void *data)
+{
+    struct spe *spe = data;
+    unsigned entry = SPE_DEFAULT_ENTRY;
+    if (spe_context_run(spe->context, &entry, 0, &job, (void *)&messages[spe - spes], NULL) < 0) {
+        perror("weft: an SPE has failed");
+        abort();
+    }
+    return NULL;
+}
+
+static void tell(struct spe *spe, unsigned word)
+{
+    spe_in_mbox_write(spe->context, &word, 1, SPE_MBOX_ALL_BLOCKING);
+}
+
+static void note_fork(void)
+{
+    is_forked_child = 1;
+}
+
+static int start_spe(struct spe *spe, struct spe_program_handle *program)
+{
+    if (!spe->context)
+        spe->context = spe_context_create(0, NULL);
+    return spe->context && spe_program_load(spe->context, program) == 0 &&
+           pthread_create(&spe->thread, NULL, run_spe, spe) == 0;
+}
+
+static void load(const struct weft_cell_kernel *kernel)
+{
+    sigset_t all, before;
+    int error = errno;
+    if (!loaded)
+        pthread_atfork(NULL, NULL, note_fork);
+    for (int i = 0; i < spe_count; i++)
+        tell(&spes[i], WEFT_QUIT);
+    for (int i = 0; i < spe_count; i++)
+        pthread_join(spes[i].thread, NULL);
+    /* The program's signals are for its own threads. */
+    sigfillset(&all);
+    sigdelset(&all, SIGBUS);
+    sigdelset(&all, SIGSEGV);
+    sigdelset(&all, SIGILL);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int wanted = kernel->cores < weft_threads() ? kernel->cores : weft_threads();
+    for (spe_count = 0; spe_count < wanted && start_spe(&spes[spe_count], kernel->program);)
+        spe_count++;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    for (int i = 0; i < spe_count; i++) {
+        while (messages[i].request == WEFT_NO_REQUEST)
+            continue;
+        __lwsync();
+        stack_room = messages[i].value;
+        messages[i].request = WEFT_NO_REQUEST;
+    }
+    loaded = kernel->program;
+    forgone_cycles = 0;
+    errno = error;
+}
+
+int weft_cell_pays(const struct weft_cell_kernel *kernel, double cycles)
+{
+    double saved = cycles * kernel->saving - kernel->launch_cycles;
+    if (saved <= 0 || pthread_mutex_trylock(&in_use) != 0)
+        return 0;
+    if (loaded != kernel->program)
+        forgone_cycles += saved;
+    int pays = loaded == kernel->program || forgone_cycles >= kernel->start_cycles;
+    pthread_mutex_unlock(&in_use);
+    return pays;
+}
+
+static unsigned grains_in_next_piece(void)
+{
+    unsigned cores = spe_count, left = schedule.end - schedule.next;
+    if (schedule.kind == WEFT_DYNAMIC)
+        return 1;
+    if (schedule.kind == WEFT_STATIC && schedule.started < spe_count) {
+        unsigned theirs = schedule.all - schedule.share;
+        return theirs / cores + ((unsigned)schedule.started < theirs % cores);
+    }
+    unsigned least = schedule.all / (cores * GUIDED_PARTS) + 1;
+    unsigned even = left / (schedule.kind == WEFT_GUIDED ? 2 * cores : cores + 1);
+    return even > least ? even : least < left ? least : left;
+}
+
+static weft_index iteration(unsigned grains)
+{
+    unsigned offset = grains * (unsigned)schedule.grain;
+    return grains == schedule.all ? schedule.upper : (weft_index)(schedule.lower + offset);
+}
+
+static void start_piece(int spe)
+{
+    if (schedule.next == schedule.end)
+        return;
+    job.pieces[spe].first = iteration(schedule.next);
+    schedule.next += grains_in_next_piece();
+    job.pieces[spe].end = iteration(schedule.next);
+    schedule.started++;
+    schedule.running++;
+    __lwsync();
+    tell(&spes[spe], schedule.job_bytes);
+}
+
+/* Carries out an SPE's pending request, unless it has to wait. Gives whether it did. */
+static int serve(int spe)
+{
+    struct weft_message *message = &spes[spe].pending;
+    weft_counter *counter = (weft_counter *)(unsigned long)message->subject;
+    switch (message->request) {
+    case WEFT_ENTER:
+        if (message->value ? schedule.is_entered[message->subject]
+                           : schedule.turns[message->subject] != job.pieces[spe].first)
+            return 0;
+        schedule.is_entered[message->subject] = 1;
+        break;
+    case WEFT_LEAVE:
+        schedule.is_entered[message->subject] = 0;
+        schedule.turns[message->subject] = job.pieces[spe].end;
+        break;
+    case WEFT_POST:
+        *counter = message->value;
+        break;
+    case WEFT_AWAIT:
+        if (*counter < message->value)
+            return 0;
+        break;
+    case WEFT_DONE:
+        message->request = WEFT_NO_REQUEST;
+        schedule.running--;
+        start_piece(spe);
+        return 1;
+    }
+    message->request = WEFT_NO_REQUEST;
+    __lwsync();
+    tell(&spes[spe], 0);
+    return 1;
+}
+
+static inline int has_messages(void)
+{
+    return (messages[0].request | messages[1].request | messages[2].request | messages[3].request |
+            messages[4].request | messages[5].request | messages[6].request |
+            messages[7].request) != WEFT_NO_REQUEST;
+}
+
+static void serve_messages(void)
+{
+    for (int i = 0; i < spe_count; i++) {
+        if (messages[i].request == WEFT_NO_REQUEST)
+            continue;
+        __lwsync();
+        spes[i].pending = messages[i];
+        messages[i].request = WEFT_NO_REQUEST;
+    }
+    /* One request can release another. */
+    for (int has_served = 1; has_served;) {
+        has_served = 0;
+        for (int i = 0; i < spe_count; i++)
+            if (spes[i].pending.request != WEFT_NO_REQUEST)
+                has_served |= serve(i);
+    }
+}
+
+int weft_cell_start(const struct weft_cell_kernel *kernel, const void *context, unsigned bytes,
+                    weft_index lower, weft_index upper, weft_index grain, enum weft_schedule kind)
+{
+    if (is_forked_child || fegetround() != FE_TONEAREST || pthread_mutex_trylock(&in_use) != 0)
+        return 0;
+    if (loaded != kernel->program)
+        load(kernel);
+    /* The compiler could only estimate the code's size, and nothing guards an SPE's stack. */
+    if (spe_count == 0 || stack_room < kernel->stack_bytes) {
+        pthread_mutex_unlock(&in_use);
+        return 0;
+    }
+    unsigned all = ((unsigned)upper - (unsigned)lower - 1) / (unsigned)grain + 1;
+    unsigned share = (unsigned)((unsigned long long)all * kernel->share_percent / 100);
+    schedule = (struct schedule){
+        .lower = lower,
+        .upper = upper,
+        .grain = grain,
+        .end = all,
+        .all = all,
+        .share = share >= SHARE_PARTS ? share : 0,
+        .kind = kind,
+        .job_bytes = (offsetof(struct weft_job, context) + bytes + 15) & ~15U,
+    };
+    for (int i = 0; i < WEFT_MAX_SECTIONS; i++)
+        schedule.turns[i] = lower;
+    job.kernel = kernel->index;
+    memcpy(job.context, context, bytes);
+    for (int i = 0; i < spe_count; i++)
+        start_piece(i);
+    return 1;
+}
+
+int weft_cell_serve(weft_index *first, weft_index *end)
+{
+    for (;;) {
+        if (has_messages())
+            serve_messages();
+        unsigned left = schedule.end - schedule.next, part = schedule.share / SHARE_PARTS;
+        if (left > 0 && part > 0) {
+            *end = iteration(schedule.end);
+            schedule.end -= part < left ? part : left;
+            *first = iteration(schedule.end);
+            return 1;
+        }
+        if (schedule.running == 0)
+            break;
+        while (!has_messages())
+            continue;
+    }
+    pthread_mutex_unlock(&in_use);
+    return 0;
+}

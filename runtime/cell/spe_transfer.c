@@ -1,0 +1,84 @@
+#include "spe_transfer.h"
+
+enum { MAX_BYTES = 16384, BLOCK_BYTES = 64, ALL_MARKED = 0x01010101 };
+
+void weft_wait_tags(unsigned mask)
+{
+    mfc_write_tag_mask(mask);
+    mfc_read_tag_status_all();
+}
+
+void weft_get_rounded(unsigned char *local, unsigned address, unsigned bytes, unsigned useful,
+                      unsigned tag)
+{
+    unsigned shift = address % 16;
+    bytes = (shift + bytes + 15) & ~15U;
+    local -= shift;
+    address -= shift;
+    while (bytes > 0) {
+        unsigned size = bytes < MAX_BYTES ? bytes : MAX_BYTES;
+        unsigned needed = useful < size ? useful : size;
+        WEFT_DMA_USEFUL(needed);
+        mfc_get(local, address, size, tag, 0, 0);
+        useful -= needed;
+        local += size;
+        address += size;
+        bytes -= size;
+    }
+}
+
+void weft_put_exact(const unsigned char *local, unsigned address, unsigned bytes, unsigned tag)
+{
+    while (bytes > 0) {
+        /* The largest power of two up to 16 that divides the address and is at most `bytes`. */
+        unsigned largest = 0x80000000U >> __builtin_clz(bytes);
+        unsigned limits = address | largest | 16;
+        unsigned size = limits & -limits;
+        if (size == 16)
+            size = bytes < MAX_BYTES ? bytes & ~15U : MAX_BYTES;
+        mfc_put((void *)local, address, size, tag, 0, 0);
+        local += size;
+        address += size;
+        bytes -= size;
+    }
+}
+
+static inline int are_all(const unsigned char *marks, int bytes, unsigned mark)
+{
+    const unsigned *words = (const unsigned *)marks;
+    unsigned difference = 0;
+    for (int i = 0; i < bytes / 4; i++)
+        difference |= words[i] ^ mark * ALL_MARKED;
+    return difference == 0;
+}
+
+/* The first position from `at` whose mark is not `mark`, or `end`. */
+static inline unsigned skip_marks(const unsigned char *marks, unsigned at, unsigned end,
+                                  unsigned mark)
+{
+    while (at < end && marks[at] == mark) {
+        at++;
+        while ((unsigned long)(marks + at) % 4 == 0 && at + 4 <= end &&
+               are_all(marks + at, 4, mark)) {
+            at += 4;
+            if (__builtin_expect((unsigned long)(marks + at) % BLOCK_BYTES == 0, 0))
+                while (at + BLOCK_BYTES <= end && are_all(marks + at, BLOCK_BYTES, mark))
+                    at += BLOCK_BYTES;
+        }
+    }
+    return at;
+}
+
+void weft_put_where_marked(const unsigned char *local, unsigned char *marks, unsigned address,
+                           unsigned bytes, unsigned tag)
+{
+    unsigned at = skip_marks(marks, 0, bytes, 0);
+    if (at == bytes)
+        return;
+    while (at < bytes) {
+        unsigned end = skip_marks(marks, at, bytes, 1);
+        weft_put_exact(local + at, address + at, end - at, tag);
+        at = skip_marks(marks, end, bytes, 0);
+    }
+    __builtin_memset(marks, 0, bytes);
+}

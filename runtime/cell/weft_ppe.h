@@ -1,0 +1,41 @@
+/* What generated code calls on the PPE. The calls of weft.h run on the calling thread here. */
+#ifndef WEFT_PPE_H
+#define WEFT_PPE_H
+
+#ifndef __INT64_TYPE__
+#define __INT64_TYPE__ long long
+#endif
+
+#include "weft.h"
+
+struct spe_program_handle;
+
+struct weft_cell_kernel {
+    struct spe_program_handle *program;
+    int index;           /* in the program's weft_kernels */
+    int cores;           /* the most SPEs to use */
+    int stack_bytes;     /* that it needs, buffers included */
+    float saving;        /* the share of the PPE's time that the SPEs should save */
+    int share_percent;   /* of the iterations, that the PPE should manage meanwhile */
+    float launch_cycles; /* to run a job */
+    float start_cycles;  /* to load a program */
+};
+
+/* Whether `cycles` of the PPE's work are worth moving. The SPEs are started only once the time that
+ * they would have saved makes up for that. */
+int weft_cell_pays(const struct weft_cell_kernel *kernel, double cycles);
+
+/* Starts the pieces of [lower, upper) on the SPEs, as weft_parallel would cut them. Gives 0, having
+ * run nothing, if the SPEs cannot be had. */
+int weft_cell_start(const struct weft_cell_kernel *kernel, const void *context, unsigned bytes,
+                    weft_index lower, weft_index upper, weft_index grain,
+                    enum weft_schedule schedule);
+/* Then this serves them. It gives 1 with a piece for the caller to run, or 0 once all have run. */
+int weft_cell_serve(weft_index *first, weft_index *end);
+
+/* Finds [floor, ceiling): what can be read of the bytes `low` to `high` after `base`. Gives 0 if
+ * that is not one range. */
+int weft_find_readable(unsigned base, long long low, long long high, unsigned *floor,
+                       unsigned *ceiling);
+
+#endif
