@@ -137,6 +137,25 @@ static struct expr *load_from_table(struct gang *gang, struct expr *lvalue)
                      expr_int(type_int(), object->type->size), indexes);
 }
 
+/* There is no gather of bytes, but the aligned word around a byte is as safe to read as the byte.
+ */
+static struct expr *gather_from_words(struct gang *gang, struct type *type, struct expr *base,
+                                      struct expr *offsets)
+{
+    struct type *wide = offsets->type, *words = gang_type(gang, type_int());
+    struct expr *three = vector_splat_int(wide, 3), *two = vector_splat_int(wide, 2);
+    struct expr *skew = expr_binary_int(OP_AND, expr_cast(type_index(), base), 3);
+    offsets = gang_hold(gang, offsets);
+    struct expr *low = gang_hold(
+        gang, expr_binary(OP_ADD, expr_binary(OP_AND, offsets, three), vector_splat(wide, skew)));
+    struct expr *indexes =
+        expr_binary(OP_ADD, expr_binary(OP_SHR, offsets, two), expr_binary(OP_SHR, low, two));
+    struct expr *around =
+        vector_gather(words, expr_advance(base, expr_unary(OP_NEGATE, skew)), indexes, gang->mask);
+    struct expr *bits = expr_binary(OP_SHL, expr_binary(OP_AND, low, three), three);
+    return expr_cast(type, expr_binary(OP_SHR, around, expr_cast(words, bits)));
+}
+
 static struct expr *load_scattered(struct gang *gang, struct expr *lvalue)
 {
     struct type *type = gang_type(gang, lvalue->type);
@@ -144,6 +163,14 @@ static struct expr *load_scattered(struct gang *gang, struct expr *lvalue)
     if (looked_up)
         return looked_up;
     struct scattered place = scatter_path(gang, lvalue, lvalue->type->size);
+    struct address address = address_of_lvalue(lvalue, NULL);
+    bool is_aligned_short = lvalue->type->size == 2 && address.object &&
+                            address.object->type->align >= 2 &&
+                            poly_divide(address.offset, poly_constant(2));
+    if (gang->target->has_vector_masks && gang->lanes >= 8 &&
+        (lvalue->type->size == 1 || is_aligned_short))
+        return gather_from_words(gang, type, gang_hold(gang, gang_scalar(gang, place.base)),
+                                 scattered_indexes(gang, lvalue, place.bytes));
     struct expr *indexes = scattered_indexes(gang, lvalue, place.units ? place.units : place.bytes);
     return (place.units ? vector_gather : vector_gather_bytes)(type, gang_scalar(gang, place.base),
                                                                indexes, gang->mask);
@@ -276,10 +303,10 @@ void gang_store_shared(struct gang *gang, struct expr *lvalue, struct expr *valu
 struct expr *gang_load(struct gang *gang, struct expr *lvalue)
 {
     struct type *type = gang_type(gang, lvalue->type);
-    const struct kept_cell *cell = g_hash_table_lookup(gang->kept, lvalue);
+    struct expr *cell = g_hash_table_lookup(gang->kept, lvalue);
     struct private_place place;
     if (!find_private(gang, lvalue, &place))
-        return cell ? cell_read(gang, lvalue, cell) : gang_load_shared(gang, lvalue);
+        return cell ? cell : gang_load_shared(gang, lvalue);
     if (nest_poly_varies(gang->nest, place.offset))
         return vector_gather(type, place.array, private_indexes(gang, place, lvalue->type->size),
                              gang->mask);
@@ -289,11 +316,11 @@ struct expr *gang_load(struct gang *gang, struct expr *lvalue)
 
 void gang_store(struct gang *gang, struct expr *lvalue, struct expr *value, bool spare)
 {
-    const struct kept_cell *cell = g_hash_table_lookup(gang->kept, lvalue);
+    struct expr *cell = g_hash_table_lookup(gang->kept, lvalue);
     struct private_place place;
     if (!find_private(gang, lvalue, &place)) {
         if (cell)
-            cell_write(gang, cell, value);
+            gang_set(gang, cell, vector_blend(gang->mask, value, cell));
         else
             gang_store_shared(gang, lvalue, value);
         return;

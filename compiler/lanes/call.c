@@ -1,6 +1,7 @@
 /* Calls of library functions. Those that IEEE 754 defines to the last bit have vector forms. A few
  * more have attempts, which give the library's bits in most lanes (weft_vector_math.h). For the
  * other lanes, and for all other functions, the library is called lane by lane. */
+#include "compiler/analysis/library.h"
 #include "compiler/lanes/gang.h"
 
 #include <string.h>
@@ -41,8 +42,7 @@ static const struct form *form_of(const struct gang *gang, const struct expr *ca
     return NULL;
 }
 
-/* An array with the vector's lanes. */
-static struct expr *spill(struct gang *gang, const char *name, struct expr *vector)
+struct expr *gang_spill(struct gang *gang, const char *name, struct expr *vector)
 {
     struct var *array = var_new(name, type_array(vector->type->element, gang->lanes));
     array->align = (int)MIN(vector->type->size, 64);
@@ -52,13 +52,14 @@ static struct expr *spill(struct gang *gang, const char *name, struct expr *vect
     return expr_var(array);
 }
 
-/* Runs `body` for each lane of the mask, of which about `share` are on. */
-static struct stmt *loop_over_lanes(struct gang *gang, struct var *lane, struct expr *mask,
-                                    double share, struct stmt *body)
+void gang_each_lane(struct gang *gang, struct var *lane, struct expr *mask, double share,
+                    struct stmt *body)
 {
-    if (!mask)
-        return stmt_for(gang->loc, lane, expr_int(type_int(), 0), expr_int(type_int(), gang->lanes),
-                        1, body);
+    if (!mask) {
+        gang_emit(gang, stmt_for(gang->loc, lane, expr_int(type_int(), 0),
+                                 expr_int(type_int(), gang->lanes), 1, body));
+        return;
+    }
     struct expr *left =
         gang_let(gang, "left", PRIMITIVE(type_integer(8, false), "weft_mask_bits", mask));
     struct stmt *loop = stmt_while(gang->loc, left, stmt_declare(gang->loc, lane));
@@ -69,7 +70,7 @@ static struct stmt *loop_over_lanes(struct gang *gang, struct var *lane, struct 
         loop->body,
         stmt_assign(gang->loc, left, expr_binary(OP_AND, left, expr_binary_int(OP_SUB, left, 1))));
     gang_expect(gang, loop, share * gang->lanes);
-    return loop;
+    gang_emit(gang, loop);
 }
 
 /* Replaces the lanes of `mask` in `result`. It works in arrays: no vector register survives a call.
@@ -84,12 +85,12 @@ static struct expr *call_by_lanes(struct gang *gang, struct expr *call, struct e
         else
             arguments[i] =
                 expr_cast(call->operands[i]->type,
-                          expr_index(spill(gang, "arguments", arguments[i]), expr_var(lane)));
+                          expr_index(gang_spill(gang, "arguments", arguments[i]), expr_var(lane)));
     }
-    struct expr *results = spill(gang, "results", result);
+    struct expr *results = gang_spill(gang, "results", result);
     struct stmt *one =
         stmt_assign(gang->loc, expr_index(results, expr_var(lane)), expr_rebuild(call, arguments));
-    gang_emit(gang, loop_over_lanes(gang, lane, mask, share, one));
+    gang_each_lane(gang, lane, mask, share, one);
     return gang_let(gang, "called", vector_load(result->type, expr_address(results)));
 }
 
@@ -106,8 +107,28 @@ static struct expr *attempt(struct gang *gang, struct expr *call, const struct f
     return call_by_lanes(gang, call, &argument, result, mask_and(missed, gang->mask), form->misses);
 }
 
+/* clang makes a product of pow(x, 2), in the reference build too. */
+static bool is_square(struct expr *call)
+{
+    if (!library_is_one_of(call->function, "pow powf"))
+        return false;
+    struct expr *power =
+        call->operands[1]->kind == EXPR_CAST ? call->operands[1]->operands[0] : call->operands[1];
+    return expr_is_int(power, 2) ||
+           (power->kind == EXPR_FLOAT && g_ascii_strtod(power->text, NULL) == 2);
+}
+
 struct expr *gang_call(struct gang *gang, struct expr *call)
 {
+    if (is_square(call)) {
+        struct expr *x = gang_hold(gang, gang_value(gang, call->operands[0]));
+        return expr_binary(OP_MUL, x, x);
+    }
+    if (library_is_one_of(call->function, "popcount popcountl popcountll") &&
+        gang->target->has_vector_masks) {
+        struct expr *x = gang_value(gang, call->operands[0]);
+        return expr_cast(gang_type(gang, call->type), PRIMITIVE(x->type, "weft_count_ones", x));
+    }
     const struct form *form = form_of(gang, call);
     struct type *type = gang_type(gang, call->type);
     g_autofree struct expr **arguments = g_new0(struct expr *, call->count);

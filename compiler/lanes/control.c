@@ -121,7 +121,9 @@ static void write_block(struct gang *gang, struct stmt *block, struct expr *lane
 {
     if (block->children->len == 0)
         return;
-    rows_open(gang, block);
+    GPtrArray *rows = g_hash_table_lookup(gang->nest->rows, block);
+    if (rows)
+        rows_open(gang, rows, lanes);
     struct expr *mask = NULL;
     if (is_divergent(gang, block))
         mask = new_mask(gang, lanes ? lanes : gang->mask);
@@ -130,9 +132,11 @@ static void write_block(struct gang *gang, struct stmt *block, struct expr *lane
     struct frame frame;
     struct outside outside = enter(gang, &frame, block, copy, mask);
     gang->maybe_idle |= lanes != NULL;
+    cells_visit(gang, block);
     write_children(gang, block);
     leave(gang, outside);
-    rows_close(gang, block);
+    if (rows)
+        rows_close(gang, rows);
 }
 
 static void write_if(struct gang *gang, struct stmt *stmt)
@@ -258,7 +262,9 @@ static void write_assignment(struct gang *gang, struct stmt *stmt)
 {
     struct expr *target = stmt->target;
     bool spare = g_hash_table_contains(gang->nest->blended, stmt);
-    if (stmt->value->kind == EXPR_PRIMITIVE) {
+    if (nest_is_ordered(gang->nest, stmt)) {
+        gang_ordered(gang, stmt);
+    } else if (stmt->value->kind == EXPR_PRIMITIVE) {
         gang_set(gang, target, running_extreme(gang, stmt->value));
     } else if (!nest_varies(gang->nest, target)) {
         if (target->kind != EXPR_VAR || !type_is_scalar(target->type))

@@ -34,7 +34,8 @@ struct gang {
 
     GHashTable *wide;      /* struct var -> the expression of its vector or private array */
     GHashTable *staged;    /* lvalue -> struct staged_row */
-    GHashTable *kept;      /* lvalue -> struct kept_cell */
+    GHashTable *kept;      /* lvalue of a cell -> its vector */
+    GHashTable *visits;    /* block that is a site of cells -> struct visit */
     GHashTable *stamps;    /* struct carry -> for each lane, the position of its last assignment */
     struct expr *position; /* each lane's iteration, counted from one */
     GPtrArray *partial_sums;
@@ -81,8 +82,7 @@ struct expr *gang_select(struct gang *gang, struct expr *select, side_builder *s
 
 /* An integer expression converted to an integer type, and computed in lanes as narrow as can be. */
 struct expr *gang_integer(struct gang *gang, struct expr *expr, struct type *type);
-/* The narrowest type of at least `bytes` that holds the range; at most `widest`. */
-struct type *type_for_range(struct range range, int bytes, struct type *widest);
+
 struct expr *gang_compare_integers(struct gang *gang, struct expr *comparison);
 struct expr *gang_integer_to_float(struct gang *gang, struct expr *cast);
 
@@ -93,6 +93,15 @@ struct expr *gang_divide(struct gang *gang, struct expr *expr);
 /* call.c */
 
 struct expr *gang_call(struct gang *gang, struct expr *call);
+/* A new array with the vector's lanes. */
+struct expr *gang_spill(struct gang *gang, const char *name, struct expr *vector);
+/* Runs `body` for each lane of the mask, of which about `share` are on. */
+void gang_each_lane(struct gang *gang, struct var *lane, struct expr *mask, double share,
+                    struct stmt *body);
+
+/* ordered.c */
+
+void gang_ordered(struct gang *gang, struct stmt *stmt);
 
 /* access.c */
 
@@ -134,18 +143,17 @@ bool pattern_store(struct gang *gang, struct expr *pointer, int count, struct ex
 struct staged_row {
     const struct row *row;
     struct expr *array;
+    struct expr
+        *pointers; /* an array with each lane's address; NULL if they are linear and all run */
 };
-void rows_open(struct gang *gang, struct stmt *block);
-void rows_close(struct gang *gang, struct stmt *block);
+/* `lanes` are those that enter the block, if not all that are running. */
+void rows_open(struct gang *gang, GPtrArray *rows, struct expr *lanes);
+void rows_close(struct gang *gang, GPtrArray *rows);
 
-struct kept_cell {
-    struct expr *value;
-    struct expr *loaded, *dirty; /* masks; NULL where they are those of the loop's entry */
-};
 void cells_open(struct gang *gang, struct stmt *loop);
 void cells_close(struct gang *gang, struct stmt *loop);
-struct expr *cell_read(struct gang *gang, struct expr *lvalue, const struct kept_cell *cell);
-void cell_write(struct gang *gang, const struct kept_cell *cell, struct expr *value);
+/* At the start of a block, loads the cells whose site it is, for lanes that are new to it. */
+void cells_visit(struct gang *gang, struct stmt *block);
 
 /* carry.c */
 

@@ -11,22 +11,6 @@ static int bits_of(const struct type *type)
     return 8 * (int)type->size;
 }
 
-struct type *type_for_range(struct range range, int bytes, struct type *widest)
-{
-    for (; bytes < widest->size; bytes *= 2) {
-        /* Signed lanes have more instructions, but bytes are mostly unsigned. */
-        struct type *first = type_integer(bytes, bytes > 1);
-        struct type *second = type_integer(bytes, bytes == 1);
-        if (!widest->is_signed && range.low < 0)
-            break;
-        if (range_fits(range, first))
-            return first;
-        if (range_fits(range, second))
-            return second;
-    }
-    return widest;
-}
-
 /* An operand that is converted later, once the width of its operation is known. */
 struct operand {
     struct expr *scalar, *vector;

@@ -2,15 +2,20 @@
  * lanes, and the price of that code is set against the best that its inner loops can do. */
 #include "compiler/lanes/lanes.h"
 
+#include "compiler/analysis/iterations.h"
+#include "compiler/analysis/library.h"
 #include "compiler/ir/vector.h"
 #include "compiler/lanes/interior.h"
+#include "compiler/lanes/leader.h"
 #include "compiler/lanes/price.h"
 #include "compiler/lanes/strip.h"
+#include "compiler/normalize/normalize.h"
 #include "compiler/plan/cost.h"
 
-#include <stdio.h>
+#include <math.h>
 
 enum {
+    FEWEST_TRIPS = 8,
     MAX_LOOP_WEIGHT = 6000,
     MAX_REGISTERS_A_VALUE = 4,
     MAX_INTERLEAVED_WEIGHT = 5000, /* of a body, times the registers that each value fills */
@@ -22,12 +27,25 @@ static const double LEAST_GAIN = 1.2, LEAST_DIVERGENT_GAIN = 1.6, LEAST_WIDER_GA
 /* More lanes will not make up for being this many times slower. */
 static const double HOPELESS = 3;
 
+G_GNUC_PRINTF(3, 4)
+static void explain(const struct plan *plan, const struct stmt *loop, const char *format, ...)
+{
+    if (!plan_dumps(plan, "lanes"))
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_printerr("lanes: %s:%d: %s\n", loop->loc.file, loop->loc.line, text);
+}
+
 struct chooser {
     struct plan *plan;
-    GHashTable *chosen;      /* loop -> struct widening */
-    GHashTable *ours;        /* loop -> its price as planned */
-    GHashTable *clangs;      /* loop -> its price once clang has vectorized it */
-    GHashTable *independent; /* loop -> struct independence, for those where it holds */
+    const struct var *piece_counter; /* of a loop whose iterations are known to share no memory */
+    GHashTable *chosen;              /* loop -> struct widening */
+    GHashTable *ours;                /* loop -> its price as planned */
+    GHashTable *clangs;              /* loop -> its price once clang has vectorized it */
+    GHashTable *independent;         /* loop -> struct independence, for those where it holds */
 };
 
 static void settle_price(GHashTable *prices, struct stmt *loop, double cycles)
@@ -55,10 +73,8 @@ static struct widening *best_width(struct nest *nest, double scalar_cycles, doub
                      registers * weight > MAX_INTERLEAVED_WEIGHT))
             break;
         struct widening *widening = strip_loop(nest, lanes, scalar_cycles / MAX(trips, 1));
-        if (plan_dumps(nest->plan, "lanes"))
-            fprintf(stderr, "lanes: %s:%d: %d lanes%s: %.0f cycles, against %.0f\n",
-                    nest->source->loc.file, nest->source->loc.line, lanes,
-                    nest->inner ? " over two loops" : "", widening->cycles, scalar_cycles);
+        explain(nest->plan, nest->source, "%d lanes%s: %.0f cycles, against %.0f", lanes,
+                nest->inner ? " over two loops" : "", widening->cycles, to_beat);
         keep_better(&best, widening, LEAST_WIDER_GAIN);
         if (best != widening || widening->cycles > HOPELESS * to_beat)
             break;
@@ -81,10 +97,12 @@ static struct widening *widen(struct chooser *chooser, struct stmt *loop, bool w
         nest ? best_width(nest, scalar_cycles,
                           price_code(chooser->plan->target, loop, NULL, chooser->ours))
              : NULL;
-    if (!best)
+    if (!best) {
+        explain(chooser->plan, loop, "its body has no vector form");
         return NULL;
+    }
     if (stmt_any(nest->body, has_divergent_loop, nest))
-        best->cycles *= LEAST_DIVERGENT_GAIN / LEAST_GAIN;
+        best->is_doubtful = true;
     if (stmt_contains_loop(loop->body))
         g_ptr_array_insert(best->features, 0,
                            with_inner ? "two loops in one vector" : "outer loop across lanes");
@@ -97,28 +115,50 @@ static bool can_share_lanes(const struct chooser *chooser, const struct stmt *lo
     struct stmt *inner = loop_only_child(loop);
     const struct independence *independence = g_hash_table_lookup(chooser->independent, inner);
     int64_t span = independence ? loop_constant_trips(inner) : 0;
-    return span >= 2 && span <= VECTOR_MAX_LANES / 2 && (span & (span - 1)) == 0 &&
-           guard_is_empty(independence->guard) && independence->private_objects->len == 0;
+    return span >= 2 && independence->holds && span <= VECTOR_MAX_LANES / 2 &&
+           (span & (span - 1)) == 0 && guard_is_empty(independence->guard) &&
+           independence->private_objects->len == 0;
+}
+
+static bool is_lasting_call(struct stmt *stmt, G_GNUC_UNUSED void *data)
+{
+    return stmt->kind == STMT_CALL && !library_byte_count(stmt);
 }
 
 static bool is_candidate(struct stmt *loop)
 {
     return loop->kind == STMT_FOR && loop->claim != CLAIM_SERIAL && loop->var->type->size >= 4 &&
-           stmt_weight(loop) <= MAX_LOOP_WEIGHT && !stmt_contains_kind(loop, STMT_CALL) &&
+           stmt_weight(loop) <= MAX_LOOP_WEIGHT && !stmt_any(loop, is_lasting_call, NULL) &&
            !stmt_contains_kind(loop, STMT_EVALUATE) && !stmt_contains_kind(loop, STMT_ORDERED);
+}
+
+/* clang unrolls a tiny loop, which may free its arrays, and makes a call of a fill or a copy. */
+static bool is_best_left(const struct stmt *loop)
+{
+    enum { TINY_TRIPS = 16 };
+    const struct stmt *only = loop->body->children->len == 1 ? block_at(loop->body, 0) : NULL;
+    int64_t trips = loop_constant_trips(loop);
+    return (trips >= 0 && trips <= TINY_TRIPS) ||
+           (only && only->kind == STMT_ASSIGN &&
+            (expr_is_lvalue(only->value) || !expr_mentions(only->value, loop->var)));
 }
 
 static void adopt(struct chooser *chooser, struct stmt *loop, struct widening *widening)
 {
     bool is_forced = chooser->plan->options->force;
-    double otherwise = price_code(chooser->plan->target, loop, NULL, chooser->ours);
-    if (!widening || (!is_forced && widening->cycles * LEAST_GAIN > otherwise))
+    if (!widening)
+        return;
+    const struct target *target = chooser->plan->target;
+    double least_gain = widening->is_doubtful ? LEAST_DIVERGENT_GAIN : LEAST_GAIN;
+    if (!is_forced &&
+        (widening->cycles * least_gain > price_code(target, loop, NULL, chooser->clangs) ||
+         widening->cycles * LEAST_WIDER_GAIN > price_code(target, loop, NULL, chooser->ours)))
         return;
     settle_price(chooser->ours, loop, widening->cycles);
-    if (widening->features->len > 0 || is_forced)
-        g_hash_table_insert(chooser->chosen, loop, widening);
-    else
+    if (widening->features->len == 0)
         settle_price(chooser->clangs, loop, widening->cycles);
+    if (widening->features->len > 0 || is_forced || !is_best_left(loop))
+        g_hash_table_insert(chooser->chosen, loop, widening);
 }
 
 static void choose(struct chooser *chooser, struct stmt *stmt, bool may_split);
@@ -143,9 +183,19 @@ static struct widening *split_borders(struct chooser *chooser, struct stmt *loop
     struct widening *split = NEW(struct widening);
     *split = (struct widening){ interior.code,
                                 border + price_code(target, interior.middle, NULL, chooser->ours),
-                                middle ? middle->lanes : 1, g_ptr_array_new() };
+                                middle ? middle->lanes : 1, g_ptr_array_new(), false };
     g_ptr_array_add(split->features, "borders peeled");
     return split;
+}
+
+static struct independence *test_loop(const struct chooser *chooser, struct stmt *loop)
+{
+    if (loop->var != chooser->piece_counter)
+        return dependence_test(loop);
+    struct independence *independence = independence_new();
+    g_autoptr(Region) region = region_new(loop);
+    carries_find(loop, region, independence);
+    return independence;
 }
 
 static void choose(struct chooser *chooser, struct stmt *stmt, bool may_split)
@@ -154,11 +204,14 @@ static void choose(struct chooser *chooser, struct stmt *stmt, bool may_split)
         choose(chooser, child, may_split);
     if (!is_candidate(stmt))
         return;
-    struct independence *independence = dependence_test(stmt);
-    if (plan_dumps(chooser->plan, "lanes") && !independence->holds)
-        fprintf(stderr, "lanes: %s:%d: %s\n", stmt->loc.file, stmt->loc.line, independence->reason);
-    if (!independence->holds)
+    struct independence *independence = test_loop(chooser, stmt);
+    g_autoptr(GPtrArray) ordered = g_ptr_array_new();
+    if (!ordered_find(stmt, independence, ordered)) {
+        explain(chooser->plan, stmt, "%s",
+                independence->holds ? "it updates a histogram in several places"
+                                    : independence->reason);
         return;
+    }
     g_hash_table_insert(chooser->independent, stmt, independence);
     double scalar_cycles = price_code(chooser->plan->target, stmt, NULL, chooser->clangs);
     struct widening *best = widen(chooser, stmt, false, scalar_cycles);
@@ -176,9 +229,7 @@ static void apply(const struct chooser *chooser, struct stmt *stmt)
         loop_note_transform(stmt, "vectorized");
         FOR_EACH(char, feature, widening->features)
             loop_note_transform(stmt, feature);
-        if (plan_dumps(chooser->plan, "lanes"))
-            fprintf(stderr, "lanes: %s:%d: chosen, with %d lanes\n", stmt->loc.file, stmt->loc.line,
-                    widening->lanes);
+        explain(chooser->plan, stmt, "chosen, with %d lanes", widening->lanes);
         stmt_detach(stmt);
         block_append(stmt, widening->code);
     }
@@ -186,31 +237,62 @@ static void apply(const struct chooser *chooser, struct stmt *stmt)
         apply(chooser, child);
 }
 
-/* `lanes`, if not NULL, gets those of `loop`. */
-static bool vectorize(struct plan *plan, struct stmt *tree, struct stmt *loop, int *lanes)
+static bool is_counted_by(struct stmt *stmt, void *data)
+{
+    struct stmt **loop = data;
+    bool found = stmt->kind == STMT_FOR && stmt->var == (*loop)->var;
+    *loop = found ? stmt : *loop;
+    return found;
+}
+
+/* `piece` is NULL, or a loop of the tree; `lanes` then gets the number that it was given. */
+static bool vectorize(struct plan *plan, struct stmt *tree, struct stmt *piece, bool is_proved,
+                      int *lanes)
 {
     if (plan->target->vector_bytes < 16)
         return false;
+    /* clang unrolls these, and then keeps small arrays in registers. */
+    prepare_unroll(tree, FEWEST_TRIPS - 1);
+    normalize_again(tree);
+    leaders_keep(tree);
     g_autoptr(GHashTable) chosen = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) ours = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) clangs = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) independent = g_hash_table_new(NULL, NULL);
-    struct chooser chooser = { plan, chosen, ours, clangs, independent };
+    struct chooser chooser = { plan,       is_proved ? piece->var : NULL, chosen, ours, clangs,
+                               independent };
     choose(&chooser, tree, true);
     if (g_hash_table_size(chosen) == 0)
         return false;
     bool gains = plan->options->force || price_code(plan->target, tree, NULL, ours) * 1.1 <
                                              price_code(plan->target, tree, NULL, clangs);
-    const struct widening *widening = g_hash_table_lookup(chosen, loop);
-    if (widening)
-        *lanes = widening->lanes;
+    if (piece && stmt_any(tree, is_counted_by, &piece) && g_hash_table_contains(chosen, piece))
+        *lanes = ((struct widening *)g_hash_table_lookup(chosen, piece))->lanes;
     apply(&chooser, tree);
     return gains;
 }
 
 bool lanes_plan(struct plan *plan, struct stmt *tree)
 {
-    return vectorize(plan, tree, NULL, NULL);
+    return vectorize(plan, tree, NULL, false, NULL);
+}
+
+void lanes_plan_pieces(struct plan *plan, struct stmt *parallel, struct stmt *work,
+                       const struct stmt *loop, bool is_proved)
+{
+    int cores = MAX(plan->target->cores, 1), lanes = 1;
+    struct expr *span = expr_binary(OP_SUB, parallel->upper, parallel->lower);
+    struct expr *share = expr_binary_int(OP_DIV, expr_binary_int(OP_ADD, span, cores - 1), cores);
+    struct stmt whole = { STMT_FOR, .lower = parallel->lower, .upper = parallel->upper, .step = 1 };
+    parallel->var->likely = expr_int(type_index(), 0);
+    parallel->end->likely = expr_int(type_index(), (int64_t)ceil(cost_trips(&whole) / cores));
+    struct stmt piece = *loop;
+    vectorize(plan, work, &piece, is_proved, &lanes);
+    if (lanes == 1 || parallel->schedule == SCHEDULE_DYNAMIC)
+        return;
+    /* Whole vectors to each piece, unless that would leave a core idle. */
+    struct expr *filled = expr_binary_int(OP_MIN, share, lanes);
+    parallel->grain = expr_binary(OP_MAX, parallel->grain, filled);
 }
 
 struct stmt *lanes_widen(struct plan *plan, struct stmt *loop, int lanes, int copies)

@@ -8,6 +8,12 @@
  * result should be clearly faster than what clang makes of the tree as it was. */
 bool lanes_plan(struct plan *plan, struct stmt *tree);
 
+/* The same for `work`, the part of a parallel statement's body that holds the loop over a piece.
+ * With `is_proved`, that loop's iterations share no memory that they write. Pieces are made large
+ * enough to fill the vectors. */
+void lanes_plan_pieces(struct plan *plan, struct stmt *parallel, struct stmt *work,
+                       const struct stmt *loop, bool is_proved);
+
 /* What stands for a STMT_FOR, run `copies` vectors of `lanes` iterations at a time; NULL if its
  * body cannot be vectorized. The caller has proved the iterations independent, and the loop assigns
  * no variable from outside. The loop is not changed. */

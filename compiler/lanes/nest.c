@@ -1,6 +1,11 @@
 #include "compiler/lanes/nest.h"
 
-enum { MAX_BODY_WEIGHT = 8000 };
+enum { MAX_UNROLLED_TRIPS = 16, MAX_BODY_WEIGHT = 8000 };
+
+bool nest_is_ordered(const struct nest *nest, const struct stmt *stmt)
+{
+    return g_ptr_array_find(nest->ordered, stmt, NULL);
+}
 
 struct address nest_address(const struct nest *nest, struct expr *lvalue)
 {
@@ -67,8 +72,21 @@ static void add_carried(struct nest *nest, struct var *var, const struct carry *
     g_ptr_array_add(nest->carried, carried);
 }
 
+/* Replaces statements of a tree by their counterparts in its copy. */
+static void find_copies(struct stmt *tree, struct stmt *copy, GPtrArray *stmts)
+{
+    guint at;
+    if (g_ptr_array_find(stmts, tree, &at))
+        stmts->pdata[at] = copy;
+    for (guint i = 0; stmt_child(tree, i); i++)
+        find_copies(stmt_child(tree, i), stmt_child(copy, i), stmts);
+}
+
 static bool adopt(struct nest *nest, const struct independence *independence)
 {
+    if (!ordered_find(nest->source, independence, nest->ordered))
+        return false;
+    find_copies(nest->source, nest->loop, nest->ordered);
     g_ptr_array_extend(nest->guard->conditions, independence->guard->conditions, NULL, NULL);
     g_ptr_array_extend(nest->guard->checks, independence->guard->checks, NULL, NULL);
     FOR_EACH(struct carry, carry, independence->carries) {
@@ -80,7 +98,9 @@ static bool adopt(struct nest *nest, const struct independence *independence)
         if (carried->inside->type->size > 8)
             return false;
     FOR_EACH(struct private_object, object, independence->private_objects) {
-        if (object->op != OP_NONE || !object->var)
+        if (object->op != OP_NONE)
+            continue;
+        if (!object->var)
             return false;
         nest->keeps_last = true;
         struct var *own = var_new(object->var->name, object->var->type);
@@ -93,14 +113,17 @@ static bool adopt(struct nest *nest, const struct independence *independence)
 
 static bool analyse(struct nest *nest)
 {
-    FOR_EACH_STMT(child, nest->body)
-        prepare_unroll(child);
     prepare_statements(nest->body);
+    prepare_unroll(nest->body, MAX_UNROLLED_TRIPS);
     if (stmt_weight(nest->body) > MAX_BODY_WEIGHT || !prepare_pointers(nest->body))
         return false;
     do
         shapes_find(nest);
     while (prepare_bounds(nest));
+    if (!nest->inner && chunks_cut(nest)) {
+        prepare_unroll(nest->body, MAX_UNROLLED_TRIPS);
+        shapes_find(nest);
+    }
     if (!shapes_check(nest))
         return false;
     prepare_ranges(nest);
@@ -120,6 +143,7 @@ struct nest *nest_new(struct plan *plan, struct stmt *loop, const struct indepen
         .loop = stmt_clone(loop),
         .guard = guard_new(),
         .carried = g_ptr_array_new(),
+        .ordered = g_ptr_array_new(),
         .locals = g_hash_table_new(NULL, NULL),
         .divergent = g_hash_table_new(NULL, NULL),
         .blended = g_hash_table_new(NULL, NULL),
@@ -139,6 +163,7 @@ struct nest *nest_new(struct plan *plan, struct stmt *loop, const struct indepen
 void nest_free(struct nest *nest)
 {
     g_ptr_array_unref(nest->carried);
+    g_ptr_array_unref(nest->ordered);
     g_hash_table_unref(nest->locals);
     g_hash_table_unref(nest->divergent);
     g_hash_table_unref(nest->blended);

@@ -33,11 +33,12 @@ struct row {
     GHashTable *members; /* lvalue -> struct poly: its bytes from the first element */
 };
 
-/* A varying place that an inner loop uses in every iteration. It is kept in a register. */
+/* A varying place that stays the same while an inner loop runs. It is kept in a register. A lane
+ * that never reaches it may have no such place, so it is loaded where its use becomes certain. */
 struct cell {
     struct expr *lvalue;
-    bool is_written;
-    bool surely_used, surely_written; /* in each iteration of a counted loop */
+    struct stmt *site; /* the loop, or a block in it: holds all its uses, and surely runs one */
+    bool is_written;   /* then surely so, by the site */
 };
 
 struct nest {
@@ -52,6 +53,7 @@ struct nest {
     struct guard *guard;
     bool keeps_last;       /* the last iteration must run as it is, to leave its scratch behind */
     GPtrArray *carried;    /* of struct carried */
+    GPtrArray *ordered;    /* of struct stmt: those that run lane by lane */
     GHashTable *locals;    /* struct var -> struct local */
     GHashTable *divergent; /* blocks, loops, and the jumps that only some lanes take */
     GHashTable *blended;   /* assignments that must leave waiting lanes as they are */
@@ -71,6 +73,8 @@ void nest_free(struct nest *nest);
 typedef struct nest Nest;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Nest, nest_free)
 
+bool nest_is_ordered(const struct nest *nest, const struct stmt *stmt);
+
 /* A varying place in shared memory whose address is linear in the counters. */
 struct linear {
     struct address address;                 /* for the first lane */
@@ -83,16 +87,21 @@ bool nest_is_dense(const struct nest *nest, const struct linear *linear, int64_t
 
 /* prepare.c: rewrites of scalar code that leave fewer cases for the rest */
 
+/* The element of an array of any rank; else the type itself. */
+struct type *type_innermost(struct type *type);
 /* The number of iterations of a STMT_FOR with constant bounds; else -1. */
 int64_t loop_constant_trips(const struct stmt *loop);
 /* The loop that is all of a loop's body, or NULL. */
 struct stmt *loop_only_child(const struct stmt *loop);
-void prepare_unroll(struct stmt *tree);
+/* Replaces small loops of up to `most` iterations by copies of their bodies. */
+void prepare_unroll(struct stmt *tree, int most);
 void prepare_statements(struct stmt *tree);
 /* Leaves no pointer to an array that the body declares (pool.c); false if it cannot. */
 bool prepare_pointers(struct stmt *body);
 /* Leaves no counted loop with varying bounds. Gives whether anything changed. */
 bool prepare_bounds(struct nest *nest);
+/* The narrowest type of at least `bytes` that holds the range; at most `widest`. */
+struct type *type_for_range(struct range range, int bytes, struct type *widest);
 /* Gives ranges to the variables that the nest declares. */
 void prepare_ranges(struct nest *nest);
 /* The two primitives that prepare_bounds assigns: the extremes of a value over the running lanes.
@@ -111,6 +120,20 @@ bool nest_poly_varies(const struct nest *nest, const struct poly *poly);
 bool nest_is_counter(const struct nest *nest, const struct var *var);
 /* The array or record of the body's own, one for each lane, that an lvalue is in; or NULL. */
 struct var *nest_private_object(const struct nest *nest, struct expr *lvalue);
+
+/* chunk.c */
+
+/* Cuts inner loops that walk along a row of each lane's into chunks. Gives whether there were any.
+ */
+bool chunks_cut(struct nest *nest);
+
+/* ordered.c */
+
+/* Adds the statements that must keep their order to `stmts`; false if more than that is in the way.
+ */
+bool ordered_find(struct stmt *loop, const struct independence *independence, GPtrArray *stmts);
+/* Whether a place may be what such a statement assigns. */
+bool ordered_touches(struct expr *target, struct expr *lvalue);
 
 /* reuse.c */
 

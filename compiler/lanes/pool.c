@@ -40,13 +40,6 @@ static bool find_members(struct stmt *stmt, void *data)
     return false;
 }
 
-static struct type *innermost_element(struct type *type)
-{
-    while (type->kind == TYPE_ARRAY)
-        type = type->element;
-    return type;
-}
-
 static struct expr *replace_member(struct expr *expr, void *places)
 {
     return expr->kind == EXPR_VAR ? g_hash_table_lookup(places, expr->var) : NULL;
@@ -95,12 +88,12 @@ bool prepare_pointers(struct stmt *body)
     }
     if (members->len == 0)
         return true;
-    struct type *element = innermost_element(((struct var *)members->pdata[0])->type);
+    struct type *element = type_innermost(((struct var *)members->pdata[0])->type);
     int64_t bytes = 0;
     FOR_EACH(struct var, member, members) {
         if (!g_hash_table_contains(declared, member) || element->size <= 0 ||
             (!var_is_register(member) &&
-             (innermost_element(member->type) != element || member->type->size <= 0)))
+             (type_innermost(member->type) != element || member->type->size <= 0)))
             return false;
         bytes += var_is_register(member) ? 0 : member->type->size;
     }

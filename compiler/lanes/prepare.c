@@ -1,10 +1,16 @@
+#include "compiler/analysis/library.h"
 #include "compiler/lanes/nest.h"
 
-#include <string.h>
-
-enum { MAX_UNROLLED_TRIPS = 16, MAX_UNROLLED_WEIGHT = 900, MAX_COPIED_BYTES = 256 };
+enum { MAX_UNROLLED_WEIGHT = 900, MAX_COPIED_BYTES = 256, MAX_SPELLED_BYTES = 4096 };
 
 const char LANES_LEAST[] = "least", LANES_MOST[] = "most";
+
+struct type *type_innermost(struct type *type)
+{
+    while (type->kind == TYPE_ARRAY)
+        type = type->element;
+    return type;
+}
 
 int64_t loop_constant_trips(const struct stmt *loop)
 {
@@ -24,21 +30,26 @@ struct stmt *loop_only_child(const struct stmt *loop)
     return at->kind == STMT_FOR ? (struct stmt *)at : NULL;
 }
 
-void prepare_unroll(struct stmt *tree)
+/* An outer loop is tried even where its inner loops stay, because their bounds may be its counter.
+ */
+void prepare_unroll(struct stmt *tree, int most)
 {
     FOR_EACH_STMT(child, tree)
-        prepare_unroll(child);
+        prepare_unroll(child, most);
     int64_t trips = loop_constant_trips(tree);
-    if (trips < 0 || trips > MAX_UNROLLED_TRIPS || stmt_contains_loop(tree->body) ||
+    if (trips < 0 || trips > most || tree->claim != CLAIM_NONE ||
         trips * stmt_weight(tree->body) > MAX_UNROLLED_WEIGHT)
         return;
-    struct stmt *loop = stmt_detach(tree);
+    struct stmt *copies = stmt_block(tree->loc);
     for (int64_t trip = 0; trip < trips; trip++) {
-        struct stmt *copy = stmt_clone(loop->body);
-        stmt_substitute(copy, loop->var, expr_binary_int(OP_ADD, loop->lower, trip * loop->step));
-        stmt_redirect_jumps(copy, loop, tree);
-        block_append(tree, copy);
+        struct stmt *copy = stmt_clone(tree->body);
+        stmt_substitute(copy, tree->var, expr_binary_int(OP_ADD, tree->lower, trip * tree->step));
+        prepare_unroll(copy, most);
+        block_append(copies, copy);
+        if (stmt_contains_loop(copy) || stmt_weight(copies) > 2 * MAX_UNROLLED_WEIGHT)
+            return;
     }
+    *tree = *copies;
 }
 
 static bool has_plain_parts(const struct type *type)
@@ -87,6 +98,39 @@ static void split_record_copy(struct stmt *stmt)
     block_append(stmt, stores);
 }
 
+/* The scalar that a pointer leads to, whatever it was cast to; NULL for a record or void. */
+static struct type *element_behind(struct expr *pointer)
+{
+    while (pointer->kind == EXPR_CAST && pointer->operands[0]->type->kind == TYPE_POINTER)
+        pointer = pointer->operands[0];
+    struct type *type = type_innermost(pointer->type->element);
+    return type_is_scalar(type) && type->kind != TYPE_BOOL && type->size <= 8 ? type : NULL;
+}
+
+/* A short memcpy, or a memset to zero, becomes a loop over the elements. */
+static void spell_out_call(struct stmt *stmt)
+{
+    struct expr *bytes = library_byte_count(stmt);
+    if (!bytes || bytes->kind != EXPR_INT || bytes->value <= 0 ||
+        bytes->value > MAX_SPELLED_BYTES || stmt->target)
+        return;
+    struct expr *to = stmt->arguments->pdata[0], *from = stmt->arguments->pdata[1];
+    bool copies = library_is_one_of(stmt->value->function, "memcpy");
+    if (!copies && !(library_is_one_of(stmt->value->function, "memset") && expr_is_int(from, 0)))
+        return;
+    struct type *element = element_behind(to), *source = copies ? element_behind(from) : NULL;
+    if (source && (!element || source->size > element->size))
+        element = source;
+    if (!element || bytes->value % element->size)
+        return;
+    struct expr *at = expr_var(var_new("at", type_index()));
+    struct type *pointer = type_pointer(type_integer((int)element->size, false));
+    struct stmt *move = stmt_assign(stmt->loc, expr_index(expr_cast(pointer, to), at),
+                                    copies ? expr_index(expr_cast(pointer, from), at) : from);
+    *stmt = *stmt_for(stmt->loc, at->var, expr_int(at->type, 0),
+                      expr_int(at->type, bytes->value / element->size), 1, move);
+}
+
 struct expr *expr_abs_operand(struct expr *expr)
 {
     if (expr->op != OP_MAX || !expr->type->is_signed)
@@ -101,8 +145,7 @@ static struct expr *magnitude_operand(struct expr *expr)
     if (expr->type->kind != TYPE_INT || !expr->type->is_signed)
         return NULL;
     if (expr->kind == EXPR_CALL) {
-        static const char *const names[] = { "abs", "labs", "llabs", NULL };
-        return g_strv_contains(names, expr->function->name) ? expr->operands[0] : NULL;
+        return library_is_one_of(expr->function, "abs labs llabs") ? expr->operands[0] : NULL;
     }
     struct expr *test = expr->kind == EXPR_SELECT ? expr->operands[0] : NULL;
     if (!test || test->op < OP_LT || test->op > OP_GE || test->operands[0]->type != expr->type)
@@ -130,6 +173,8 @@ void prepare_statements(struct stmt *tree)
 {
     if (tree->kind == STMT_ASSIGN && !type_is_scalar(tree->target->type))
         split_record_copy(tree);
+    if (tree->kind == STMT_CALL)
+        spell_out_call(tree);
     stmt_map_own(tree, spell_magnitude, NULL);
     FOR_EACH_STMT(child, tree)
         prepare_statements(child);
@@ -225,6 +270,22 @@ static bool rewrite_bounds(struct stmt *stmt, void *data)
 bool prepare_bounds(struct nest *nest)
 {
     return stmt_any(nest->body, rewrite_bounds, nest);
+}
+
+struct type *type_for_range(struct range range, int bytes, struct type *widest)
+{
+    for (; bytes < widest->size; bytes *= 2) {
+        /* Signed lanes have more instructions, but bytes are mostly unsigned. */
+        struct type *first = type_integer(bytes, bytes > 1);
+        struct type *second = type_integer(bytes, bytes == 1);
+        if (!widest->is_signed && range.low < 0)
+            break;
+        if (range_fits(range, first))
+            return first;
+        if (range_fits(range, second))
+            return second;
+    }
+    return widest;
 }
 
 /* Ranges come from running the body on intervals. A variable's range only grows until it is
@@ -325,6 +386,16 @@ static void run_on_intervals(struct intervals *intervals, struct stmt *stmt)
         run_on_intervals(intervals, child);
 }
 
+static bool note_long_variable(struct stmt *stmt, void *data)
+{
+    struct nest *nest = data;
+    struct expr *var = stmt->kind == STMT_DECLARE ? expr_var(stmt->var) : NULL;
+    if (var && var->type->kind == TYPE_INT && nest_varies(nest, var) &&
+        type_for_range(range_of_expr(var), 4, var->type)->size == 8)
+        nest->widest = 8;
+    return false;
+}
+
 void prepare_ranges(struct nest *nest)
 {
     enum { BUDGET = 4000 };
@@ -338,4 +409,5 @@ void prepare_ranges(struct nest *nest)
     run_on_intervals(&intervals, nest->body);
     FOR_EACH(struct var, var, changes)
         set_range(var, *(struct range *)g_hash_table_lookup(held, var));
+    stmt_any(nest->body, note_long_variable, nest);
 }

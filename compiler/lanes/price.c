@@ -60,9 +60,11 @@ static bool is_vector_load(const struct expr *expr)
 static bool is_promoted(struct expr *expr)
 {
     bool is_store = expr->kind == EXPR_PRIMITIVE && g_str_equal(expr->text, "weft_store");
-    if (!is_store && !(expr->kind == EXPR_PRIMITIVE && g_str_equal(expr->text, "weft_load")))
+    bool is_load = expr->kind == EXPR_PRIMITIVE && g_str_equal(expr->text, "weft_load");
+    if (!is_store && !is_load && !expr_is_lvalue(expr))
         return false;
-    struct address address = address_of_pointer(expr->operands[!is_store], NULL);
+    struct address address = address_of_pointer(
+        expr_is_lvalue(expr) ? expr_address(expr) : expr->operands[is_load], NULL);
     return address.object && address.object->storage == STORAGE_LOCAL &&
            poly_is_constant(address.offset, NULL);
 }
@@ -116,7 +118,8 @@ static void run_assignment(struct pricer *pricer, struct stmt *stmt)
         return;
     }
     evaluate(pricer, stmt->target, true);
-    pay(pricer, pricer->depth, 0.5 * MAX(1, (double)stmt->target->type->size / 16));
+    if (!is_promoted(stmt->target))
+        pay(pricer, pricer->depth, 0.5 * MAX(1, (double)stmt->target->type->size / 16));
 }
 
 static bool is_primitive(struct expr *expr, G_GNUC_UNUSED void *data)

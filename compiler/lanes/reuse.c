@@ -20,8 +20,7 @@ struct survey {
     struct nest *nest;
     struct region *region;
     GPtrArray *uses;
-    GHashTable *claimed; /* lvalues that an enclosing copy of the same kind has taken */
-    GHashTable *in_cells;
+    GHashTable *claimed; /* lvalues that an enclosing row or cell has taken */
 };
 
 static const struct stmt *loop_counting(const struct scope *scope, const struct expr *atom)
@@ -113,16 +112,18 @@ static bool is_disturbed(const struct survey *survey, GHashTable *lvalues, bool 
 static bool is_candidate(const struct survey *survey, const struct use *use)
 {
     struct expr *lvalue = use->access->lvalue;
+    FOR_EACH(struct stmt, ordered, survey->nest->ordered)
+        if (ordered_touches(ordered->target, lvalue))
+            return false;
     return use->fixed && use->moving && !use->is_claimed && nest_varies(survey->nest, lvalue) &&
            !nest_private_object(survey->nest, lvalue) &&
-           !g_hash_table_contains(survey->claimed, lvalue) &&
-           !g_hash_table_contains(survey->in_cells, lvalue);
+           !g_hash_table_contains(survey->claimed, lvalue);
 }
 
-static bool is_sure(const struct use *use, const struct stmt *ignored)
+static bool is_sure(const struct use *use)
 {
     for (const struct scope *scope = use->access->scope; scope; scope = scope->outer)
-        if (scope->stmt != ignored && loop_constant_trips(scope->stmt) <= 0)
+        if (loop_constant_trips(scope->stmt) <= 0)
             return false;
     return use->access->certain;
 }
@@ -131,6 +132,7 @@ static bool may_join_row(const struct survey *survey, const struct use *use, con
 {
     return is_candidate(survey, use) && use->address.base == seed->address.base &&
            bytes_of(use) == bytes_of(seed) && poly_equal(use->fixed, seed->fixed) &&
+           !nest_poly_varies(survey->nest, use->moving) &&
            poly_divide(use->moving, poly_constant(bytes_of(use))) && use->reach.low > -INT32_MAX &&
            use->reach.high < INT32_MAX && (use->is_exact || !use->access->is_write);
 }
@@ -144,7 +146,7 @@ static struct range row_reach(const struct survey *survey, const struct use *see
         grew = false;
         FOR_EACH(struct use, use, survey->uses)
             if ((use->reach.low < reach.low || use->reach.high > reach.high) && use->is_exact &&
-                may_join_row(survey, use, seed) && is_sure(use, NULL) &&
+                may_join_row(survey, use, seed) && is_sure(use) &&
                 use->reach.low <= reach.high + gap && use->reach.high >= reach.low - gap) {
                 reach = range_union(reach, use->reach);
                 grew = true;
@@ -174,7 +176,10 @@ static struct row *row_around(const struct survey *survey, const struct use *see
 {
     struct range reach = row_reach(survey, seed);
     int64_t length = (reach.high - reach.low) / bytes_of(seed) + 1;
-    if (length < 2 || length > MAX_ROW_LENGTH || length * bytes_of(seed) > MAX_ROW_BYTES)
+    /* Gathers do as well for a few elements at scattered places. */
+    struct linear linear;
+    int64_t least = nest_linear(survey->nest, seed->address, &linear) ? 2 : 3;
+    if (length < least || length > MAX_ROW_LENGTH || length * bytes_of(seed) > MAX_ROW_BYTES)
         return NULL;
     struct row row = { seed->address.base, poly_plus(seed->fixed, reach.low),
                        seed->access->lvalue->type, (int)length, .written = arena_alloc(length) };
@@ -192,8 +197,8 @@ static struct row *row_around(const struct survey *survey, const struct use *see
         if (use->access->is_write)
             mark_elements(use, 0, -reach.low, row.written);
         is_written |= use->access->is_write;
-        surely_written |= use->access->is_write && is_sure(use, NULL);
-        row.needs_load |= !use->access->is_write || !is_sure(use, NULL);
+        surely_written |= use->access->is_write && is_sure(use);
+        row.needs_load |= !use->access->is_write || !is_sure(use);
     }
     int count = 0;
     for (int i = 0; i < length; i++)
@@ -211,9 +216,9 @@ static void find_rows(struct survey *survey, struct stmt *block)
     g_autoptr(GPtrArray) rows = g_ptr_array_new();
     FOR_EACH(struct use, seed, survey->uses) {
         struct linear linear;
-        if (!may_join_row(survey, seed, seed) || !seed->is_exact || !is_sure(seed, NULL) ||
-            !nest_linear(survey->nest, seed->address, &linear) ||
-            nest_is_dense(survey->nest, &linear, bytes_of(seed)))
+        if (!may_join_row(survey, seed, seed) || !seed->is_exact || !is_sure(seed) ||
+            (nest_linear(survey->nest, seed->address, &linear) &&
+             nest_is_dense(survey->nest, &linear, bytes_of(seed))))
             continue;
         struct row *row = row_around(survey, seed);
         if (!row)
@@ -227,6 +232,63 @@ static void find_rows(struct survey *survey, struct stmt *block)
         g_hash_table_insert(survey->nest->rows, block, g_steal_pointer(&rows));
 }
 
+struct sighting {
+    struct expr *lvalue;
+    bool found;
+};
+
+static void note_certain_read(struct expr *lvalue, bool certain, void *data)
+{
+    struct sighting *sighting = data;
+    sighting->found |= certain && lvalue == sighting->lvalue;
+}
+
+/* Whether every lane that enters the block writes the cell, or reads it if nothing writes it. */
+static bool surely_reaches(struct stmt *block, const struct cell *cell)
+{
+    FOR_EACH(struct stmt, stmt, block->children) {
+        struct sighting sighting = { cell->lvalue, stmt->target == cell->lvalue };
+        if (!cell->is_written && !stmt_is_loop(stmt))
+            stmt_visit_own_reads(stmt, note_certain_read, &sighting);
+        if (sighting.found || (stmt->kind == STMT_BLOCK && surely_reaches(stmt, cell)))
+            return true;
+        if (stmt_jumps_out(stmt))
+            break;
+    }
+    return false;
+}
+
+static bool is_same(struct expr *expr, void *other)
+{
+    return expr == other;
+}
+
+/* Goes down from `stmt` for as long as one child holds all the uses. */
+static struct stmt *find_site(struct stmt *stmt, const struct cell *cell)
+{
+    if (stmt->kind == STMT_BLOCK && surely_reaches(stmt, cell))
+        return stmt;
+    struct stmt *holder = NULL;
+    if (stmt_any_own(stmt, is_same, cell->lvalue))
+        return NULL;
+    FOR_EACH_STMT(child, stmt) {
+        if (!stmt_any_expr(child, is_same, cell->lvalue))
+            continue;
+        if (holder)
+            return NULL;
+        holder = child;
+    }
+    return holder ? find_site(holder, cell) : NULL;
+}
+
+static gboolean is_visited_site(G_GNUC_UNUSED void *loop, void *cells, void *site)
+{
+    FOR_EACH(struct cell, cell, (GPtrArray *)cells)
+        if (cell->site == site)
+            return true;
+    return false;
+}
+
 static void find_cells(struct survey *survey, struct stmt *loop)
 {
     g_autoptr(GPtrArray) cells = g_ptr_array_new();
@@ -234,20 +296,20 @@ static void find_cells(struct survey *survey, struct stmt *loop)
         if (!is_candidate(survey, seed) || !poly_is_constant(seed->moving, NULL))
             continue;
         struct cell cell = { .lvalue = seed->access->lvalue };
-        FOR_EACH(struct use, use, survey->uses) {
-            if (use->access->lvalue != cell.lvalue)
-                continue;
-            bool sure = loop->kind == STMT_FOR && is_sure(use, loop);
-            cell.is_written |= use->access->is_write;
-            cell.surely_used |= sure;
-            cell.surely_written |= sure && use->access->is_write;
-        }
+        FOR_EACH(struct use, use, survey->uses)
+            cell.is_written |= use->access->is_write && use->access->lvalue == cell.lvalue;
+        cell.site = find_site(loop, &cell);
+        if (cell.site == loop->body && loop->kind == STMT_FOR)
+            cell.site = loop;
         g_autoptr(GHashTable) own = g_hash_table_new(NULL, NULL);
         g_hash_table_add(own, cell.lvalue);
         struct linear linear;
         bool is_cheap = nest_linear(survey->nest, seed->address, &linear) &&
                         nest_is_dense(survey->nest, &linear, bytes_of(seed));
-        if ((is_cheap && !cell.surely_used) || is_disturbed(survey, own, cell.is_written))
+        /* A site keeps track of its visitors for one loop only. */
+        if (!cell.site || (is_cheap && cell.site != loop) ||
+            is_disturbed(survey, own, cell.is_written) ||
+            g_hash_table_find(survey->nest->cells, is_visited_site, cell.site))
             continue;
         g_ptr_array_add(cells, arena_copy(&cell, sizeof cell));
         FOR_EACH(struct use, use, survey->uses)
@@ -257,27 +319,23 @@ static void find_cells(struct survey *survey, struct stmt *loop)
         g_hash_table_insert(survey->nest->cells, loop, g_steal_pointer(&cells));
 }
 
-static void search(struct nest *nest, struct stmt *stmt, bool is_body, GHashTable *by_rows,
-                   GHashTable *by_cells);
+static void search(struct nest *nest, struct stmt *stmt, bool is_body, GHashTable *claimed);
 
-static void search_inside(struct nest *nest, struct stmt *stmt, GHashTable *by_rows,
-                          GHashTable *by_cells)
+static void search_inside(struct nest *nest, struct stmt *stmt, GHashTable *claimed)
 {
     FOR_EACH_STMT(child, stmt)
-        search(nest, child, stmt_is_loop(stmt) || stmt->kind == STMT_IF, by_rows, by_cells);
+        search(nest, child, stmt_is_loop(stmt) || stmt->kind == STMT_IF, claimed);
 }
 
-/* What a row has taken may still be a cell, for the code that runs under a mask and has no rows. */
-static void search(struct nest *nest, struct stmt *stmt, bool is_body, GHashTable *by_rows,
-                   GHashTable *by_cells)
+static void search(struct nest *nest, struct stmt *stmt, bool is_body, GHashTable *claimed)
 {
     if ((!is_body && !stmt_is_loop(stmt)) || stmt_jumps_out(stmt)) {
-        search_inside(nest, stmt, by_rows, by_cells);
+        search_inside(nest, stmt, claimed);
         return;
     }
     g_autoptr(Region) region = region_new(stmt);
     g_autoptr(GPtrArray) uses = g_ptr_array_new_with_free_func(g_free);
-    struct survey survey = { nest, region, uses, is_body ? by_rows : by_cells, by_cells };
+    struct survey survey = { nest, region, uses, claimed };
     FOR_EACH(struct access, access, region->accesses) {
         struct use use = use_of(&survey, access);
         g_ptr_array_add(uses, g_memdup2(&use, sizeof use));
@@ -289,7 +347,7 @@ static void search(struct nest *nest, struct stmt *stmt, bool is_body, GHashTabl
     FOR_EACH(struct use, use, uses)
         if (use->is_claimed)
             g_hash_table_add(survey.claimed, use->access->lvalue);
-    search_inside(nest, stmt, by_rows, by_cells);
+    search_inside(nest, stmt, claimed);
     FOR_EACH(struct use, use, uses)
         if (use->is_claimed)
             g_hash_table_remove(survey.claimed, use->access->lvalue);
@@ -297,7 +355,6 @@ static void search(struct nest *nest, struct stmt *stmt, bool is_body, GHashTabl
 
 void reuse_find(struct nest *nest)
 {
-    g_autoptr(GHashTable) by_rows = g_hash_table_new(NULL, NULL);
-    g_autoptr(GHashTable) by_cells = g_hash_table_new(NULL, NULL);
-    search(nest, nest->body, true, by_rows, by_cells);
+    g_autoptr(GHashTable) claimed = g_hash_table_new(NULL, NULL);
+    search(nest, nest->body, true, claimed);
 }

@@ -260,6 +260,29 @@ static bool check_declaration(struct nest *nest, struct stmt *stmt)
                                       : type->size > 0 && type->size <= MAX_PRIVATE_BYTES;
 }
 
+struct ordered_check {
+    struct nest *nest;
+    struct expr *target;
+    bool fails;
+};
+
+/* What waits for earlier lanes is read as a scalar, which a private array cannot be. */
+static void check_ordered_read(struct expr *lvalue, G_GNUC_UNUSED bool certain, void *data)
+{
+    struct ordered_check *check = data;
+    check->fails |=
+        nest_private_object(check->nest, lvalue) && ordered_touches(check->target, lvalue);
+}
+
+static bool check_target(struct nest *nest, struct stmt *stmt)
+{
+    if (!nest_is_ordered(nest, stmt))
+        return local_of(nest, object_of(stmt->target)) || nest_varies(nest, stmt->target);
+    struct ordered_check check = { nest, stmt->target, local_of(nest, object_of(stmt->target)) };
+    stmt_visit_own_reads(stmt, check_ordered_read, &check);
+    return !check.fails;
+}
+
 static bool is_unfit(struct stmt *stmt, void *data)
 {
     struct nest *nest = data;
@@ -270,9 +293,8 @@ static bool is_unfit(struct stmt *stmt, void *data)
     case STMT_DECLARE:
         return !check_declaration(nest, stmt);
     case STMT_ASSIGN:
-        if (!local_of(nest, object_of(stmt->target)) && !nest_varies(nest, stmt->target))
-            return true;
-        return !check_access(nest, stmt->target) || !check_value(nest, stmt->value);
+        return !check_target(nest, stmt) || !check_access(nest, stmt->target) ||
+               !check_value(nest, stmt->value);
     case STMT_IF:
     case STMT_WHILE:
         return !check_value(nest, stmt->value);

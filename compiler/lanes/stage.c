@@ -6,22 +6,54 @@ enum { MAX_DENSE_STRIDE = 8, MAX_CHUNK = 16 };
 
 struct transfer {
     const struct row *row;
-    struct linear linear;
-    struct expr *array;
+    struct expr *array, *pointers;
     struct type *vector;
+    struct linear linear;
     int64_t offsets[VECTOR_MAX_LANES];
     bool is_dense;
 };
 
-static struct transfer transfer_of(struct gang *gang, const struct row *row, struct expr *array)
+static bool find_linear(const struct gang *gang, const struct row *row, struct linear *linear)
 {
-    struct transfer transfer = { row, .array = array, .vector = gang_type(gang, row->element) };
-    gang_linear(gang, (struct address){ row->base, NULL, row->offset }, &transfer.linear);
+    return gang_linear(gang, (struct address){ row->base, NULL, row->offset }, linear);
+}
+
+static struct transfer transfer_of(struct gang *gang, const struct staged_row *staged)
+{
+    const struct row *row = staged->row;
+    struct transfer transfer = { row, staged->array, staged->pointers,
+                                 .vector = gang_type(gang, row->element) };
     transfer.is_dense =
+        !staged->pointers && find_linear(gang, row, &transfer.linear) &&
         gang_lane_offsets(gang, &transfer.linear, row->element->size, transfer.offsets) &&
         ABS(transfer.offsets[1]) <= MAX_DENSE_STRIDE && row->length <= MAX_DENSE_STRIDE &&
         (transfer.offsets[1] != row->length || row->length % 4);
     return transfer;
+}
+
+/* Lanes that are not running get a spare row, to load from and to store to. */
+static struct expr *row_pointers(struct gang *gang, const struct row *row)
+{
+    struct expr *first = expr_advance_bytes(row->base, poly_to_expr(row->offset, type_index()));
+    struct expr *addresses = gang_value(gang, first);
+    if (gang->mask) {
+        struct var *spare = var_new("spare", type_array(row->element, row->length));
+        gang_emit(gang, stmt_declare(gang->loc, spare));
+        addresses = vector_blend(gang->mask, addresses,
+                                 vector_splat(addresses->type, expr_address(expr_var(spare))));
+    }
+    return gang_spill(gang, "rows", addresses);
+}
+
+static struct expr *element_pointer(struct gang *gang, const struct transfer *transfer, int lane,
+                                    struct poly *element)
+{
+    struct expr *row = transfer->pointers
+                           ? expr_cast(type_pointer(type_byte()),
+                                       expr_index(transfer->pointers, expr_int(type_index(), lane)))
+                           : gang_lane_pointer(gang, &transfer->linear, lane, 0);
+    return expr_advance_bytes(
+        row, poly_to_expr(poly_scale(element, transfer->row->element->size), type_index()));
 }
 
 static struct expr *slot(struct gang *gang, const struct transfer *transfer, struct poly *element)
@@ -103,16 +135,17 @@ static void move_chunk(struct gang *gang, const struct transfer *transfer, struc
                        int count, bool is_store)
 {
     struct type *element = transfer->vector->element, *piece = type_vector(element, count);
-    struct linear linear = transfer->linear;
-    linear.address.offset = poly_add(linear.address.offset, poly_scale(first, element->size));
+
     int64_t stride;
-    bool is_joined = poly_is_constant(linear.outer_bytes, &stride) && stride == piece->size;
+    bool is_joined = !transfer->pointers &&
+                     poly_is_constant(transfer->linear.outer_bytes, &stride) &&
+                     stride == piece->size;
     int rows = gang->lanes / count, step = is_joined ? rows : 1;
     struct expr *vectors[MAX_CHUNK], *pieces[VECTOR_MAX_LANES];
     for (int i = 0; i < count; i++) {
         for (int row = 0; !is_store && row < rows; row += step)
             pieces[row] = vector_load(type_vector(element, count * step),
-                                      gang_lane_pointer(gang, &linear, i * rows + row, 0));
+                                      element_pointer(gang, transfer, i * rows + row, first));
         vectors[i] = is_store
                          ? vector_load(transfer->vector, slot(gang, transfer, poly_plus(first, i)))
                          : vector_concat(rows / step, pieces);
@@ -123,7 +156,7 @@ static void move_chunk(struct gang *gang, const struct transfer *transfer, struc
         if (!is_store)
             fill_slot(gang, transfer, poly_plus(first, i), value);
         for (int row = 0; is_store && row < rows; row += step) {
-            struct expr *pointer = gang_lane_pointer(gang, &linear, i * rows + row, 0);
+            struct expr *pointer = element_pointer(gang, transfer, i * rows + row, first);
             gang_emit(gang, stmt_evaluate(gang->loc, NULL,
                                           vector_store(pointer, vector_slice(value, row * count,
                                                                              count * step))));
@@ -169,39 +202,38 @@ static void store_row(struct gang *gang, const struct transfer *transfer)
     }
 }
 
-/* Rows are moved for all lanes or not at all. */
-static GPtrArray *rows_of(const struct gang *gang, struct stmt *block)
+void rows_open(struct gang *gang, GPtrArray *rows, struct expr *lanes)
 {
-    return gang->mask ? NULL : g_hash_table_lookup(gang->nest->rows, block);
-}
-
-void rows_open(struct gang *gang, struct stmt *block)
-{
-    GPtrArray *rows = rows_of(gang, block);
-    for (guint i = 0; rows && i < rows->len; i++) {
-        const struct row *row = rows->pdata[i];
+    struct expr *mask = gang->mask;
+    bool maybe_idle = gang->maybe_idle;
+    gang->mask = lanes ? lanes : mask;
+    gang->maybe_idle |= lanes != NULL;
+    FOR_EACH(struct row, row, rows) {
         struct staged_row *staged = NEW(struct staged_row);
-        *staged = (struct staged_row){ row, gang_private_array(gang, "row",
-                                                               row->length * row->element->size) };
-        struct transfer transfer = transfer_of(gang, row, staged->array);
+        struct linear linear;
+        *staged = (struct staged_row){
+            row, gang_private_array(gang, "row", row->length * row->element->size),
+            gang->mask || !find_linear(gang, row, &linear) ? row_pointers(gang, row) : NULL
+        };
+        struct transfer transfer = transfer_of(gang, staged);
         if (row->needs_load && !(transfer.is_dense && load_dense(gang, &transfer)))
             move_run(gang, &transfer, 0, row->length, false);
         g_autoptr(GList) members = g_hash_table_get_keys(row->members);
         for (GList *member = members; member; member = member->next)
             g_hash_table_insert(gang->staged, member->data, staged);
-        if (row->length > MAX_DENSE_STRIDE)
+        if (row->length >= MAX_DENSE_STRIDE)
             gang_note(gang, "rows transposed");
     }
+    gang->mask = mask;
+    gang->maybe_idle = maybe_idle;
 }
 
-void rows_close(struct gang *gang, struct stmt *block)
+void rows_close(struct gang *gang, GPtrArray *rows)
 {
-    GPtrArray *rows = rows_of(gang, block);
-    for (guint i = 0; rows && i < rows->len; i++) {
-        const struct row *row = rows->pdata[i];
+    FOR_EACH(struct row, row, rows) {
         g_autoptr(GList) members = g_hash_table_get_keys(row->members);
         const struct staged_row *staged = g_hash_table_lookup(gang->staged, members->data);
-        struct transfer transfer = transfer_of(gang, row, staged->array);
+        struct transfer transfer = transfer_of(gang, staged);
         store_row(gang, &transfer);
         for (GList *member = members; member; member = member->next)
             g_hash_table_remove(gang->staged, member->data);
@@ -221,27 +253,60 @@ static struct expr *loop_runs(const struct stmt *loop)
     return expr_binary(OP_LT, loop->lower, loop->upper);
 }
 
+/* The lanes that have entered a site since its loop began. */
+struct visit {
+    struct expr *lanes;
+    GPtrArray *cells; /* of the loop */
+};
+
+static struct expr *cell_value(const struct gang *gang, const struct cell *cell)
+{
+    return g_hash_table_lookup(gang->kept, cell->lvalue);
+}
+
 void cells_open(struct gang *gang, struct stmt *loop)
 {
     GPtrArray *cells = g_hash_table_lookup(gang->nest->cells, loop);
     for (guint i = 0; cells && i < cells->len; i++) {
         const struct cell *cell = cells->pdata[i];
-        if (g_hash_table_contains(gang->staged, cell->lvalue))
-            continue;
-        struct kept_cell *kept = NEW(struct kept_cell);
-        struct expr *none = vector_zero(gang_mask_type(gang));
-        kept->value = gang_let(gang, "cell", vector_zero(gang_type(gang, cell->lvalue->type)));
-        if (cell->surely_used) {
+
+        struct expr *value =
+            gang_let(gang, "cell", vector_zero(gang_type(gang, cell->lvalue->type)));
+        g_hash_table_insert(gang->kept, cell->lvalue, value);
+        const struct visit *visit = g_hash_table_lookup(gang->visits, cell->site);
+        if (cell->site == loop) {
             struct stmt *out = open_branch(gang, loop_runs(loop));
-            gang_set(gang, kept->value, gang_load_shared(gang, cell->lvalue));
+            gang_set(gang, value, gang_load_shared(gang, cell->lvalue));
             gang_divert(gang, out);
-        } else {
-            kept->loaded = gang_let(gang, "loaded", none);
+        } else if (!visit) {
+            struct visit first = { gang_let(gang, "visited", vector_zero(gang_mask_type(gang))),
+                                   cells };
+            g_hash_table_insert(gang->visits, cell->site, arena_copy(&first, sizeof first));
         }
-        if (cell->is_written && !cell->surely_written)
-            kept->dirty = gang_let(gang, "dirty", none);
-        g_hash_table_insert(gang->kept, cell->lvalue, kept);
     }
+}
+
+void cells_visit(struct gang *gang, struct stmt *block)
+{
+    const struct visit *visit = g_hash_table_lookup(gang->visits, block);
+    if (!visit)
+        return;
+    struct expr *mask = gang->mask;
+    bool maybe_idle = gang->maybe_idle;
+    gang->mask = gang_hold(gang, mask_and(expr_unary(OP_COMPLEMENT, visit->lanes), mask));
+    gang->maybe_idle = false;
+    struct stmt *out = open_branch(gang, vector_any(gang->mask));
+    gang_expect(gang, gang->out, 0.02);
+    FOR_EACH(struct cell, cell, visit->cells) {
+        struct expr *value = cell_value(gang, cell);
+        if (cell->site == block)
+            gang_set(gang, value,
+                     vector_blend(gang->mask, gang_load_shared(gang, cell->lvalue), value));
+    }
+    gang_set(gang, visit->lanes, expr_binary(OP_OR, visit->lanes, gang->mask));
+    gang_divert(gang, out);
+    gang->mask = mask;
+    gang->maybe_idle = maybe_idle;
 }
 
 void cells_close(struct gang *gang, struct stmt *loop)
@@ -249,52 +314,16 @@ void cells_close(struct gang *gang, struct stmt *loop)
     GPtrArray *cells = g_hash_table_lookup(gang->nest->cells, loop);
     for (guint i = 0; cells && i < cells->len; i++) {
         const struct cell *cell = cells->pdata[i];
-        const struct kept_cell *kept = g_hash_table_lookup(gang->kept, cell->lvalue);
+        struct expr *value = cell_value(gang, cell), *mask = gang->mask;
         g_hash_table_remove(gang->kept, cell->lvalue);
-        if (!kept || !cell->is_written)
+        if (!cell->is_written)
             continue;
-        struct expr *mask = gang->mask;
-        if (kept->dirty)
-            gang->mask = kept->dirty;
-        struct stmt *out =
-            open_branch(gang, kept->dirty ? vector_any(kept->dirty) : loop_runs(loop));
-        gang_store_shared(gang, cell->lvalue, kept->value);
+        const struct visit *visit = g_hash_table_lookup(gang->visits, cell->site);
+        if (visit)
+            gang->mask = visit->lanes;
+        struct stmt *out = open_branch(gang, visit ? vector_any(visit->lanes) : loop_runs(loop));
+        gang_store_shared(gang, cell->lvalue, value);
         gang_divert(gang, out);
         gang->mask = mask;
     }
-}
-
-static void add_running(struct gang *gang, struct expr *lanes)
-{
-    if (lanes)
-        gang_set(gang, lanes,
-                 gang->mask ? expr_binary(OP_OR, lanes, expr_cast(lanes->type, gang->mask))
-                            : vector_splat_int(lanes->type, -1));
-}
-
-/* A lane that never reaches the access may have no such place, so each loads at its first use. */
-struct expr *cell_read(struct gang *gang, struct expr *lvalue, const struct kept_cell *cell)
-{
-    if (!cell->loaded)
-        return cell->value;
-    struct expr *mask = gang->mask;
-    bool maybe_idle = gang->maybe_idle;
-    struct expr *missing = gang_hold(gang, mask_and(expr_unary(OP_COMPLEMENT, cell->loaded), mask));
-    struct stmt *out = open_branch(gang, vector_any(missing));
-    gang_expect(gang, gang->out, 0.02);
-    gang->mask = missing;
-    gang->maybe_idle = false;
-    gang_set(gang, cell->value, vector_blend(missing, gang_load_shared(gang, lvalue), cell->value));
-    add_running(gang, cell->loaded);
-    gang->mask = mask;
-    gang->maybe_idle = maybe_idle;
-    gang_divert(gang, out);
-    return cell->value;
-}
-
-void cell_write(struct gang *gang, const struct kept_cell *cell, struct expr *value)
-{
-    gang_set(gang, cell->value, vector_blend(gang->mask, value, cell->value));
-    add_running(gang, cell->loaded);
-    add_running(gang, cell->dirty);
 }

@@ -87,6 +87,7 @@ static void write_pass(struct nest *nest, struct pass *pass, GPtrArray *features
     g_autoptr(GHashTable) wide = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) staged = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) kept = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) visits = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) stamps = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) trips = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) partial_sums = g_ptr_array_new();
@@ -100,6 +101,7 @@ static void write_pass(struct nest *nest, struct pass *pass, GPtrArray *features
         .wide = wide,
         .staged = staged,
         .kept = kept,
+        .visits = visits,
         .stamps = stamps,
         .partial_sums = partial_sums,
         .trips = trips,
@@ -207,7 +209,7 @@ struct widening *strip_loop(struct nest *nest, int lanes, double scalar_cycles)
 {
     struct srcloc loc = nest->loop->loc;
     struct widening *result = NEW(struct widening);
-    *result = (struct widening){ stmt_block(loc), 0, lanes, g_ptr_array_new() };
+    *result = (struct widening){ stmt_block(loc), 0, lanes, g_ptr_array_new(), false };
     struct strip strip = { nest, result, scalar_cycles, stmt_block(loc),
                            .trips = settle(result->code, "trips", trips_of(nest)) };
     double left = MAX(0, cost_trips(nest->source) - nest->keeps_last);

@@ -61,11 +61,18 @@ static struct timing conversion(const struct target *target, const struct expr *
     return (struct timing){ registers * (to->size == from->size ? 0.5 : 0.7), 4 };
 }
 
+static bool is_variable(struct expr *expr, G_GNUC_UNUSED void *data)
+{
+    return expr->kind == EXPR_VAR;
+}
+
 static struct timing library_call(const struct expr *call)
 {
     static const char *const simple[] = { "abs",  "floor", "ceil",     "trunc", "rint",
                                           "fmin", "fmax",  "copysign", "fma" };
     const char *name = call->function->name;
+    if (g_str_has_prefix(name, "pow") && !expr_any(call->operands[1], is_variable, NULL))
+        return (struct timing){ 0.4, 3 }; /* mostly a square */
     if (strstr(name, "sqrt"))
         return (struct timing){ call->type->size == 4 ? 4.5 : 8, 16 };
     for (size_t i = 0; i < G_N_ELEMENTS(simple); i++)
@@ -107,10 +114,10 @@ static const struct {
     const char *name; /* the start of it */
     struct timing each_register;
 } PRIMITIVES[] = {
-    { "splat", { 0.4, 4 } },   { "bitcast", { 0, 0 } },    { "blend", { 0.25, 2 } },
-    { "any", { 0.6, 0 } },     { "extract", { 1, 5 } },    { "lookup", { 1.2, 5 } },
-    { "sum_", { 0.5, 3 } },    { "lane_m", { 0.3, 2 } },   { "abs", { 0.3, 2 } },
-    { "mask_bits", { 1, 3 } }, { "lowest_bit", { 2, 3 } },
+    { "count_ones", { 1, 3 } }, { "splat", { 0.4, 4 } },   { "bitcast", { 0, 0 } },
+    { "blend", { 0.25, 2 } },   { "any", { 0.6, 0 } },     { "extract", { 1, 5 } },
+    { "lookup", { 1.2, 5 } },   { "sum_", { 0.5, 3 } },    { "lane_m", { 0.3, 2 } },
+    { "abs", { 0.3, 2 } },      { "mask_bits", { 1, 3 } }, { "lowest_bit", { 2, 3 } },
 };
 
 static struct timing primitive(const struct target *target, const struct expr *expr)

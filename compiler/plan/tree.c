@@ -7,12 +7,12 @@
 
 static struct gain gain_sum(struct gain a, struct gain b)
 {
-    return (struct gain){ a.threads + b.threads, a.vectors + b.vectors };
+    return (struct gain){ a.threads + b.threads, a.vectors + b.vectors, a.scheduled + b.scheduled };
 }
 
 static struct gain gain_times(struct gain gain, double factor)
 {
-    return (struct gain){ gain.threads * factor, gain.vectors * factor };
+    return (struct gain){ gain.threads * factor, gain.vectors * factor, gain.scheduled * factor };
 }
 
 static bool has_claim(struct stmt *stmt, G_GNUC_UNUSED void *data)
@@ -91,8 +91,8 @@ static struct gain plan_loop(struct plan *plan, struct stmt *loop)
         return plan_inside(plan, loop);
     } else {
         if (try_affine(plan, loop))
-            return stmt_contains_kind(loop, STMT_PARALLEL) ? (struct gain){ cycles, cycles }
-                                                           : (struct gain){ 0, cycles };
+            return stmt_contains_kind(loop, STMT_PARALLEL) ? (struct gain){ cycles, cycles, cycles }
+                                                           : (struct gain){ 0, cycles, cycles };
         struct independence *independence = dependence_test(loop);
         if (independence->holds && is_too_short(plan, loop)) {
             struct stmt *trial = stmt_clone(loop);
@@ -110,7 +110,7 @@ static struct gain plan_loop(struct plan *plan, struct stmt *loop)
         }
         if (independence->holds ? plan_threads(plan, loop, independence)
                                 : plan_stages(plan, loop, independence))
-            return (struct gain){ cycles, 0 };
+            return (struct gain){ .threads = cycles };
         note_serial(loop, independence->reason, independence->advice);
     }
     struct stmt *plain = stmt_clone(loop);
@@ -120,11 +120,11 @@ static struct gain plan_loop(struct plan *plan, struct stmt *loop)
     /* No threads inside, so the vectorizer may choose among all the loops of the nest. */
     struct stmt *block = stmt_block(loop->loc);
     block_append(block, plain);
-    if (inside.vectors > 0.9 * cycles || !plan_one_core(plan, block))
+    if (inside.scheduled > 0.5 * cycles || !plan_one_core(plan, block))
         return inside;
     stmt_detach(loop);
     block_append(loop, block);
-    return (struct gain){ 0, cycles };
+    return (struct gain){ .vectors = cycles };
 }
 
 static bool has_parallel_callee(struct stmt *stmt, void *plan)
@@ -158,7 +158,7 @@ struct gain plan_across_statements(struct plan *plan, struct stmt *block)
     if (!plan_tasks(plan, block, is_parallel, plan))
         return (struct gain){ 0 };
     plan_children(plan, block);
-    return (struct gain){ cycles, 0 };
+    return (struct gain){ .threads = cycles };
 }
 
 struct gain plan_tree(struct plan *plan, struct stmt *tree)

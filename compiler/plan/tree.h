@@ -6,6 +6,7 @@
 /* Estimated serial cycles of the parts that were made faster. */
 struct gain {
     double threads, vectors;
+    double scheduled; /* the part of `vectors` that the affine optimizer has planned */
 };
 
 struct gain plan_tree(struct plan *plan, struct stmt *tree);

@@ -65,6 +65,14 @@
 
 /* Rounded once, even with fp=fast. */
 #define weft_quotient(a, b) ({ _Pragma("float_control(precise, on)")(a) / (b); })
+/* Of unsigned lanes. clang puts the loop together again. */
+#define weft_count_ones(v)                                                                         \
+    ({                                                                                             \
+        __auto_type weft_v = (v);                                                                  \
+        _Pragma("unroll") for (int weft_l = 0; weft_l < WEFT_LANES(weft_v); weft_l++)              \
+            weft_v[weft_l] = __builtin_popcountg(weft_v[weft_l]);                                  \
+        weft_v;                                                                                    \
+    })
 #define weft_sqrt __builtin_elementwise_sqrt
 #define weft_abs __builtin_elementwise_abs
 #define weft_floor __builtin_elementwise_floor

@@ -23,6 +23,7 @@ PRELUDE = """\
 #include <stdlib.h>
 #include <string.h>
 static uint64_t state = 1, digest;
+static uint32_t counts[9];
 static uint64_t draw(void)
 {
     state = state * 6364136223846793005u + 1442695040888963407u;
@@ -30,11 +31,12 @@ static uint64_t draw(void)
 }
 static void absorb(const void *data, size_t bytes)
 {
+#pragma weft serial
     for (size_t i = 0; i < bytes; i++)
         digest = digest * 1099511628211u ^ ((const unsigned char *)data)[i];
 }
-#define FILL(a) for (size_t k = 0; k < sizeof a / sizeof *a; k++) a[k] = draw()
-#define FILL_REAL(a) for (size_t k = 0; k < sizeof a / sizeof *a; k++) a[k] = (int8_t)draw() / 8.0
+#define FILL(a) _Pragma("weft serial") for (size_t k = 0; k < sizeof a / sizeof *a; k++) a[k] = draw()
+#define FILL_REAL(a) _Pragma("weft serial") for (size_t k = 0; k < sizeof a / sizeof *a; k++) a[k] = (int8_t)draw() / 8.0
 """
 
 
@@ -167,7 +169,7 @@ class Loop:
         if a.type in LIMITS:
             return Value(f"abs({a.text} - {converted(self.leaf(), a.type).text})", "int32_t", 0, 65535)
         suffix = "f" if a.type == "float" else ""
-        call = self.rng.choice(("sqrt", "floor", "ceil", "round", "sin", "cbrt"))
+        call = self.rng.choice(("sqrt", "floor", "ceil", "round", "sin", "cos", "cbrt"))
         return any_of(f"{call}{suffix}(fabs{suffix}({a.text}))", a.type)
 
     def value(self, depth):
@@ -207,7 +209,13 @@ class Loop:
         return f"{type} {name} = {value};"
 
     def carry(self):
-        name, kind = self.fresh("c"), self.rng.randrange(6)
+        name, kind = self.fresh("c"), self.rng.randrange(8)
+        if kind == 6:
+            return f"counts[{self.index(9)}] += (uint32_t){self.integer(1).text};"
+        if kind == 7:
+            self.carried.append((name, "int32_t"))
+            array, op = f"in_{self.rng.choice(self.types)}", self.rng.choice(("<", ">="))
+            return f"if ({array}[i] {op} {array}[{name}]) {name} = i;"
         type = self.rng.choice(("uint8_t", "uint32_t", "uint64_t") if kind < 3 else TYPES)
         self.carried.append((name, type))
         if kind == 0:
@@ -219,6 +227,8 @@ class Loop:
             return f"{name} = {self.stored(type)};"
         if kind == 4 and type in REALS:
             return f"{name} += {self.stored(type)};"
+        if kind == 4 and type.startswith("u"):
+            return f"{name} = {name} * 31u ^ {converted(self.value(2), type).text};"
         where, op = self.fresh("c"), self.rng.choice(("<", "<=", ">", ">="))
         self.carried.append((where, "int32_t"))
         return f"{{ {type} e = {self.stored(type)}; if (e {op} {name}) {{ {name} = e; {where} = i; }} }}"
@@ -246,10 +256,14 @@ class Loop:
         if kind < 3 and self.variables:
             name, type = rng.choice(self.variables)
             return f"{name} = {self.stored(type)};"
+        if kind == 3 and self.arrays and rng.random() < 0.2:
+            (name, type), pointer = rng.choice(self.arrays), self.fresh("p")
+            step = f"if {self.condition(0)} {pointer}++;"
+            return f"{{ {type} *{pointer} = {name} + 1; {step} {pointer}[2] = {pointer}[-1]; }}"
         if kind == 3 and self.arrays:
             name, type = rng.choice(self.arrays)
             return f"{name}[{self.index(5)}] = {self.stored(type)};"
-        if kind == 4 and rng.random() < 0.7:
+        if kind == 4 and rng.random() < 0.9:
             return self.carry()
         if kind == 5:
             jumps = ["goto done;", *(self.exits[-1] * 3 if self.exits else ())]
@@ -284,7 +298,7 @@ class Loop:
             f"static void {self.name}(int n)\n{{\nstatic {self.out_type} out[{LENGTH * WIDEST_ROW}];\n"
             f"{carried}for (int i = {rng.choice((0, 0, 1))}; i < {end}; i++)\n"
             + ("for (int j = 0; j < 8; j++)\n" if self.paired else "")
-            + "{\n" + "\n".join(lines) + f"\n}}\nabsorb(out, sizeof out);\n{absorbed}}}\n"
+            + "{\n" + "\n".join(lines) + f"\n}}\nabsorb(out, sizeof out);\nabsorb(counts, sizeof counts);\n{absorbed}}}\n"
         )
 
 

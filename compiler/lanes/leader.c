@@ -1,0 +1,75 @@
+#include "compiler/lanes/leader.h"
+
+#include "compiler/analysis/region.h"
+
+struct count {
+    struct var *var;
+    int assignments;
+};
+
+static bool count_assignment(struct stmt *stmt, void *data)
+{
+    struct count *count = data;
+    count->assignments += stmt->target == expr_var(count->var);
+    return false;
+}
+
+static bool is_changed(struct expr *expr, void *data)
+{
+    const struct region *region = data;
+    return expr->kind == EXPR_VAR && (g_hash_table_contains(region->declared, expr->var) ||
+                                      g_hash_table_contains(region->assigned, expr->var));
+}
+
+/* Whether `leader` changes only when the branch is taken, and then takes the value of `rival`. */
+static bool follows(struct stmt *loop, struct stmt *branch, struct expr *leader, struct expr *rival)
+{
+    g_autoptr(Region) region = region_new(loop);
+    struct expr *after = leader, *rest = leader;
+    FOR_EACH(struct stmt, update, branch->body->children) {
+        if (update->kind != STMT_ASSIGN || !expr_is_register(update->target))
+            return false;
+        struct count count = { update->target->var, 0 };
+        stmt_any(loop, count_assignment, &count);
+        if (count.assignments > 1 || expr_mentions(rival, count.var) ||
+            g_hash_table_contains(region->declared, count.var))
+            return false;
+        after = expr_replace(after, update->target, update->value);
+        rest = expr_replace(rest, update->target,
+                            expr_cast(update->target->type, expr_int(type_int(), 1)));
+    }
+    return after == rival && !expr_any(rest, is_changed, region) && region_keeps(region, leader);
+}
+
+static bool keep_leader(struct stmt *place, struct stmt *branch)
+{
+    struct expr *test = branch->value;
+    for (int side = 0; test->op >= OP_LT && test->op <= OP_GE && side < 2; side++) {
+        struct expr *leader = test->operands[side], *rival = test->operands[!side];
+        if (!expr_reads_memory(leader) || !follows(place, branch, leader, rival))
+            continue;
+        struct stmt *loop = stmt_detach(place);
+        struct expr *kept =
+            block_let(place, "best", expr_cast(leader->type, expr_int(type_int(), 0)));
+        block_append(place, stmt_if(loop->loc, expr_binary(OP_LT, loop->lower, loop->upper),
+                                    stmt_assign(loop->loc, kept, leader), NULL));
+        block_append(place, loop);
+        branch->value =
+            side ? expr_binary(test->op, rival, kept) : expr_binary(test->op, kept, rival);
+        block_insert(branch->body, 0, stmt_assign(branch->loc, kept, rival));
+        return true;
+    }
+    return false;
+}
+
+/* Only a test that every iteration reaches may have its load put before the loop. */
+void leaders_keep(struct stmt *tree)
+{
+    FOR_EACH_STMT(child, tree)
+        leaders_keep(child);
+    for (guint i = 0; tree->kind == STMT_FOR && i < tree->body->children->len; i++) {
+        struct stmt *stmt = block_at(tree->body, i);
+        if (stmt->kind != STMT_IF || stmt_jumps_out(stmt) || keep_leader(tree, stmt))
+            return;
+    }
+}
