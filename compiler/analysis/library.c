@@ -37,6 +37,7 @@ static const struct library_function functions[] = {
     { "strcpy strcat strncat", LIBRARY_MEMORY, "mr", true, false },
     { "strncpy", LIBRARY_MEMORY, "wrn", true, false },
     { "sprintf snprintf", LIBRARY_MEMORY, "mr", false, false },
+    { "qsort", LIBRARY_MEMORY, "m--c", false, false },
     { "rand_r", LIBRARY_MEMORY, "m", false, false },
     { "free", LIBRARY_MEMORY, "m", false, false },
     { "malloc calloc aligned_alloc memalign valloc", LIBRARY_ALLOCATE, "-", false, false },
@@ -104,6 +105,13 @@ static bool is_harmless_format(struct expr *expr, G_GNUC_UNUSED void *data)
            !g_regex_match_simple("%[-+ #0-9.*$hlLjztq']*[nm]", expr->text, 0, 0);
 }
 
+static struct function *defined_function(struct expr *pointer)
+{
+    while (pointer->kind == EXPR_CAST)
+        pointer = pointer->operands[0];
+    return pointer->kind == EXPR_FUNCTION && pointer->function->body ? pointer->function : NULL;
+}
+
 const struct library_function *library_callee(const struct stmt *call)
 {
     if (call->value->kind != EXPR_FUNCTION)
@@ -116,7 +124,19 @@ const struct library_function *library_callee(const struct stmt *call)
             !expr_any(call->arguments->pdata[format], is_harmless_format, NULL))
             return NULL;
     }
+    for (guint i = 0; known && i < call->arguments->len; i++)
+        if (library_argument(known, i) == 'c' && !defined_function(call->arguments->pdata[i]))
+            return NULL;
     return known;
+}
+
+struct function *library_callback(const struct stmt *call)
+{
+    const struct library_function *known = library_callee(call);
+    for (guint i = 0; known && i < call->arguments->len; i++)
+        if (library_argument(known, i) == 'c')
+            return defined_function(call->arguments->pdata[i]);
+    return NULL;
 }
 
 char library_argument(const struct library_function *function, guint at)

@@ -7,6 +7,7 @@ compiler_sources += files(
   'constants.c',
   'dependence.c',
   'guard.c',
+  'habits.c',
   'library.c',
   'objects.c',
   'overlap.c',

@@ -10,7 +10,8 @@ struct object {
     /* Memory from an allocation wrapper is one object for each call of the wrapper. Inside the
      * wrapper it is the parent, which stands for all of those. */
     struct object *parent;
-    bool escaped; /* unknown pointers may point to it */
+    uint64_t slots; /* a bit for each offset of a field that may point to it */
+    bool escaped;   /* unknown pointers may point to it */
     const struct object_set *contents;
     const struct object_set *alone; /* the set of just this object, once it is needed */
 };

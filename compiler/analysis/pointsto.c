@@ -7,9 +7,11 @@
 #include "compiler/analysis/polynomial.h"
 
 enum { MAX_SET = 40 };
+static const uint64_t ANY_SLOT = UINT64_MAX;
 
 static struct {
     bool changed, solved;
+    bool types_matter;   /* no file is compiled with -fno-strict-aliasing */
     GHashTable *objects; /* by variable, function, or allocating call */
     GHashTable *results; /* function to the object that holds what it returns */
     GHashTable *clones;  /* call to a table from the wrapper's objects to the call's own */
@@ -116,6 +118,46 @@ const struct object_set *pointsto_storage(struct expr *lvalue)
     return lvalue->kind == EXPR_STRING ? single(object_in(state.objects, &state)) : &anywhere;
 }
 
+/* The fields of an object share one set. To tell them apart, each object remembers the offsets of
+ * the fields that pointers to it were stored in. An integer field holds no pointer. */
+static uint64_t slot_of(const struct expr *lvalue)
+{
+    if (lvalue->kind != EXPR_MEMBER || lvalue->operands[0]->type->is_union ||
+        !type_is_scalar(lvalue->type))
+        return ANY_SLOT;
+    return lvalue->type->kind == TYPE_POINTER ? 1ULL << lvalue->field->offset_bits / 32 % 64 : 0;
+}
+
+static void note_slots(const struct object_set *targets, uint64_t slots)
+{
+    for (int i = 0; targets && i < targets->count; i++) {
+        state.changed |= (slots & ~targets->members[i]->slots) != 0;
+        targets->members[i]->slots |= slots;
+    }
+}
+
+static bool is_in_slot(const struct object *object, const void *slot)
+{
+    return object->slots & *(const uint64_t *)slot;
+}
+
+static const struct object_set *load_slot(struct expr *lvalue)
+{
+    uint64_t slot = slot_of(lvalue);
+    const struct object_set *loaded = slot ? load(pointsto_storage(lvalue)) : NULL;
+    return slot == ANY_SLOT ? loaded : objects_filter(loaded, is_in_slot, &slot);
+}
+
+static void store_slot(struct expr *lvalue, const struct object_set *value)
+{
+    uint64_t slot = slot_of(lvalue);
+    if (slot)
+        store(pointsto_storage(lvalue), value);
+    /* A copy of a whole record keeps each pointer in its field. */
+    if (lvalue->kind != EXPR_VAR && lvalue->type->kind != TYPE_RECORD)
+        note_slots(value, slot);
+}
+
 static const struct object_set *targets_of_cast(struct expr *cast)
 {
     struct expr *operand = cast->operands[0];
@@ -150,7 +192,7 @@ const struct object_set *pointsto_targets(struct expr *value)
         op_is_comparison(value->op))
         return NULL;
     if (expr_is_lvalue(value))
-        return load(pointsto_storage(value));
+        return load_slot(value);
     switch (value->kind) {
     case EXPR_INT:
         return value->type->kind == TYPE_POINTER && value->value ? objects_unknown() : NULL;
@@ -201,6 +243,13 @@ static const struct object_set *call_unknown(struct stmt *call, guint first)
     return objects_unknown();
 }
 
+static const struct type *pointee_type(const struct expr *pointer)
+{
+    while (pointer->kind == EXPR_CAST)
+        pointer = pointer->operands[0];
+    return pointer->type->element;
+}
+
 static const struct object_set *call_library(struct stmt *call, struct function *function)
 {
     const struct library_function *known = library_callee(call);
@@ -211,8 +260,15 @@ static const struct object_set *call_library(struct stmt *call, struct function 
     const struct object_set *result = known->returns_argument ? first : NULL;
     if (known->kind != LIBRARY_ALLOCATE)
         result = objects_inside(result);
-    if (known->copies_pointers && call->arguments->len > 1)
-        store(first, load(pointsto_targets(arguments[1])));
+    if (known->copies_pointers && call->arguments->len > 1) {
+        const struct object_set *copied = load(pointsto_targets(arguments[1]));
+        store(first, copied);
+        if (pointee_type(arguments[0]) != pointee_type(arguments[1]))
+            note_slots(copied, ANY_SLOT);
+    }
+    if (library_callback(call))
+        FOR_EACH(struct var, parameter, library_callback(call)->parameters)
+            add_contents(object_of_var(parameter), objects_inside(first));
     if (known->kind == LIBRARY_ALLOCATE) {
         struct object *fresh = object_in(state.objects, call);
         add_contents(fresh, load(result));
@@ -220,6 +276,7 @@ static const struct object_set *call_library(struct stmt *call, struct function 
         if (function->type->element->kind == TYPE_POINTER)
             return result;
         store(first, result);
+        note_slots(result, ANY_SLOT);
         return NULL;
     }
     /* A pointer may be written to a file and read back. */
@@ -254,7 +311,7 @@ static void apply_call(struct stmt *call)
         if (callees->members[i]->function)
             result = join(result, call_function(call, callees->members[i]->function));
     if (call->target)
-        store(pointsto_storage(call->target), result);
+        store_slot(call->target, result);
 }
 
 static void escape_named(struct expr *name)
@@ -276,7 +333,7 @@ static bool apply(struct stmt *stmt, void *function)
 {
     stmt_any_own(stmt, visit_part, NULL);
     if (stmt->kind == STMT_ASSIGN) {
-        store(pointsto_storage(stmt->target), pointsto_targets(stmt->value));
+        store_slot(stmt->target, pointsto_targets(stmt->value));
     } else if (stmt->kind == STMT_CALL) {
         apply_call(stmt);
     } else if (stmt->kind == STMT_RETURN && stmt->value) {
@@ -298,6 +355,7 @@ static void apply_static(struct var *var)
         struct expr *value = g_array_index(var->initial, struct initial_value, i).value;
         expr_any(value, visit_part, NULL);
         add_contents(object, pointsto_targets(value));
+        note_slots(pointsto_targets(value), ANY_SLOT);
     }
     if (!var->initial && var->mentions && var->mentions->len) {
         add_contents(object, objects_unknown());
@@ -327,6 +385,10 @@ void pointsto_solve(struct program *program)
     state.clones = g_hash_table_new(NULL, NULL);
     state.escaped = g_ptr_array_new();
     state.solved = false;
+    state.types_matter = true;
+    FOR_EACH(struct unit, unit, program->units)
+        state.types_matter &= !g_ptr_array_find_with_equal_func(unit->flags, "-fno-strict-aliasing",
+                                                                g_str_equal, NULL);
     FOR_EACH(struct var, var, program->statics)
         apply_static(var);
     FOR_EACH(struct function, function, program->functions) {
@@ -382,6 +444,23 @@ static bool are_different_fields(struct expr *a, struct expr *b)
            a->operands[0] == b->operands[0];
 }
 
+static bool is_punning(struct expr *expr, G_GNUC_UNUSED void *data)
+{
+    return (expr->kind == EXPR_CAST && expr->type->kind == TYPE_POINTER) ||
+           (expr->kind == EXPR_MEMBER && expr->operands[0]->type->is_union);
+}
+
+/* C's rule, where nothing is known of the pointers: floating-point data is not a count or a
+ * pointer. */
+static bool differ_in_type(struct expr *a, struct expr *b)
+{
+    return state.types_matter && type_is_scalar(a->type) && type_is_scalar(b->type) &&
+           a->type->size > 1 && b->type->size > 1 &&
+           (a->type->kind == TYPE_FLOAT) != (b->type->kind == TYPE_FLOAT) &&
+           !expr_any(a, is_punning, NULL) && !expr_any(b, is_punning, NULL) &&
+           address_of_lvalue(a, NULL).base != address_of_lvalue(b, NULL).base;
+}
+
 static bool is_fixed(struct expr *lvalue, int64_t *offset)
 {
     return expr_root_var(lvalue) && lvalue->type->size > 0 &&
@@ -402,6 +481,6 @@ bool may_alias(struct expr *a, struct expr *b)
     int64_t a_at, b_at;
     if (is_fixed(a, &a_at) && is_fixed(b, &b_at))
         return a_at < b_at + b->type->size && b_at < a_at + a->type->size;
-    return !are_different_fields(a, b) &&
+    return !are_different_fields(a, b) && !differ_in_type(a, b) &&
            pointsto_overlap(pointsto_storage(a), pointsto_storage(b));
 }

@@ -1,5 +1,5 @@
 /* Which objects a pointer may point to: inclusion-based, over the whole program, and blind to
- * fields and to the order of statements. */
+ * the order of statements. */
 #pragma once
 
 #include "compiler/analysis/objects.h"

@@ -223,7 +223,7 @@ static void add_call(struct collector *collector, struct stmt *call)
 {
     const struct library_function *known = library_callee(call);
     struct summary summary = summary_of_call(call);
-    if (!known || summary.ordered || summary.unbounded)
+    if (!known || library_callback(call) || summary.ordered || summary.unbounded)
         g_ptr_array_add(collector->region->calls, call);
     struct expr *bytes = library_byte_count(call);
     struct poly *size = bytes ? poly_modular(bytes) : NULL;
@@ -236,34 +236,6 @@ static void add_call(struct collector *collector, struct stmt *call)
                 add_access(collector, expr_deref(argument), writing, use == 'w' && size,
                            bytes && bytes->type->size < 8 ? poly_from_expr(bytes, NULL) : size);
         }
-}
-
-static bool is_failure_test(const struct collector *collector, struct expr *condition)
-{
-    if (condition->op == OP_LOGICAL_OR)
-        return is_failure_test(collector, condition->operands[0]) &&
-               is_failure_test(collector, condition->operands[1]);
-    if (condition->op != OP_NOT &&
-        !(condition->op == OP_EQ && expr_is_int(condition->operands[1], 0)))
-        return false;
-    if (condition->operands[0]->type->kind != TYPE_POINTER)
-        return false;
-    struct expr *base = address_of_pointer(condition->operands[0], NULL).base;
-    GPtrArray *sources =
-        base->kind == EXPR_VAR ? g_hash_table_lookup(collector->sources, base->var) : NULL;
-    return sources && sources->len == 1 && is_allocation(sources->pdata[0]) &&
-           g_hash_table_contains(collector->region->declared, base->var);
-}
-
-/* `if (!p) { perror("malloc"); exit(1); }`: when memory runs out is not for a program to rely on.
- */
-static bool gives_up_without_memory(const struct collector *collector, const struct stmt *branch)
-{
-    GPtrArray *stmts = branch->body->children;
-    struct stmt *last = stmts->len ? stmts->pdata[stmts->len - 1] : NULL;
-    return last && last->kind == STMT_CALL && last->value->kind == EXPR_FUNCTION &&
-           library_is_one_of(last->value->function, "exit _exit _Exit") &&
-           is_failure_test(collector, branch->value);
 }
 
 static void collect(struct collector *collector, struct stmt *stmt);
@@ -281,15 +253,14 @@ static void collect(struct collector *collector, struct stmt *stmt)
 {
     collector->stmt = stmt;
     stmt_visit_own_reads(stmt, add_read, collector);
-    if (stmt->kind == STMT_CALL)
+    if (stmt->kind == STMT_CALL && !stmt->is_last_resort)
         add_call(collector, stmt);
     if (stmt->kind == STMT_OPAQUE)
         g_ptr_array_add(collector->region->calls, stmt);
     if (stmt->target)
         add_whole(collector, stmt->target, true, true);
     if (stmt->kind == STMT_IF) {
-        if (!gives_up_without_memory(collector, stmt))
-            collect_inside(collector, stmt, false);
+        collect_inside(collector, stmt, false);
         collect_inside(collector, stmt, true);
     } else if (stmt_is_loop(stmt)) {
         collect_inside(collector, stmt, false);

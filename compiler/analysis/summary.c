@@ -2,16 +2,7 @@
 
 #include "compiler/analysis/library.h"
 
-#include <string.h>
-
 enum { MAX_EFFECT_OBJECTS = 400 };
-
-static struct habits habits = { true, true, true, true };
-
-const struct habits *program_habits(void)
-{
-    return &habits;
-}
 
 static void merge(struct summary *into, const struct summary *from)
 {
@@ -26,13 +17,16 @@ static void merge(struct summary *into, const struct summary *from)
 static void add_library_call(struct summary *summary, const struct stmt *call, const char *name)
 {
     const struct library_function *known = library_callee(call);
-    if (!known || (known->kind == LIBRARY_ABORT && habits.catches_signals) ||
-        (known->kind == LIBRARY_ORDERED && habits.lends_buffers)) {
+    if (!known || (known->kind == LIBRARY_ABORT && program_habits()->catches_signals) ||
+        (known->kind == LIBRARY_ORDERED && program_habits()->lends_buffers)) {
         summary->unbounded = name;
         return;
     }
     if (known->kind == LIBRARY_ORDERED)
         summary->ordered = name;
+    struct function *callback = library_callback(call);
+    if (callback && callback->summary)
+        merge(summary, callback->summary);
     for (guint i = 0; i < call->arguments->len; i++) {
         struct expr *argument = call->arguments->pdata[i];
         char use = library_argument(known, i);
@@ -52,6 +46,8 @@ static struct summary effects_of_callees(const struct stmt *call)
 {
     struct summary summary = { 0 };
     const struct object_set *callees = pointsto_targets(call->value);
+    if (call->is_last_resort)
+        return summary;
     if (!callees || callees->unknown)
         summary.unbounded = "a function pointer";
     for (int i = 0; callees && i < callees->count; i++) {
@@ -208,6 +204,8 @@ static bool order_callees(struct stmt *stmt, void *ordering)
     for (int i = 0; callees && i < callees->count; i++)
         if (callees->members[i]->function)
             order_function(callees->members[i]->function, ordering);
+    if (callees && library_callback(stmt))
+        order_function(library_callback(stmt), ordering);
     return false;
 }
 
@@ -231,74 +229,9 @@ static void order_function(struct function *function, struct ordering *ordering)
     g_ptr_array_add(ordering->order, function);
 }
 
-static bool note_habit(struct expr *expr, G_GNUC_UNUSED void *data)
-{
-    if (expr->kind == EXPR_STRING && strstr(expr->text, "%m"))
-        habits.reads_errno = true;
-    if (expr->kind != EXPR_FUNCTION || expr->function->unit)
-        return false;
-    habits.reads_errno |= library_is_one_of(expr->function, "__errno_location err warn verr vwarn");
-    habits.catches_signals |= library_is_one_of(expr->function, "signal sigaction sigset");
-    habits.lends_buffers |=
-        library_is_one_of(expr->function, "open_memstream fmemopen fopencookie initstate");
-    habits.starts_threads |= library_is_one_of(expr->function, "pthread_create thrd_create");
-    return false;
-}
-
-static bool is_call_of(struct stmt *stmt, void *names)
-{
-    return stmt->kind == STMT_CALL && stmt->value->kind == EXPR_FUNCTION &&
-           library_is_one_of(stmt->value->function, names);
-}
-
-static bool calls_math(struct stmt *stmt, G_GNUC_UNUSED void *data)
-{
-    const struct library_function *known = stmt->kind == STMT_CALL ? library_callee(stmt) : NULL;
-    return stmt->kind == STMT_CALL &&
-           (known ? known->kind == LIBRARY_MATH : !is_call_of(stmt, "exit"));
-}
-
-/* In `p = malloc(n); if (!p) perror("malloc");` errno is the failed call's, whatever ran before. */
-static bool reports_stale_errno(struct stmt *tree, bool after_failure)
-{
-    if (is_call_of(tree, "perror"))
-        return !after_failure;
-    struct expr *result = NULL;
-    FOR_EACH_STMT(child, tree) {
-        bool tests_result = child->kind == STMT_IF && result && result->kind == EXPR_VAR &&
-                            expr_mentions(child->value, result->var);
-        if (reports_stale_errno(child, after_failure || tests_result))
-            return true;
-        if (tests_result || child->kind == STMT_DECLARE)
-            continue;
-        if (is_call_of(child, "malloc calloc realloc aligned_alloc fopen open"))
-            result = child->target;
-        else if (child->kind == STMT_ASSIGN && result && result->kind == EXPR_VAR &&
-                 expr_mentions(child->value, result->var))
-            result = child->target;
-        else
-            result = NULL;
-        after_failure &= !stmt_any(child, calls_math, NULL) || is_call_of(child, "perror");
-    }
-    return false;
-}
-
-static void find_habits(struct program *program)
-{
-    habits = (struct habits){ .starts_threads = program->has_foreign_code };
-    FOR_EACH(struct function, function, program->functions) {
-        if (function->body) {
-            stmt_any_expr(function->body, note_habit, NULL);
-            habits.reads_errno |= reports_stale_errno(function->body, false);
-        } else if (function->escapes) {
-            note_habit(expr_function(function), NULL);
-        }
-    }
-}
-
 void summaries_compute(struct program *program)
 {
-    find_habits(program);
+    habits_find(program);
     g_autoptr(GPtrArray) path = g_ptr_array_new();
     struct ordering ordering = { g_ptr_array_new(), path };
     FOR_EACH(struct function, function, program->functions)

@@ -27,6 +27,7 @@ struct habits {
 
 /* Needs pointsto_solve. Leaves the functions in an order with callees first. */
 void summaries_compute(struct program *program);
+void habits_find(struct program *program);
 const struct habits *program_habits(void);
 
 /* For one STMT_CALL. */

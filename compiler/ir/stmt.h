@@ -76,6 +76,10 @@ struct stmt {
     GPtrArray *arguments; /* of struct expr */
     int64_t step;
 
+    /* A call on the way to ending the program because memory ran out. When that happens is not
+     * for a program to rely on, so the call constrains no order. */
+    bool is_last_resort;
+
     /* Loops */
     struct source_loop *origin; /* NULL for a loop that the planner made */
     enum loop_claim claim;

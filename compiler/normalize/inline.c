@@ -62,8 +62,11 @@ static bool matches(const struct type *a, const struct type *b)
     return a == b || (a->kind == TYPE_POINTER && b->kind == TYPE_POINTER);
 }
 
-static bool can_inline(const struct stmt *call, const struct function *callee)
+static bool can_inline(const struct stmt *call, struct function *callee)
 {
+    /* What an allocator returns is known apart, call by call, only from outside it. */
+    if (call->is_last_resort || function_is_allocator(callee))
+        return false;
     if (!callee->body || !callee->summary || callee->summary->is_recursive ||
         callee->summary->has_opaque || callee->summary->unbounded || callee->type->is_variadic ||
         call->arguments->len != callee->parameters->len ||

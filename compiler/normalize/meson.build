@@ -1,5 +1,6 @@
 compiler_sources += files(
   'count.c',
+  'extrema.c',
   'hoist.c',
   'induction.c',
   'inline.c',

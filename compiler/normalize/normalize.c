@@ -95,6 +95,10 @@ struct stmt *normalize(struct function *owner, struct stmt *site)
     fold_constants(block);
     expose(block, live_after);
     count_and_hoist(block, live_after);
+    int weight = stmt_weight(block);
+    unify_extrema(block);
+    if (stmt_weight(block) != weight)
+        clean(block, live_after);
     return block;
 }
 

@@ -33,6 +33,8 @@ GHashTable *registers_live_after(struct function *function, struct stmt *site);
  * any. With `stores`, also those that the loop writes. Returns the loop. */
 struct stmt *hoist_memory(struct stmt *loop, bool stores);
 
+void unify_extrema(struct stmt *block);
+
 /* Turns loops that count into STMT_FOR. */
 void count_loops(struct stmt *block);
 

@@ -92,7 +92,10 @@ static void declare_fields(struct stmt *block, GHashTable *records)
         fields[i] = var_new(name, field->type);
         fields[i]->loc = record->loc;
         /* For the points-to sets it is still a part of the record. */
-        fields[i]->source = record->source ? record->source : record;
+        if (type_is_scalar(field->type))
+            pointsto_adopt(fields[i], expr_member(expr_var(record), field));
+        else
+            fields[i]->source = record->source ? record->source : record;
         block_append(block, stmt_declare(block->loc, fields[i]));
     }
     g_hash_table_insert(records, record, fields);

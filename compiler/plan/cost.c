@@ -92,9 +92,10 @@ double cost_trips(const struct stmt *loop)
         return while_trips(loop);
     struct poly *span = poly_sub(poly_modular(loop->upper), poly_modular(loop->lower));
     double trips = span ? poly_likely_value(span, UNKNOWN_SIZE) : UNKNOWN_SIZE;
-    if (!poly_is_constant(span, NULL) && trips < 1)
+    bool is_known = poly_is_constant(span, NULL);
+    if (!is_known && trips < 1)
         trips = UNKNOWN_SIZE / 2; /* the difference of two unknowns */
-    return MAX(ceil(trips / (double)MAX(loop->step, 1)), 0);
+    return MAX(ceil(trips / (double)MAX(loop->step, 1)), is_known ? 0 : UNKNOWN_TRIPS);
 }
 
 static double cost_of_call(const struct stmt *call)

@@ -1,5 +1,6 @@
 compiler_sources += files(
   'cost.c',
+  'deferral.c',
   'pieces.c',
   'plan.c',
   'report.c',

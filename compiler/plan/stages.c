@@ -3,48 +3,11 @@
  *     for (...) { x = rand(); y = heavy(x); sum += y; }
  * What passes from stage to stage is kept in an array with an element for each iteration. */
 #include "compiler/normalize/normalize.h"
+#include "compiler/plan/deferral.h"
 #include "compiler/plan/pieces.h"
 #include "compiler/plan/strategies.h"
 
 enum { STAGE_COUNT = 3, FREE_STAGE = 1 };
-
-static bool is_same(struct expr *expr, void *other)
-{
-    return expr == other;
-}
-
-/* The one large part of `value` that does not hold `target`, as in `sum + (a * b)`. */
-static struct expr *operand_beside(struct expr *value, struct expr *target)
-{
-    struct expr *largest = NULL;
-    if (!expr_any(value, is_same, target))
-        return value;
-    if (expr_is_lvalue(value) || value->kind == EXPR_SELECT || value->op == OP_LOGICAL_AND ||
-        value->op == OP_LOGICAL_OR)
-        return NULL;
-    for (int i = 0; i < value->count; i++) {
-        struct expr *part = operand_beside(value->operands[i], target);
-        largest = part && (!largest || cost_of_expr(part) > cost_of_expr(largest)) ? part : largest;
-    }
-    return largest;
-}
-
-/* `sum += heavy` becomes `term = heavy; sum += term`. */
-static void split_updates(struct stmt *body)
-{
-    for (guint at = 0; at < body->children->len; at++) {
-        struct stmt *stmt = block_at(body, at);
-        struct expr *part =
-            stmt->kind == STMT_ASSIGN ? operand_beside(stmt->value, stmt->target) : NULL;
-        if (!part || part == stmt->value || !type_is_scalar(part->type) ||
-            part->type->kind == TYPE_POINTER || cost_of_expr(part) < 2)
-            continue;
-        struct var *term = var_new("term", part->type);
-        stmt->value = expr_replace(stmt->value, part, expr_var(term));
-        block_insert(body, at++, stmt_declare(stmt->loc, term));
-        block_insert(body, at++, stmt_assign(stmt->loc, expr_var(term), part));
-    }
-}
 
 /* The body's statements [start[s], start[s + 1]) make stage s. */
 struct split {
@@ -88,13 +51,14 @@ static struct split choose_split(struct stmt *body, const GArray *conflicts)
     return split;
 }
 
-static bool is_worth_splitting(const struct plan *plan, const struct split *split)
+static bool is_worth_splitting(const struct plan *plan, const struct split *split, bool has_rows)
 {
-    enum { LEAST_FREE_CYCLES = 6 };
+    enum { LEAST_FREE_CYCLES = 5, ADD_LATENCY = 3 };
     double freed = split->cycles[FREE_STAGE];
     return plan->options->force
                ? freed > 0
-               : freed >= LEAST_FREE_CYCLES && freed >= 0.4 * (split->cycles[0] + split->cycles[2]);
+               : freed >= LEAST_FREE_CYCLES && freed >= (has_rows ? ADD_LATENCY : 0.4) *
+                                                            (split->cycles[0] + split->cycles[2]);
 }
 
 struct pipeline {
@@ -131,7 +95,8 @@ static GPtrArray *find_passed(const struct pipeline *pipeline,
 {
     g_autoptr(GPtrArray) own = g_ptr_array_copy(scratch, NULL, NULL);
     FOR_EACH(struct stmt, declaration, pipeline->declarations) {
-        if (declaration->value)
+        /* Of arrays sized at run time, only rows of terms: the user's own are copies. */
+        if (declaration->value && declaration->var->source)
             return NULL;
         g_ptr_array_add(own, declaration->var);
     }
@@ -164,7 +129,7 @@ static int64_t choose_grain(const struct plan *plan, const struct split *split,
     enum { HANDOVERS_IN_A_PIECE = 120, MAX_BYTES = 1 << 20 };
     int64_t bytes = 1, grain = 1;
     FOR_EACH(struct var, var, passed)
-        bytes += var->type->size;
+        bytes += MAX(var->type->size, 0);
     int64_t room = plan->target->scratchpad_bytes ? plan->target->scratchpad_bytes / 4
                                                   : plan->target->l1_bytes;
     double each = split->cycles[0] + split->cycles[1] + split->cycles[2];
@@ -175,19 +140,41 @@ static int64_t choose_grain(const struct plan *plan, const struct split *split,
     return bytes > MAX_BYTES ? 0 : plan->options->force ? MIN(grain, 4) : grain;
 }
 
+static struct expr *place_in_piece(const struct pieces *pieces)
+{
+    const struct stmt *loop = pieces->loop;
+    struct expr *distance = expr_binary(OP_SUB, expr_cast(type_index(), expr_var(loop->var)),
+                                        expr_cast(type_index(), loop->lower));
+    return expr_binary_int(OP_DIV, distance, loop->step);
+}
+
+/* For a row of terms from defer_updates. */
+static void expand_row(struct pieces *pieces, const struct pipeline *pipeline, struct var *row,
+                       struct expr *length, struct expr *iterations)
+{
+    struct stmt *rows = stmt_declare(pieces->start->loc, var_new(row->name, row->type));
+    rows->value = expr_binary(OP_MUL, iterations, length);
+    if (rows->value->kind == EXPR_INT) {
+        rows->var->type = type_array(row->type->element, rows->value->value);
+        rows->value = NULL;
+    }
+    rows->var->align = 64;
+    block_insert(pieces->start, 0, rows);
+    struct expr *own =
+        expr_index(expr_var(rows->var), expr_binary(OP_MUL, place_in_piece(pieces), length));
+    for (int stage = 0; stage < STAGE_COUNT; stage++)
+        stmt_substitute(pipeline->stages[stage], row, expr_address(own));
+}
+
 static void expand(struct pieces *pieces, const struct pipeline *pipeline, struct var *var,
                    int64_t grain)
 {
     struct var *array = var_new(var->name, type_array(var->type, grain));
     array->align = 64;
     block_insert(pieces->start, 0, stmt_declare(pieces->start->loc, array));
-    struct expr *first = expr_cast(type_index(), pieces->loop->lower);
-    struct expr *at =
-        expr_binary(OP_SUB, expr_cast(type_index(), expr_var(pieces->loop->var)), first);
     for (int stage = 0; stage < STAGE_COUNT; stage++) {
         struct stmt *block = pipeline->stages[stage];
-        struct expr *element =
-            expr_index(expr_var(array), expr_binary_int(OP_DIV, at, pieces->loop->step));
+        struct expr *element = expr_index(expr_var(array), place_in_piece(pieces));
         if (!var_is_register(var) || !stmt_mentions(block, var)) {
             stmt_substitute(block, var, element);
             continue;
@@ -236,7 +223,7 @@ static void add_stage(struct plan *plan, struct pieces *pieces, const struct pip
 
 static struct stmt *build_pipeline(struct plan *plan, struct stmt *loop,
                                    struct independence *independence, const struct split *split,
-                                   struct estimate work)
+                                   struct estimate work, struct expr *row_length)
 {
     struct pipeline pipeline = cut_body(loop->body, split);
     double trips = loop->upper->kind == EXPR_INT ? cost_trips(loop) : -1;
@@ -251,12 +238,23 @@ static struct stmt *build_pipeline(struct plan *plan, struct stmt *loop,
     int64_t grain = passed ? choose_grain(plan, split, passed, trips) : 0;
     if (!grain)
         return NULL;
-    FOR_EACH(struct var, var, passed)
-        expand(&pieces, &pipeline, var, grain);
+    struct expr *iterations = expr_int(type_index(), grain);
+    if (row_length) {
+        enum { TERMS_IN_A_PIECE = 8192 };
+        struct expr *rows =
+            expr_binary(OP_DIV, expr_int(type_index(), TERMS_IN_A_PIECE), row_length);
+        iterations = expr_binary(OP_MIN, expr_binary_int(OP_MAX, rows, 1), iterations);
+    }
+    FOR_EACH(struct var, var, passed) {
+        if (var->type->size < 0)
+            expand_row(&pieces, &pipeline, var, row_length, iterations);
+        else
+            expand(&pieces, &pipeline, var, grain);
+    }
     for (int stage = 0; stage < STAGE_COUNT; stage++)
         add_stage(plan, &pieces, &pipeline, stage);
     pieces.parallel->schedule = SCHEDULE_DYNAMIC;
-    pieces.parallel->grain = expr_int(type_index(), grain);
+    pieces.parallel->grain = iterations;
     pieces.parallel->cycles = estimate_expr(work);
     return plan_for_target(plan, pieces.parallel) ? pieces.whole : NULL;
 }
@@ -270,14 +268,18 @@ bool plan_stages(struct plan *plan, struct stmt *place, const struct independenc
         !is_worth_sharing(plan, share) || cost_trips(place) < 4)
         return false;
     struct stmt *loop = stmt_clone(place);
-    split_updates(loop->body);
+    struct guard *room = guard_new();
+    struct expr *row_length = defer_updates(loop, room);
     struct independence *independence = dependence_test(loop);
     if (!independence->conflicts)
         return false;
+    FOR_EACH(struct expr, condition, room->conditions)
+        guard_require(independence->guard, condition);
     struct split split = choose_split(loop->body, independence->conflicts);
-    if (!is_worth_splitting(plan, &split) || !require_enough_work(plan, independence, work))
+    if (!is_worth_splitting(plan, &split, row_length) ||
+        !require_enough_work(plan, independence, work))
         return false;
-    struct stmt *fast = build_pipeline(plan, loop, independence, &split, work);
+    struct stmt *fast = build_pipeline(plan, loop, independence, &split, work, row_length);
     if (!fast)
         return false;
     note_parallel(place, independence);

@@ -1,0 +1,137 @@
+/* What a program does, anywhere, that limits how its code may be moved; and its checks for
+ * failed allocations, which limit nothing. */
+#include "compiler/analysis/library.h"
+#include "compiler/analysis/summary.h"
+
+#include <string.h>
+
+static struct habits habits = { true, true, true, true };
+
+const struct habits *program_habits(void)
+{
+    return &habits;
+}
+
+static bool note_habit(struct expr *expr, G_GNUC_UNUSED void *data)
+{
+    if (expr->kind == EXPR_STRING && strstr(expr->text, "%m"))
+        habits.reads_errno = true;
+    if (expr->kind != EXPR_FUNCTION || expr->function->unit)
+        return false;
+    habits.reads_errno |= library_is_one_of(expr->function, "__errno_location err warn verr vwarn");
+    habits.catches_signals |= library_is_one_of(expr->function, "signal sigaction sigset");
+    habits.lends_buffers |=
+        library_is_one_of(expr->function, "open_memstream fmemopen fopencookie initstate");
+    habits.starts_threads |= library_is_one_of(expr->function, "pthread_create thrd_create");
+    return false;
+}
+
+static bool is_call_of(struct stmt *stmt, void *names)
+{
+    return stmt->kind == STMT_CALL && stmt->value->kind == EXPR_FUNCTION &&
+           library_is_one_of(stmt->value->function, names);
+}
+
+static bool calls_math(struct stmt *stmt, G_GNUC_UNUSED void *data)
+{
+    const struct library_function *known = stmt->kind == STMT_CALL ? library_callee(stmt) : NULL;
+    return stmt->kind == STMT_CALL &&
+           (known ? known->kind == LIBRARY_MATH : !is_call_of(stmt, "exit"));
+}
+
+/* In `p = malloc(n); if (!p) perror("malloc");` errno is the failed call's, whatever ran before. */
+static bool reports_stale_errno(struct stmt *tree, bool after_failure)
+{
+    if (is_call_of(tree, "perror"))
+        return !after_failure;
+    struct expr *result = NULL;
+    FOR_EACH_STMT(child, tree) {
+        bool tests_result = child->kind == STMT_IF && result && result->kind == EXPR_VAR &&
+                            expr_mentions(child->value, result->var);
+        if (reports_stale_errno(child, after_failure || tests_result))
+            return true;
+        if (tests_result || child->kind == STMT_DECLARE)
+            continue;
+        if (is_call_of(child, "malloc calloc realloc aligned_alloc fopen open"))
+            result = child->target;
+        else if (child->kind == STMT_ASSIGN && result && result->kind == EXPR_VAR &&
+                 expr_mentions(child->value, result->var))
+            result = child->target;
+        else
+            result = NULL;
+        after_failure &= !stmt_any(child, calls_math, NULL) || is_call_of(child, "perror");
+    }
+    return false;
+}
+
+static bool has_allocated(const GPtrArray *fresh, struct expr *pointer)
+{
+    while (pointer->kind == EXPR_CAST && pointer->type->kind == TYPE_POINTER)
+        pointer = pointer->operands[0];
+    return g_ptr_array_find((GPtrArray *)fresh, pointer, NULL);
+}
+
+static bool is_failure_test(const GPtrArray *fresh, struct expr *test)
+{
+    if (test->op == OP_LOGICAL_OR)
+        return is_failure_test(fresh, test->operands[0]) &&
+               is_failure_test(fresh, test->operands[1]);
+    return (test->op == OP_NOT || (test->op == OP_EQ && expr_is_int(test->operands[1], 0))) &&
+           has_allocated(fresh, test->operands[0]);
+}
+
+static bool ends_program(const struct stmt *stmt, int depth)
+{
+    if (stmt->kind == STMT_BLOCK)
+        return stmt->children->len && !stmt_jumps_out((struct stmt *)stmt) &&
+               ends_program(block_at(stmt, stmt->children->len - 1), depth);
+    if (stmt->kind != STMT_CALL || stmt->value->kind != EXPR_FUNCTION)
+        return false;
+    const struct function *callee = stmt->value->function;
+    return callee->body ? depth > 0 && ends_program(callee->body, depth - 1)
+                        : library_is_one_of(callee, "exit _exit _Exit abort err errx");
+}
+
+static bool mark_last_resort(struct stmt *stmt, G_GNUC_UNUSED void *data)
+{
+    stmt->is_last_resort = stmt->kind == STMT_CALL;
+    return false;
+}
+
+/* `fresh` holds the places that have just been given new memory. */
+static void find_last_resorts(struct stmt *stmt, GPtrArray *fresh)
+{
+    if (stmt->kind == STMT_IF && is_failure_test(fresh, stmt->value) &&
+        ends_program(stmt->body, 2)) {
+        stmt_any(stmt->body, mark_last_resort, NULL);
+        find_last_resorts(stmt->otherwise, fresh);
+        return;
+    }
+    if (stmt->kind == STMT_CALL && stmt->target && stmt->value->kind == EXPR_FUNCTION &&
+        function_is_allocator(stmt->value->function))
+        g_ptr_array_add(fresh, stmt->target);
+    else if (stmt->kind == STMT_ASSIGN && has_allocated(fresh, stmt->value))
+        g_ptr_array_add(fresh, stmt->target);
+    else if (stmt->kind != STMT_BLOCK && stmt->kind != STMT_DECLARE)
+        g_ptr_array_set_size(fresh, 0);
+    FOR_EACH_STMT(child, stmt) {
+        find_last_resorts(child, fresh);
+        if (stmt->kind != STMT_BLOCK)
+            g_ptr_array_set_size(fresh, 0);
+    }
+}
+
+void habits_find(struct program *program)
+{
+    habits = (struct habits){ .starts_threads = program->has_foreign_code };
+    FOR_EACH(struct function, function, program->functions) {
+        if (function->body) {
+            g_autoptr(GPtrArray) fresh = g_ptr_array_new();
+            find_last_resorts(function->body, fresh);
+            stmt_any_expr(function->body, note_habit, NULL);
+            habits.reads_errno |= reports_stale_errno(function->body, false);
+        } else if (function->escapes) {
+            note_habit(expr_function(function), NULL);
+        }
+    }
+}

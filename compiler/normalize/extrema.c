@@ -1,0 +1,171 @@
+/* Writes searches for a largest or smallest value in the one form that the analyses know:
+ *     if (e > best) { best = e; ... } */
+#include "compiler/analysis/library.h"
+#include "compiler/normalize/passes.h"
+
+static bool is_ordering(const struct expr *expr)
+{
+    return expr->op >= OP_LT && expr->op <= OP_GE;
+}
+
+static void become_test(struct stmt *stmt, struct expr *condition, struct expr *value)
+{
+    *stmt = *stmt_if(stmt->loc, condition, stmt_assign(stmt->loc, stmt->target, value), NULL);
+}
+
+/* best = e > best ? e : best */
+static bool rewrite_select(struct stmt *stmt, G_GNUC_UNUSED void *data)
+{
+    struct expr *value = stmt->kind == STMT_ASSIGN ? stmt->value : NULL;
+    if (value && value->kind == EXPR_SELECT && expr_is_register(stmt->target) &&
+        value->operands[2] == stmt->target && is_ordering(value->operands[0]) &&
+        expr_mentions(value->operands[0], stmt->target->var))
+        become_test(stmt, value->operands[0], value->operands[1]);
+    return false;
+}
+
+static bool is_call_of(const struct expr *expr, const char *names)
+{
+    return expr->kind == EXPR_CALL && library_is_one_of(expr->function, names);
+}
+
+/* The magnitude in  best = fmax(best, fabs(e)). */
+static struct expr *magnitude_in(const struct stmt *stmt, struct var *best)
+{
+    struct expr *self = expr_var(best), *value = stmt->value;
+    if (stmt->kind != STMT_ASSIGN || stmt->target != self)
+        return NULL;
+    if (value->kind == EXPR_CAST && value->operands[0]->type == type_float(8))
+        value = value->operands[0];
+    if (!is_call_of(value, "fmax fmaxf"))
+        return NULL;
+    self = expr_cast(value->type, self);
+    struct expr *other = value->operands[value->operands[0] == self];
+    /* A float that was widened for the call narrows back to itself. */
+    struct expr *inside = is_call_of(other, "fabs") ? other->operands[0] : other;
+    bool is_exact = value->type == best->type ||
+                    (inside->kind == EXPR_CAST && inside->operands[0]->type == best->type);
+    bool is_magnitude = is_call_of(other, "fabs fabsf") ||
+                        (other->kind == EXPR_CAST && is_call_of(other->operands[0], "fabsf"));
+    return (value->operands[0] == self || value->operands[1] == self) && is_exact && is_magnitude &&
+                   !expr_mentions(other, best)
+               ? expr_cast(best->type, other)
+               : NULL;
+}
+
+static bool is_var(struct expr *expr, void *var)
+{
+    return expr->kind == EXPR_VAR && expr->var == var;
+}
+
+static bool is_other_use_of_result(struct stmt *stmt, void *data)
+{
+    struct stmt **pair = data;
+    return stmt != pair[0] && stmt != pair[1] && stmt_any_own(stmt, is_var, pair[0]->target->var);
+}
+
+/* Each call arrives with a temporary for its result, which hides the pattern. */
+static bool join_calls(struct stmt *block, G_GNUC_UNUSED void *data)
+{
+    struct stmt *call = NULL;
+    g_autoptr(GHashTable) declared = NULL;
+    for (guint at = 0; block->kind == STMT_BLOCK && at < block->children->len; at++) {
+        struct stmt *stmt = block_at(block, at);
+        if (stmt->kind == STMT_DECLARE)
+            continue;
+        if (call && stmt->kind == STMT_ASSIGN && expr_is_register(stmt->target) &&
+            stmt->target != call->target &&
+            (is_call_of(call->value, "fmax fmaxf") || is_call_of(stmt->value, "fmax fmaxf")) &&
+            g_hash_table_contains(declared = declared ? declared : stmt_declared_vars(block),
+                                  call->target->var) &&
+            !stmt_any(block, is_other_use_of_result, (struct stmt *[]){ call, stmt })) {
+            stmt->value = expr_replace(stmt->value, call->target, call->value);
+            *call = *stmt_block(call->loc);
+        }
+        bool is_call = stmt->kind == STMT_ASSIGN && expr_is_register(stmt->target) &&
+                       is_call_of(stmt->value, "fmax fmaxf fabs fabsf");
+        call = is_call ? stmt : NULL;
+    }
+    return false;
+}
+
+static bool is_other_use(struct stmt *stmt, void *best)
+{
+    return !magnitude_in(stmt, best) && stmt_any_own(stmt, is_var, best);
+}
+
+static bool rewrite_magnitude(struct stmt *stmt, void *best)
+{
+    struct expr *magnitude = magnitude_in(stmt, best);
+    if (magnitude)
+        become_test(stmt, expr_binary(OP_GT, magnitude, stmt->target), magnitude);
+    return false;
+}
+
+/* fmax differs from a comparison on NaN and on zeros, so a start of that kind is set aside. */
+static struct stmt *rewrite_magnitudes(struct stmt *place, struct var *best)
+{
+    struct stmt *loop = stmt_detach(place);
+    struct expr *self = expr_var(best), *start = block_let(place, best->name, self);
+    struct expr *zero = expr_cast(best->type, expr_int(type_int(), 0));
+    struct expr *below = expr_cast(best->type, expr_int(type_int(), -1));
+    block_append(place, stmt_assign(place->loc, self,
+                                    expr_select(expr_binary(OP_GT, start, zero), start, below)));
+    stmt_any(loop, rewrite_magnitude, best);
+    block_append(place, loop);
+    block_append(place, stmt_assign(place->loc, self,
+                                    expr_select(expr_binary(OP_LT, self, zero), start, self)));
+    return loop;
+}
+
+/* if (a[i] > a[top]) top = i  keeps a[top] in a variable. */
+static struct stmt *rewrite_position(struct stmt *place, struct stmt *test)
+{
+    struct stmt *update =
+        test->kind == STMT_IF && test->body->children->len == 1 ? block_at(test->body, 0) : NULL;
+    if (!update || update->kind != STMT_ASSIGN || !expr_is_register(update->target) ||
+        !is_ordering(test->value) || test->otherwise->children->len)
+        return place;
+    struct var *top = update->target->var;
+    int side = expr_mentions(test->value->operands[1], top);
+    struct expr *held = test->value->operands[side], *seen = test->value->operands[!side];
+    struct stmt set_aside = *update;
+    *update = *stmt_block(update->loc);
+    bool is_kept = !tree_may_change(place, held);
+    *update = set_aside;
+    if (!is_kept || !expr_reads_memory(held) || expr_mentions(seen, top) ||
+        expr_substitute(held, top, update->value) != seen)
+        return place;
+    struct stmt *loop = stmt_detach(place);
+    struct expr *zero = expr_cast(held->type, expr_int(type_int(), 0));
+    struct expr *best = block_let(
+        place, "best", expr_select(expr_binary(OP_LT, loop->lower, loop->upper), held, zero));
+    test->value = expr_replace(test->value, held, best);
+    block_insert(test->body, 0, stmt_assign(update->loc, best, seen));
+    block_append(place, loop);
+    return loop;
+}
+
+static void rewrite_loops(struct stmt *stmt)
+{
+    if (stmt->kind == STMT_FOR && !stmt_jumps_out(stmt->body)) {
+        g_autoptr(GPtrArray) vars = stmt_free_vars(stmt);
+        FOR_EACH(struct var, var, vars)
+            if (var->type->kind == TYPE_FLOAT && var_is_register(var) &&
+                !stmt_any(stmt, is_other_use, var))
+                stmt = rewrite_magnitudes(stmt, var);
+        struct stmt *body = stmt->body;
+        FOR_EACH(struct stmt, child, body->children)
+            if (!stmt_contains_kind(body, STMT_CALL))
+                stmt = rewrite_position(stmt, child);
+    }
+    FOR_EACH_STMT(child, stmt)
+        rewrite_loops(child);
+}
+
+void unify_extrema(struct stmt *block)
+{
+    stmt_any(block, join_calls, NULL);
+    stmt_any(block, rewrite_select, NULL);
+    rewrite_loops(block);
+}
