@@ -129,7 +129,8 @@ static void note_toolchain_symbol(const char *name, const GElf_Sym *symbol, void
 
 static void add_foreign(struct inputs *inputs, const struct input *input, const char *file)
 {
-    if (word_matches(file, toolchain_file)) {
+    g_autofree char *path = g_canonicalize_filename(file, NULL);
+    if (word_matches(path, toolchain_file)) {
         object_visit_symbols(input->contents, input->bytes, note_toolchain_symbol, inputs);
         return;
     }

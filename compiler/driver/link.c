@@ -41,15 +41,20 @@ static void write_report(const struct options *options, json_t *report)
     json_decref(report);
 }
 
+static void set_limit(int resource, rlim_t amount)
+{
+    struct rlimit limit;
+    getrlimit(resource, &limit);
+    limit.rlim_cur = MIN(amount, limit.rlim_max);
+    setrlimit(resource, &limit);
+}
+
 /* Of processor time and of memory. 0 lifts it. */
 static void set_budget(long seconds)
 {
-    struct rlimit memory;
-    getrlimit(RLIMIT_DATA, &memory);
-    rlim_t bytes = seconds ? (rlim_t)seconds * BUDGET_MEMORY_MB_PER_S << 20 : RLIM_INFINITY;
-    memory.rlim_cur = MIN(bytes, memory.rlim_max);
 #ifndef __SANITIZE_ADDRESS__ /* whose shadow memory would be over the limit */
-    setrlimit(RLIMIT_DATA, &memory);
+    set_limit(RLIMIT_DATA,
+              seconds ? (rlim_t)seconds * BUDGET_MEMORY_MB_PER_S << 20 : RLIM_INFINITY);
 #endif
     setitimer(ITIMER_PROF, &(struct itimerval){ .it_value.tv_sec = seconds }, NULL);
 }
@@ -60,7 +65,10 @@ static struct plan *make_plan(const struct link *link)
     size_t bytes = 0;
     FOR_EACH(struct unit, unit, link->inputs->units)
         bytes += unit->length;
-    set_budget(BUDGET_S + bytes / BUDGET_TEXT_BYTES_PER_S);
+    long seconds = BUDGET_S + bytes / BUDGET_TEXT_BYTES_PER_S;
+    set_budget(seconds);
+    /* This one stays, for each compiler that runs on the generated code. */
+    set_limit(RLIMIT_CPU, 4 * seconds);
     types_init(options->target->pointer_bytes);
     struct program *program = front_read(link->inputs->units, &link->inputs->reach);
     if (options->transcribe)
@@ -82,7 +90,7 @@ static bool finish(const struct link *link, const struct emission *emission)
 static int parallelize(void *data)
 {
     const struct link *link = data;
-    setrlimit(RLIMIT_CORE, &(struct rlimit){ 0 });
+    set_limit(RLIMIT_CORE, 0);
     struct plan *plan = make_plan(link);
     struct emission *(*emit)(struct plan *) =
         plan->target->scratchpad_bytes ? emit_cell : emit_host;
@@ -102,7 +110,7 @@ static int finish_as_it_is(void *link)
 
 static const char *describe_failure(int status, const char *errors)
 {
-    if (WIFSIGNALED(status) && WTERMSIG(status) == SIGPROF)
+    if (WIFSIGNALED(status) && (WTERMSIG(status) == SIGPROF || WTERMSIG(status) == SIGXCPU))
         return "the analysis ran past its budget";
     if (WIFSIGNALED(status))
         return arena_printf("the analysis crashed or ran out of memory (%s)",
