@@ -150,6 +150,8 @@ bool stmt_jumps_to(struct stmt *tree, const struct stmt *exit);
 bool stmt_jumps_out(struct stmt *tree);
 /* Statements and expression nodes: a measure of code size. */
 int stmt_weight(struct stmt *tree);
+/* The size of all the variables of fixed size that the tree declares. */
+int64_t stmt_stack_bytes(struct stmt *tree);
 
 /* Over the expressions of one statement, without those of the statements inside it. */
 void stmt_map_own(struct stmt *stmt, expr_replacer *replace, void *data);

@@ -239,3 +239,11 @@ GPtrArray *stmt_free_vars(struct stmt *tree)
     stmt_any_expr(tree, note_free, &vars);
     return vars.found;
 }
+
+int64_t stmt_stack_bytes(struct stmt *tree)
+{
+    int64_t bytes = tree->kind == STMT_DECLARE ? MAX(tree->var->type->size, 0) : 0;
+    FOR_EACH_STMT(child, tree)
+        bytes += stmt_stack_bytes(child);
+    return bytes;
+}

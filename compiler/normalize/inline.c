@@ -81,6 +81,14 @@ static bool can_inline(const struct stmt *call, struct function *callee)
     return true;
 }
 
+/* Inlined locals share a frame, where those of calls took turns, so they use up the budget too. */
+static int inlining_weight(const struct function *callee)
+{
+    enum { BYTES_PER_WEIGHT = 128 };
+    return (int)MIN(stmt_weight(callee->body) + stmt_stack_bytes(callee->body) / BYTES_PER_WEIGHT,
+                    INT32_MAX);
+}
+
 static void lower_returns(struct stmt *stmt, struct expr *target, struct stmt *exit)
 {
     if (stmt->kind != STMT_RETURN) {
@@ -118,7 +126,7 @@ static bool inline_within(struct stmt *block, bool in_loop, int *budget)
         struct function *callee = block->value->function;
         if (!callee->body)
             return lower_library_call(block);
-        int weight = can_inline(block, callee) ? stmt_weight(callee->body) : INT32_MAX;
+        int weight = can_inline(block, callee) ? inlining_weight(callee) : INT32_MAX;
         /* Outside loops, a callee's own loops are planned where they stand. */
         if (weight > *budget || (!in_loop && callee->summary->has_loop))
             return false;

@@ -14,6 +14,9 @@
  * part of a kernel is better left as the user's text. */
 enum { MAX_SITE_WEIGHT = 20000, SMALL_KERNEL_WEIGHT = 1500 };
 
+/* A site's locals take room twice: in the user's frame, and in the kernel's. */
+enum { MAX_SITE_STACK_BYTES = 1 << 20 };
+
 bool plan_dumps(const struct plan *plan, const char *stage)
 {
     g_auto(GStrv) stages = g_strsplit(plan->options->dump ? plan->options->dump : "", ",", -1);
@@ -38,7 +41,8 @@ static bool has_no_spelling(struct expr *expr, G_GNUC_UNUSED void *data)
 bool can_be_site(struct stmt *stmt, const struct function *owner)
 {
     if (!stmt->text_end || stmt_contains_kind(stmt, STMT_OPAQUE) ||
-        (stmt != owner->body && stmt_jumps_out(stmt)))
+        (stmt != owner->body && stmt_jumps_out(stmt)) ||
+        stmt_stack_bytes(stmt) > MAX_SITE_STACK_BYTES)
         return false;
     g_autoptr(GPtrArray) vars = stmt_free_vars(stmt);
     FOR_EACH(struct var, var, vars)
@@ -148,6 +152,9 @@ static void explain_unplanned(struct stmt *site)
     else if (stmt_jumps_out(site))
         note_serial(loop, "it may end early, by a return or a goto",
                     "let it run to the end, and note the first match in a variable");
+    else if (stmt_stack_bytes(site) > MAX_SITE_STACK_BYTES)
+        note_serial(loop, "the arrays that it declares are too large to have twice on the stack",
+                    "allocate them with malloc");
     else if (stmt_weight(site) > MAX_SITE_WEIGHT)
         note_serial(loop, "it is too large to analyse as a whole", NULL);
 }
