@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <stdint.h>
 #include <stdlib.h>
-#include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 struct span {
@@ -30,13 +30,21 @@ void *weft_spans_new(void)
     return spans;
 }
 
+/* The kernel reads the mask before it rejects the operation. msync would pass a guard page. */
+static int is_readable(uintptr_t page)
+{
+    enum { NO_OPERATION = -1, MASK_BYTES = 8 };
+    return page &&
+           !(syscall(SYS_rt_sigprocmask, NO_OPERATION, page, NULL, MASK_BYTES) && errno == EFAULT);
+}
+
 int weft_spans_can_read(void *list, const void *table, weft_counter bytes)
 {
     struct spans *spans = list;
-    uintptr_t page = (uintptr_t)sysconf(_SC_PAGESIZE), start = (uintptr_t)table & ~(page - 1);
-    if (spans && bytes > 0 &&
-        msync((void *)start, (uintptr_t)table - start + (size_t)bytes, MS_ASYNC))
-        spans->failed = 1;
+    uintptr_t page = (uintptr_t)sysconf(_SC_PAGESIZE), at = (uintptr_t)table & ~(page - 1);
+    weft_counter left = bytes > 0 ? bytes + (weft_counter)((uintptr_t)table - at) : 0;
+    for (; spans && !spans->failed && left > 0; left -= (weft_counter)page, at += page)
+        spans->failed = !is_readable(at);
     return spans && !spans->failed;
 }
 
