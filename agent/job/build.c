@@ -30,7 +30,30 @@ static bool is_needed(const struct task *task, enum variant variant)
         return task->spec->verify;
     if (variant == VARIANT_PROFILE)
         return task->spec->profile && !board_is_real(board) && !board->foreign;
-    return true;
+    return variant == VARIANT_MAIN;
+}
+
+/* Whether a loop is parallel on the word of a pragma. */
+static bool has_claims(const json_t *report)
+{
+    size_t i, j;
+    json_t *loop, *transform;
+    json_array_foreach(json_object_get(report, "loops"), i, loop)
+        json_array_foreach(json_object_get(loop, "transforms"), j, transform)
+            if (g_strcmp0(json_string_value(transform), "pragma") == 0)
+                return true;
+    return false;
+}
+
+/* Only the main pass tells whether this one is needed. */
+static void start_claims_pass(struct task *task, const struct pass *main, struct pass *claims)
+{
+    if (!task->spec->verify || !has_claims(main->compilation.report))
+        return;
+    if (board_is_real(task->board) || task->board->foreign)
+        task_set_text(task, WHY_NO_CLAIMS, "only the agent's own host can check them");
+    else
+        claims->thread = g_thread_new("build", run_pass, claims);
 }
 
 static json_t *read_diagnostics(const struct compilation *compilation)
@@ -145,6 +168,8 @@ bool build_task(struct task *task, GError **error)
     for (struct pass *pass = passes; pass < passes + VARIANT_COUNT; pass++) {
         if (pass->thread)
             g_thread_join(pass->thread);
+        if (pass->variant == VARIANT_MAIN)
+            start_claims_pass(task, pass, &passes[VARIANT_CLAIMS]);
         if (pass->fault)
             g_propagate_error(sound ? error : NULL, pass->fault);
         sound &= !pass->fault;
@@ -152,7 +177,8 @@ bool build_task(struct task *task, GError **error)
 
     sound = sound && record_main(task, &passes[VARIANT_MAIN].compilation, error) &&
             record_extra(task, &passes[VARIANT_SERIAL], BUILT_SERIAL, WHY_NO_SERIAL, error) &&
-            record_extra(task, &passes[VARIANT_PROFILE], BUILT_PROFILE, WHY_NO_PROFILE, error);
+            record_extra(task, &passes[VARIANT_PROFILE], BUILT_PROFILE, WHY_NO_PROFILE, error) &&
+            record_extra(task, &passes[VARIANT_CLAIMS], BUILT_CLAIMS, WHY_NO_CLAIMS, error);
     for (struct pass *pass = passes; pass < passes + VARIANT_COUNT; pass++)
         compilation_clear(&pass->compilation);
     return sound;

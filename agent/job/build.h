@@ -8,9 +8,11 @@
 #define BUILT_PROGRAM "program"
 #define BUILT_SERIAL "serial"
 #define BUILT_PROFILE "profile"
+#define BUILT_CLAIMS "claims"
 #define BUILT_LIBRARIES "-libraries/" /* follows one of the above, and goes before a file name */
 #define WHY_NO_SERIAL "serial_problem"
 #define WHY_NO_PROFILE "profile_problem"
+#define WHY_NO_CLAIMS "claims_problem"
 
 bool build_task(struct task *task, GError **error);
 

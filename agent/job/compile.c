@@ -35,6 +35,8 @@ static char *weftcc_options(const struct task *task, enum variant variant)
         g_string_append_printf(options, " --fp=%s --dma=%s", spec->fp, spec->dma);
     if (variant == VARIANT_PROFILE)
         g_string_append(options, " --profile");
+    if (variant == VARIANT_CLAIMS)
+        g_string_append(options, " --check-claims");
     if (variant == VARIANT_MAIN)
         g_string_append(options, " --report-dir=" SANDBOX_OUT "/" REPORTS);
     if (variant == VARIANT_MAIN || task->board->build_command)

@@ -8,6 +8,7 @@ enum variant {
     VARIANT_MAIN,    /* what the job asked for */
     VARIANT_SERIAL,  /* what `verify` compares it with */
     VARIANT_PROFILE, /* the main one with the host's cache model built in */
+    VARIANT_CLAIMS,  /* the main one, checking each `#pragma weft parallel` */
     VARIANT_COUNT,
 };
 

@@ -50,7 +50,9 @@ static bool run_serial(struct task *task, struct runs *runs, GError **error)
     else if (!ran_to_its_end(runs->serial))
         *note = why_cut_short("the serial build", runs->serial);
     else
-        return verify_runs(task, runs->serial, runs->main, &runs->verification, error);
+        return verify_runs(task, runs->serial, runs->main, &runs->verification, error) &&
+               verify_claims(task, json_string_value(built_field(task, WHY_NO_CLAIMS)),
+                             &runs->verification, error);
     return true;
 }
 

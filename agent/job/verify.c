@@ -173,3 +173,35 @@ bool verify_runs(struct task *task, const struct execution *serial,
             difference.text);
     return convict(task->spec, &difference, verification);
 }
+
+static bool note_unchecked(const char *problem, struct verification *verification)
+{
+    g_autofree char *note = verification->note;
+    return decide(verification, verification->verdict,
+                  "%s%sthe claims of #pragma weft parallel were not checked: %s", note ? note : "",
+                  note ? "; " : "", problem);
+}
+
+bool verify_claims(struct task *task, const char *problem, struct verification *verification,
+                   GError **error)
+{
+    enum { REFUTED_STATUS = 70, REFUTATION_BYTES_MAX = 4000 };
+    if (!task_built_file(task, BUILT_CLAIMS))
+        return !problem || note_unchecked(problem, verification);
+    g_autoptr(Execution) checked = execution_run(task, BUILT_CLAIMS, PURPOSE_SERIAL, error);
+    if (!checked)
+        return false;
+    g_autoptr(GString) said = file_tail(checked->outputs[1], REFUTATION_BYTES_MAX);
+    static const char start[] = "\nweft: the loop at ";
+    const char *line = memmem(said->str, said->len, start, strlen(start));
+    if (line && checked->outcome.exit_code == REFUTED_STATUS) {
+        line += strlen("\nweft: ");
+        g_free(verification->note);
+        return decide(verification, VERDICT_DIFFERENT, "%.*s", (int)strcspn(line, "\n"), line);
+    }
+    if (checked->outcome.limit == WITHIN_LIMITS && checked->outcome.exit_code >= 0)
+        return true;
+    g_autofree char *end = execution_describe_end(checked);
+    g_autofree char *cut_short = g_strconcat("the run that checks them ", end, NULL);
+    return note_unchecked(cut_short, verification);
+}

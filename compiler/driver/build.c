@@ -130,6 +130,20 @@ static void add_huge_pages(struct build *build)
               "-Wl,--wrap=posix_memalign,--undefined=__wrap_malloc");
 }
 
+static void add_claim_checker(struct build *build)
+{
+    FOR_EACH(struct part, part, build->parts) {
+        if (part->is_runtime)
+            continue;
+        part->is_generated = true;
+        WORDS_ADD(part->flags, "-fsanitize=thread", "-fno-sanitize-thread-atomics",
+                  "-fno-sanitize-thread-func-entry-exit", "-fno-vectorize", "-fno-slp-vectorize",
+                  "-O1", "-gdwarf-4", "-gline-tables-only");
+    }
+    add_runtime_file(build, "threads/claims.c", true);
+    WORDS_ADD(build->link_flags, "-Wl,--wrap=free,--wrap=realloc,--wrap=weft_scratch_take");
+}
+
 static void add_link_flags(struct build *build)
 {
     const struct options *options = build->options;
@@ -167,8 +181,15 @@ struct build *build_new(struct inputs *inputs, const struct emission *emission)
     FOR_EACH(char, path, emission->included)
         add_runtime_file(build, path, false);
     add_link_flags(build);
-    if (owns_heap(build, emission->plan->program))
-        add_huge_pages(build);
+    bool has_plain_heap = owns_heap(build, emission->plan->program);
+    if (!build->options->plan.check_claims) {
+        if (has_plain_heap)
+            add_huge_pages(build);
+    } else if (has_plain_heap) {
+        add_claim_checker(build);
+    } else if (!build->inputs->reach.interposable) {
+        fail("--check-claims needs the C library's allocator, and no sanitizer");
+    }
     build->board_rules = emission->board_rules;
     return build;
 }

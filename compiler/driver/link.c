@@ -131,6 +131,9 @@ static const char *try_to_parallelize(struct link *link)
         command_finish(link->macros);
         target_fit_host(options->target, file_read(link->macros->output_path, NULL));
     }
+    /* The instrumentation does not see wide vectors. */
+    if (options->plan.check_claims)
+        options->target->vector_bytes = 0;
     const char *errors_path = options->strict || options->plan.dump ? NULL : work_path("errors");
     int status = process_isolate(parallelize, link, errors_path);
     const char *errors = errors_path ? file_read(errors_path, NULL) : "";

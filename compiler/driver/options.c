@@ -25,6 +25,7 @@ static const char usage[] =
     "  --report-dir=DIR    the same, as DIR/OUTPUT.json\n"
     "  --emit=DIR          keep the generated sources, with a Makefile\n"
     "  --emit-root=DIR     the same, in DIR/OUTPUT/\n"
+    "  --check-claims      make a slow program that stops at a false #pragma weft parallel\n"
     "  --force             parallelize all that is legal, whatever it costs\n"
     "  --strict            fail, rather than build serial code, if Weft itself fails\n"
     "  --transcribe=functions|loops|normal\n"
@@ -148,6 +149,7 @@ static bool take_own_option(struct options *options, struct given *given, const 
         { "--emit-root", &given->emit_root, NULL },
         { "--no-parallelize", NULL, &given->no_parallelize },
         { "--profile", NULL, &options->profile },
+        { "--check-claims", NULL, &options->plan.check_claims },
         { "--force", NULL, &options->plan.force },
         { "--strict", NULL, &options->strict },
         { "--help", NULL, &given->help },
@@ -340,6 +342,12 @@ struct options *options_parse(char **argv)
     options->plan.fast_math = strcmp(given.fp, "fast") == 0;
     options->parallelize = !given.no_parallelize;
     choose_target(options, &given);
+    if (options->plan.check_claims) {
+        if (options_simulate(options))
+            fail("--check-claims is for the host, without --profile");
+        options->cores = 1;
+        options->strict = true; /* a serial program would pass for a checked one */
+    }
     options->mode = choose_mode(options);
     add_defaults(options);
     protect_inputs(options);

@@ -105,8 +105,13 @@ static void print_launch(struct kernel_file *file, const char *name, GPtrArray *
     FOR_EACH(struct stmt, ordered, outline->turns)
         printer_line(printer, "weft_sent.weft_turn_%u = %s;", ordered_at,
                      ordered->any_order ? "0" : lower);
-    printer_line(printer, "weft_parallel(%s, &weft_sent, %s, %s, %s, %s, %s);", name, lower, upper,
-                 grain, host_schedule_text(parallel), cycles);
+    if (parallel->claim == CLAIM_PARALLEL)
+        printer_line(
+            printer, "weft_check_claim(%s, &weft_sent, %s, %s, %s);", name, lower, upper,
+            print_string_literal(arena_printf("%s:%d", parallel->loc.file, parallel->loc.line)));
+    else
+        printer_line(printer, "weft_parallel(%s, &weft_sent, %s, %s, %s, %s, %s);", name, lower,
+                     upper, grain, host_schedule_text(parallel), cycles);
     FOR_EACH(struct capture, capture, captures) {
         const char *local = printer_name(printer, capture->var);
         if (lives_in_context(capture))
@@ -150,7 +155,12 @@ static void print_ordered(struct kernel_file *file, struct stmt *ordered)
     else
         printer_line(printer, "weft_await(%s, %s);", turn,
                      printer_name(printer, outline->parallel->var));
+    bool is_checked = outline->parallel->claim == CLAIM_PARALLEL;
+    if (is_checked)
+        printer_line(printer, "weft_claim_merges(1);");
     printer_stmt(printer, ordered->body);
+    if (is_checked)
+        printer_line(printer, "weft_claim_merges(0);");
     if (ordered->any_order)
         printer_line(printer, "weft_unlock(%s);", turn);
     else

@@ -7,10 +7,11 @@
 #include <jansson.h>
 
 struct plan_options {
-    bool fast_math;   /* fp=fast */
-    bool force;       /* parallelize all that is legal, whatever it costs */
-    const char *dma;  /* auto, each, near or whole */
-    const char *dump; /* the stages to print on stderr, separated by commas, or NULL */
+    bool fast_math;    /* fp=fast */
+    bool force;        /* parallelize all that is legal, whatever it costs */
+    bool check_claims; /* the parallel statement of a claimed loop keeps the claim */
+    const char *dma;   /* auto, each, near or whole */
+    const char *dump;  /* the stages to print on stderr, separated by commas, or NULL */
 };
 
 /* Code that runs in place of one statement of the user's. */

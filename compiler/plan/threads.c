@@ -132,6 +132,8 @@ bool plan_threads(struct plan *plan, struct stmt *loop, struct independence *ind
         pieces.parallel->schedule = shape.schedule;
         pieces.parallel->grain = shape.grain;
         pieces.parallel->cycles = is_claimed ? NULL : estimate_expr(work);
+        if (plan->options->check_claims)
+            pieces.parallel->claim = loop->claim;
         block_append(pieces.work, loop);
         plan_pieces(plan, &pieces, independence);
     } else {
@@ -143,6 +145,8 @@ bool plan_threads(struct plan *plan, struct stmt *loop, struct independence *ind
         return false;
     }
     note_parallel(plain, independence);
+    if (is_claimed)
+        loop_note_transform(plain, "pragma");
     block_append(place, guard_wrap(independence->guard, pieces.whole, plain));
     return true;
 }

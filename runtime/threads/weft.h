@@ -46,6 +46,13 @@ void weft_await(weft_counter *counter, weft_counter value);
 void weft_lock(weft_counter *lock);
 void weft_unlock(weft_counter *lock);
 
+/* With --check-claims: stands for weft_parallel on a loop that a pragma at `place` calls parallel,
+ * and ends the program if it is not. An iteration may touch anything while it `merges` its results.
+ */
+void weft_check_claim(weft_piece *piece, void *context, weft_index lower, weft_index upper,
+                      const char *place);
+void weft_claim_merges(int merges);
+
 /* Uninitialized memory, aligned to 64 bytes, or NULL if there is none. Any thread may call these.
  */
 void *weft_scratch_take(__SIZE_TYPE__ bytes);

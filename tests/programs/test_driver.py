@@ -293,6 +293,42 @@ def test_kernels_call_the_same_library_functions(here):
         assert here.run("weftcc m.c -lm && ./a.out | cksum", options) == expected
 
 
+CLAIMED = """#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+static int out[2000], place[1000];
+static void put(volatile int *to, int x) { *to = x; }
+void (*volatile fill)(volatile int *, int) = put;
+int main(int argc, char **argv) {
+    long sum = 0;
+    for (int i = 0; i < 1000; i++) place[i] = i * 7 %% 1000;
+    if (argc > 1) place[900] = place[3];
+    for (int pass = 0; pass < 2; pass++) {
+        void (*store)(volatile int *, int) = fill;
+#pragma weft parallel
+        for (int i = 0; i < 1000; i++) {
+            %s
+        }
+        place[1] ^= place[2], place[2] ^= place[1], place[1] ^= place[2];
+    }
+    printf("%%ld %%d", sum, out[7]);
+}"""
+
+
+@pytest.mark.parametrize("body, accesses", [
+    ("store(&out[place[i]], out[place[i]] * 3 + i); sum += i;", "900 reads at c.c:15 what iteration 3 writes at c.c:5"),
+    ("int own; store(&own, i); store(&out[place[i]], own);", "900 writes at c.c:5 what iteration 3 writes at c.c:5"),
+    ("int *t = malloc(8); store(t, i); memcpy(&out[place[i]], t, 3 + argc % 2); free(t);", "900 writes at c.c:15"),
+    ("out[i + 1000] = out[i == 3 && argc > 1 ? 1900 : place[i]];", "900 writes at c.c:15 what iteration 3 reads"),
+])
+def test_claims_are_checked(here, body, accesses):
+    here.write({"c.c": CLAIMED % body})
+    assert here.run("weftcc --check-claims c.c && ./a.out", "") == here.run("gcc c.c -o plain && ./plain")
+    done = here.attempt("./a.out with-a-conflict")
+    assert done.returncode == 70
+    assert re.search(f"the loop at c.c:14 is not parallel.*iteration {accesses}", done.stderr), done.stderr
+
+
 def test_no_parallelize(here):
     assert here.run("weftcc --no-parallelize --report=r.json main.c scale.c && ./a.out") == EXPECTED
     assert here.kernels("a.out") == set() and here.notes("r.json") == ""

@@ -104,6 +104,21 @@ def test_a_tolerance_bounds_the_relative_error(daemon, tolerance, verified):
     assert run(daemon, "numbers", fp="fast", tolerance=tolerance)["verified"] is verified
 
 
+@pytest.mark.parametrize("places, verified", [(1000, True), (999, False)])
+def test_a_race_that_gives_the_right_results_is_found(daemon, places, verified):
+    job = daemon.run(f"""static int out[1000], place[1000];
+        static void mark(volatile int *to) {{ *to = 1; }}
+        int main(void) {{
+            for (int i = 0; i < 1000; i++) place[i] = i % {places};
+        #pragma weft parallel
+            for (int i = 0; i < 1000; i++) mark(&out[place[i]]);
+            return !out[5];
+        }}""", profile=False)
+    assert job["verified"] is verified
+    assert ("iteration 999 writes" in (job.get("verify_note") or "")) is not verified
+    assert "not checked" not in (job.get("verify_note") or "")
+
+
 def test_both_builds_have_one_build_time(daemon):
     makefile = "p: p.c\n\techo '$(WEFTCC_OPTIONS)' | grep -q no-parallelize && sleep 1.2 || true\n" \
                "\t$(CC) p.c -o p\n"
