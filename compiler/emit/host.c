@@ -190,7 +190,8 @@ static const char *file_head(const struct plan *plan)
     const char *includes = "#include \"weft.h\"\n#include \"weft_vector.h\"\n";
     FOR_EACH(struct kernel, kernel, plan->kernels)
         if (!kernel->worthwhile && stmt_any_expr(kernel->body, is_large_static, NULL))
-            return arena_printf("%s\nconst int weft_fills_statics = 1;\n", includes);
+            return arena_printf("%s\n__attribute__((weak)) const int weft_fills_statics = 1;\n",
+                                includes);
     return includes;
 }
 

@@ -23,6 +23,7 @@ enum {
 
 /* Prices are estimates, so a change must promise this much. */
 static const double LEAST_GAIN = 1.2, LEAST_DIVERGENT_GAIN = 1.6, LEAST_WIDER_GAIN = 1.05;
+static const double LEAST_TREE_GAIN = 1.1;
 
 /* More lanes will not make up for being this many times slower. */
 static const double HOPELESS = 3;
@@ -41,11 +42,12 @@ static void explain(const struct plan *plan, const struct stmt *loop, const char
 
 struct chooser {
     struct plan *plan;
-    const struct var *piece_counter; /* of a loop whose iterations are known to share no memory */
-    GHashTable *chosen;              /* loop -> struct widening */
-    GHashTable *ours;                /* loop -> its price as planned */
-    GHashTable *clangs;              /* loop -> its price once clang has vectorized it */
-    GHashTable *independent;         /* loop -> struct independence, for those where it holds */
+    const struct lanes_piece *piece; /* or NULL */
+    int piece_lanes;
+    GHashTable *chosen;      /* loop -> struct widening */
+    GHashTable *ours;        /* loop -> its price as planned */
+    GHashTable *clangs;      /* loop -> its price once clang has vectorized it */
+    GHashTable *independent; /* loop -> struct independence, for those where it holds */
 };
 
 static void settle_price(GHashTable *prices, struct stmt *loop, double cycles)
@@ -188,9 +190,14 @@ static struct widening *split_borders(struct chooser *chooser, struct stmt *loop
     return split;
 }
 
+static bool is_piece(const struct chooser *chooser, const struct stmt *loop)
+{
+    return chooser->piece && loop->var == chooser->piece->counter;
+}
+
 static struct independence *test_loop(const struct chooser *chooser, struct stmt *loop)
 {
-    if (loop->var != chooser->piece_counter)
+    if (!is_piece(chooser, loop) || !chooser->piece->is_proved)
         return dependence_test(loop);
     struct independence *independence = independence_new();
     g_autoptr(Region) region = region_new(loop);
@@ -222,7 +229,7 @@ static void choose(struct chooser *chooser, struct stmt *stmt, bool may_split)
         adopt(chooser, stmt, split_borders(chooser, stmt));
 }
 
-static void apply(const struct chooser *chooser, struct stmt *stmt)
+static void apply(struct chooser *chooser, struct stmt *stmt)
 {
     const struct widening *widening = g_hash_table_lookup(chooser->chosen, stmt);
     if (widening) {
@@ -230,6 +237,8 @@ static void apply(const struct chooser *chooser, struct stmt *stmt)
         FOR_EACH(char, feature, widening->features)
             loop_note_transform(stmt, feature);
         explain(chooser->plan, stmt, "chosen, with %d lanes", widening->lanes);
+        if (is_piece(chooser, stmt))
+            chooser->piece_lanes = widening->lanes;
         stmt_detach(stmt);
         block_append(stmt, widening->code);
     }
@@ -237,62 +246,81 @@ static void apply(const struct chooser *chooser, struct stmt *stmt)
         apply(chooser, child);
 }
 
-static bool is_counted_by(struct stmt *stmt, void *data)
+static bool vectorize(struct chooser *chooser, struct stmt *tree)
 {
-    struct stmt **loop = data;
-    bool found = stmt->kind == STMT_FOR && stmt->var == (*loop)->var;
-    *loop = found ? stmt : *loop;
-    return found;
-}
-
-/* `piece` is NULL, or a loop of the tree; `lanes` then gets the number that it was given. */
-static bool vectorize(struct plan *plan, struct stmt *tree, struct stmt *piece, bool is_proved,
-                      int *lanes)
-{
-    if (plan->target->vector_bytes < 16)
+    const struct target *target = chooser->plan->target;
+    if (target->vector_bytes < 16)
         return false;
     /* clang unrolls these, and then keeps small arrays in registers. */
     prepare_unroll(tree, FEWEST_TRIPS - 1);
     normalize_again(tree);
     leaders_keep(tree);
-    g_autoptr(GHashTable) chosen = g_hash_table_new(NULL, NULL);
-    g_autoptr(GHashTable) ours = g_hash_table_new(NULL, NULL);
-    g_autoptr(GHashTable) clangs = g_hash_table_new(NULL, NULL);
-    g_autoptr(GHashTable) independent = g_hash_table_new(NULL, NULL);
-    struct chooser chooser = { plan,       is_proved ? piece->var : NULL, chosen, ours, clangs,
-                               independent };
-    choose(&chooser, tree, true);
+    g_autoptr(GHashTable) chosen = chooser->chosen = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) ours = chooser->ours = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) clangs = chooser->clangs = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) independent = chooser->independent = g_hash_table_new(NULL, NULL);
+    choose(chooser, tree, true);
     if (g_hash_table_size(chosen) == 0)
         return false;
-    bool gains = plan->options->force || price_code(plan->target, tree, NULL, ours) * 1.1 <
-                                             price_code(plan->target, tree, NULL, clangs);
-    if (piece && stmt_any(tree, is_counted_by, &piece) && g_hash_table_contains(chosen, piece))
-        *lanes = ((struct widening *)g_hash_table_lookup(chosen, piece))->lanes;
-    apply(&chooser, tree);
+    bool gains =
+        chooser->plan->options->force || price_code(target, tree, NULL, ours) * LEAST_TREE_GAIN <
+                                             price_code(target, tree, NULL, clangs);
+    apply(chooser, tree);
     return gains;
 }
 
 bool lanes_plan(struct plan *plan, struct stmt *tree)
 {
-    return vectorize(plan, tree, NULL, false, NULL);
+    return vectorize(&(struct chooser){ .plan = plan }, tree);
 }
 
-void lanes_plan_pieces(struct plan *plan, struct stmt *parallel, struct stmt *work,
-                       const struct stmt *loop, bool is_proved)
+void lanes_plan_piece(struct plan *plan, struct stmt *tree, const struct lanes_piece *piece)
 {
-    int cores = MAX(plan->target->cores, 1), lanes = 1;
-    struct expr *span = expr_binary(OP_SUB, parallel->upper, parallel->lower);
-    struct expr *share = expr_binary_int(OP_DIV, expr_binary_int(OP_ADD, span, cores - 1), cores);
+    struct stmt *parallel = piece->parallel;
+    int cores = MAX(plan->target->cores, 1);
+    int64_t most = piece->capacity ? piece->capacity : INT32_MAX;
     struct stmt whole = { STMT_FOR, .lower = parallel->lower, .upper = parallel->upper, .step = 1 };
     parallel->var->likely = expr_int(type_index(), 0);
-    parallel->end->likely = expr_int(type_index(), (int64_t)ceil(cost_trips(&whole) / cores));
-    struct stmt piece = *loop;
-    vectorize(plan, work, &piece, is_proved, &lanes);
-    if (lanes == 1 || parallel->schedule == SCHEDULE_DYNAMIC)
+    parallel->end->likely =
+        expr_int(type_index(), (int64_t)MIN(ceil(cost_trips(&whole) / cores), (double)most));
+    struct chooser chooser = { .plan = plan, .piece = piece };
+    vectorize(&chooser, tree);
+    if (chooser.piece_lanes < 2)
         return;
     /* Whole vectors to each piece, unless that would leave a core idle. */
-    struct expr *filled = expr_binary_int(OP_MIN, share, lanes);
-    parallel->grain = expr_binary(OP_MAX, parallel->grain, filled);
+    struct expr *span = expr_binary(OP_SUB, parallel->upper, parallel->lower);
+    struct expr *share = expr_binary_int(OP_DIV, expr_binary_int(OP_ADD, span, cores - 1), cores);
+    parallel->grain = expr_binary(OP_MAX, parallel->grain,
+                                  expr_binary_int(OP_MIN, share, MIN(chooser.piece_lanes, most)));
+}
+
+static bool is_slow_call(struct expr *expr, G_GNUC_UNUSED void *data)
+{
+    return expr->kind == EXPR_CALL &&
+           library_is_one_of(expr->function, "exp expf log logf sin sinf cos cosf");
+}
+
+static bool is_real(struct expr *expr, G_GNUC_UNUSED void *data)
+{
+    return expr->type->kind == TYPE_FLOAT;
+}
+
+static bool is_irregular(struct stmt *stmt, G_GNUC_UNUSED void *data)
+{
+    return stmt_any_own(stmt, is_slow_call, NULL) ||
+           (stmt->kind == STMT_IF &&
+            (expr_reads_memory(stmt->value) || expr_any(stmt->value, is_real, NULL)));
+}
+
+static bool is_preferred(struct stmt *stmt, G_GNUC_UNUSED void *data)
+{
+    return is_candidate(stmt) && stmt_contains_loop(stmt->body) &&
+           stmt_any(stmt, is_irregular, NULL) && dependence_test(stmt)->holds;
+}
+
+bool lanes_prefers(struct stmt *tree)
+{
+    return stmt_any(tree, is_preferred, NULL);
 }
 
 struct stmt *lanes_widen(struct plan *plan, struct stmt *loop, int lanes, int copies)

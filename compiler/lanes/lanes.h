@@ -8,11 +8,20 @@
  * result should be clearly faster than what clang makes of the tree as it was. */
 bool lanes_plan(struct plan *plan, struct stmt *tree);
 
-/* The same for `work`, the part of a parallel statement's body that holds the loop over a piece.
- * With `is_proved`, that loop's iterations share no memory that they write. Pieces are made large
- * enough to fill the vectors. */
-void lanes_plan_pieces(struct plan *plan, struct stmt *parallel, struct stmt *work,
-                       const struct stmt *loop, bool is_proved);
+/* The loop over one piece of a parallel statement. */
+struct lanes_piece {
+    struct stmt *parallel;
+    const struct var *counter;
+    bool is_proved;   /* its iterations share no memory that they write */
+    int64_t capacity; /* the most that the grain may be raised to; 0 for any */
+};
+
+/* The same for a tree that holds such a loop. Pieces are made large enough to fill the vectors. */
+void lanes_plan_piece(struct plan *plan, struct stmt *tree, const struct lanes_piece *piece);
+
+/* Whether the tree has a nest that gains most with its outer loop across lanes, because the inner
+ * loops branch on data or call the maths library. A scheduler of dense nests should leave it. */
+bool lanes_prefers(struct stmt *tree);
 
 /* What stands for a STMT_FOR, run `copies` vectors of `lanes` iterations at a time; NULL if its
  * body cannot be vectorized. The caller has proved the iterations independent, and the loop assigns

@@ -211,7 +211,7 @@ static double stalls(struct pricer *pricer, struct stmt *loop, double trips, dou
             live += timing_registers(pricer->target, var->type) * (is_carried ? 1.5 : 1);
     }
     double waiting = MAX(0, recurrence(pricer, loop, carried) - cycles);
-    return waiting * MIN(1, trips * cycles / LOOKAHEAD_CYCLES) +
+    return waiting * MIN(1, trips * (cycles + waiting / 4) / LOOKAHEAD_CYCLES) +
            0.5 * MAX(0, live - pricer->target->vector_registers);
 }
 

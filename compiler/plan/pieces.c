@@ -2,6 +2,8 @@
 #include "compiler/plan/pieces.h"
 
 #include "compiler/analysis/summary.h"
+#include "compiler/lanes/lanes.h"
+#include "compiler/normalize/normalize.h"
 
 /* Private arrays are on the stack, which in a thread of the user's may be small. */
 enum { MAX_PRIVATE_BYTES = 1 << 20, MAX_PRIVATE_BYTES_IN_THREADS = 1 << 15 };
@@ -232,8 +234,9 @@ bool pieces_build(struct pieces *pieces, const struct plan *plan, struct stmt *l
                   struct independence *independence)
 {
     struct srcloc loc = loop->loc;
-    *pieces = (struct pieces){ stmt_block(loc),  NULL, NULL, stmt_block(loc), stmt_block(loc), loop,
-                               g_ptr_array_new() };
+    *pieces =
+        (struct pieces){ stmt_block(loc),   NULL, NULL, stmt_block(loc), stmt_block(loc), loop,
+                         g_ptr_array_new(), 0 };
     if (!require_room(plan, independence) || !cut_range(pieces, loop, independence->guard))
         return false;
     pieces->parallel->origin = loop->origin;
@@ -267,4 +270,15 @@ void keep_shared_in_registers(struct stmt *block, GHashTable *own)
     }
     block_append(block, inner);
     block_append(block, stores);
+}
+
+void pieces_vectorize(struct plan *plan, const struct pieces *pieces, struct stmt *block,
+                      const struct independence *independence)
+{
+    if (plan->target->scratchpad_bytes)
+        return;
+    struct lanes_piece piece = { pieces->parallel, block_at(block, 0)->var,
+                                 independence->private_objects->len == 0, pieces->capacity };
+    normalize_inner_loads(block);
+    lanes_plan_piece(plan, block, &piece);
 }

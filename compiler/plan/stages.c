@@ -2,6 +2,7 @@
  * over all its iterations in turn; either ordered stage may be empty:
  *     for (...) { x = rand(); y = heavy(x); sum += y; }
  * What passes from stage to stage is kept in an array with an element for each iteration. */
+#include "compiler/ir/vector.h"
 #include "compiler/normalize/normalize.h"
 #include "compiler/plan/deferral.h"
 #include "compiler/plan/pieces.h"
@@ -166,6 +167,18 @@ static void expand_row(struct pieces *pieces, const struct pipeline *pipeline, s
         stmt_substitute(pipeline->stages[stage], row, expr_address(own));
 }
 
+/* The most iterations that a piece has room for: the vectorizer may want more than the grain. */
+static int64_t choose_capacity(const struct plan *plan, const GPtrArray *passed, int64_t grain)
+{
+    int64_t bytes = 1;
+    FOR_EACH(struct var, var, passed)
+        bytes += var->type->size;
+    while (!plan->target->scratchpad_bytes && grain < VECTOR_MAX_LANES &&
+           2 * grain * bytes <= plan->target->l1_bytes)
+        grain *= 2;
+    return grain;
+}
+
 static void expand(struct pieces *pieces, const struct pipeline *pipeline, struct var *var,
                    int64_t grain)
 {
@@ -198,7 +211,7 @@ static void expand(struct pieces *pieces, const struct pipeline *pipeline, struc
 }
 
 static void add_stage(struct plan *plan, struct pieces *pieces, const struct pipeline *pipeline,
-                      int stage)
+                      int stage, const struct independence *independence)
 {
     struct stmt *body = pipeline->stages[stage], *user = pieces->loop;
     if (!body->children->len)
@@ -211,7 +224,7 @@ static void add_stage(struct plan *plan, struct pieces *pieces, const struct pip
     loop->origin = user->origin;
     block_append(block, stmt_clone(loop));
     if (stage == FREE_STAGE) {
-        plan_one_core(plan, block);
+        pieces_vectorize(plan, pieces, block, independence);
         block_append(pieces->work, block);
         return;
     }
@@ -245,16 +258,17 @@ static struct stmt *build_pipeline(struct plan *plan, struct stmt *loop,
             expr_binary(OP_DIV, expr_int(type_index(), TERMS_IN_A_PIECE), row_length);
         iterations = expr_binary(OP_MIN, expr_binary_int(OP_MAX, rows, 1), iterations);
     }
+    pieces.capacity = row_length ? 1 : choose_capacity(plan, passed, grain);
     FOR_EACH(struct var, var, passed) {
         if (var->type->size < 0)
             expand_row(&pieces, &pipeline, var, row_length, iterations);
         else
-            expand(&pieces, &pipeline, var, grain);
+            expand(&pieces, &pipeline, var, MAX(grain, pieces.capacity));
     }
-    for (int stage = 0; stage < STAGE_COUNT; stage++)
-        add_stage(plan, &pieces, &pipeline, stage);
     pieces.parallel->schedule = SCHEDULE_DYNAMIC;
     pieces.parallel->grain = iterations;
+    for (int stage = 0; stage < STAGE_COUNT; stage++)
+        add_stage(plan, &pieces, &pipeline, stage, independence);
     pieces.parallel->cycles = estimate_expr(work);
     return plan_for_target(plan, pieces.parallel) ? pieces.whole : NULL;
 }

@@ -24,16 +24,6 @@ bool plan_one_core(struct plan *plan, struct stmt *block)
     return lanes_plan(plan, block);
 }
 
-static void plan_pieces(struct plan *plan, const struct pieces *pieces,
-                        const struct independence *independence)
-{
-    if (plan->target->scratchpad_bytes)
-        return;
-    normalize_inner_loads(pieces->work);
-    lanes_plan_pieces(plan, pieces->parallel, pieces->work, pieces->loop,
-                      independence->private_objects->len == 0);
-}
-
 bool plan_for_target(struct plan *plan, struct stmt *parallel)
 {
     const char *why_not;
@@ -135,7 +125,7 @@ bool plan_threads(struct plan *plan, struct stmt *loop, struct independence *ind
         if (plan->options->check_claims)
             pieces.parallel->claim = loop->claim;
         block_append(pieces.work, loop);
-        plan_pieces(plan, &pieces, independence);
+        pieces_vectorize(plan, &pieces, pieces.work, independence);
     } else {
         note_serial(loop, "the arrays that each core would need to itself are too large", NULL);
     }

@@ -2,6 +2,7 @@
 
 #include "compiler/affine/affine.h"
 #include "compiler/analysis/summary.h"
+#include "compiler/lanes/lanes.h"
 #include "compiler/normalize/normalize.h"
 #include "compiler/plan/strategies.h"
 
@@ -42,7 +43,7 @@ static bool is_large_nest(struct stmt *loop)
 static bool try_affine(struct plan *plan, struct stmt *stmt)
 {
     if (plan->target->scratchpad_bytes || !is_large_nest(stmt) || !affine_accepts(stmt) ||
-        stmt_any(stmt, has_claim, NULL))
+        stmt_any(stmt, has_claim, NULL) || lanes_prefers(stmt))
         return false;
     struct stmt *block = stmt_block(stmt->loc);
     block_append(block, stmt);
