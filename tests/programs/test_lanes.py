@@ -1,0 +1,79 @@
+"""The vectorizer: its results, its choices, and its maths functions."""
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+HERE = Path(__file__).resolve().parent
+sys.path.insert(0, str(HERE.parent / "fuzz"))
+
+import random_loops  # noqa: E402
+from compare import ROOT, WEFTCC, Comparison  # noqa: E402
+
+# Each only takes instructions away, so the programs run on any machine.
+UNITS = (["-march=native"], ["-march=native", "-mno-avx512f"], ["-march=native", "-mno-avx"])
+
+
+@pytest.mark.parametrize("source", sorted((HERE / "whole").glob("*.c")), ids=lambda path: path.stem)
+def test_whole_program(source, tmp_path):
+    assert Comparison([source, "-DSMALL"], tmp_path).difference("plain", threads=[1, 3]) is None
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("WEFT_SEEDS", 6))))
+def test_random_loops(seed, tmp_path):
+    source = tmp_path / "loops.c"
+    source.write_text(random_loops.program(seed))
+    comparison = Comparison([source], tmp_path)
+    assert comparison.difference("force", threads=[1, 3], options=UNITS[max(seed % 6 - 3, 0)]) is None
+
+
+@pytest.mark.parametrize("unit", UNITS, ids=lambda flags: flags[-1])
+def test_idle_lanes_touch_nothing(unit, tmp_path):
+    comparison = Comparison([HERE / "lanes/page_ends.c"], tmp_path)
+    assert comparison.difference("force", threads=[1, 2], options=unit) is None
+
+
+def transforms(source, folder):
+    """By function, when planned for AVX-512. The program is not run."""
+    subprocess.run([WEFTCC, "--strict", "--cores=2", "-march=icelake-server", "--report=report.json",
+                    source, "-lm"], cwd=folder, check=True)
+    found = {}
+    for loop in json.loads((folder / "report.json").read_text())["loops"]:
+        found.setdefault(loop["function"], set()).update(loop["transforms"])
+    return found
+
+
+@pytest.mark.parametrize("program, function, transform", [
+    ("whole/mandelbrot", "main", "outer loop across lanes"),
+    ("whole/kmeans", "assign", "rows transposed"),
+    ("whole/black_scholes", "main", "vector maths functions"),
+    ("whole/number_theory", "main", "vector division"),
+    ("whole/nonce_search", "main", "extremum across lanes"),
+    ("whole/image_filters", "blur", "borders peeled"),
+    ("workloads/diamond_search", "block_sad", "two loops in one vector"),
+])
+def test_choice(program, function, transform, tmp_path):
+    assert transform in transforms(HERE / f"{program}.c", tmp_path)[function]
+
+
+def test_leaves_a_recurrence_alone(tmp_path):
+    source = tmp_path / "sum.c"
+    source.write_text("""
+        double a[100000];
+        int main(void) { double s = 0; for (int i = 0; i < 100000; i++) s += a[i]; return s > 0; }
+    """)
+    assert "vectorized" not in transforms(source, tmp_path)["main"]
+
+
+def test_maths_functions_give_the_librarys_bits(tmp_path):
+    subprocess.run(["clang-19", "-O2", "-march=native", "-ffp-contract=off", f"-I{ROOT}/runtime/vector",
+                    HERE / "lanes/vector_math.c", "-lm"], cwd=tmp_path, check=True)
+    lines = subprocess.check_output([tmp_path / "a.out", "4000000"], text=True).splitlines()
+    has_unit = "avx512dq" in Path("/proc/cpuinfo").read_text()
+    assert len(lines) == 8
+    for _, wrong, left in map(str.split, lines):
+        assert wrong == "0"
+        assert float(left) < 0.9 if has_unit else float(left) == 1
