@@ -2,24 +2,21 @@
 #include <stdio.h>
 
 #ifdef SMALL /* for a simulator */
-enum { HEIGHT = 192, WIDTH = 256, PASSES = 4 };
+enum { HEIGHT = 240, WIDTH = 320, PASSES = 8 };
 #else
-enum { HEIGHT = 720, WIDTH = 1280, PASSES = 100 };
+enum { HEIGHT = 720, WIDTH = 1280, PASSES = 1000 };
 #endif
-enum { RADIUS = 2 };
 
-static int picture[HEIGHT][WIDTH], blurred[HEIGHT][WIDTH];
-static const int weight[2 * RADIUS + 1] = { 1, 4, 6, 4, 1 };
+static unsigned char picture[HEIGHT][WIDTH], blurred[HEIGHT][WIDTH];
 
-static void blur(int to[HEIGHT][WIDTH], int from[HEIGHT][WIDTH])
+static void blur(unsigned char to[HEIGHT][WIDTH], unsigned char from[HEIGHT][WIDTH])
 {
-    for (int y = RADIUS; y < HEIGHT - RADIUS; y++) {
-        for (int x = RADIUS; x < WIDTH - RADIUS; x++) {
-            int sum = 0;
-            for (int dy = -RADIUS; dy <= RADIUS; dy++)
-                for (int dx = -RADIUS; dx <= RADIUS; dx++)
-                    sum += weight[dy + RADIUS] * weight[dx + RADIUS] * from[y + dy][x + dx];
-            to[y][x] = sum / 256;
+    for (int y = 1; y < HEIGHT - 1; y++) {
+        for (int x = 1; x < WIDTH - 1; x++) {
+            int above = from[y - 1][x - 1] + 2 * from[y - 1][x] + from[y - 1][x + 1];
+            int level = from[y][x - 1] + 2 * from[y][x] + from[y][x + 1];
+            int below = from[y + 1][x - 1] + 2 * from[y + 1][x] + from[y + 1][x + 1];
+            to[y][x] = (above + 2 * level + below + 8) / 16;
         }
     }
 }
@@ -28,7 +25,7 @@ int main(void)
 {
     for (int y = 0; y < HEIGHT; y++)
         for (int x = 0; x < WIDTH; x++)
-            picture[y][x] = (x * x + 3 * y * x) % 65536;
+            picture[y][x] = x ^ y;
 
     for (int pass = 0; pass < PASSES; pass++) {
         blur(blurred, picture);

@@ -41,6 +41,8 @@ class Cluster:
             PartitionName=open Nodes=localhost Default=YES
             PartitionName=shut Nodes=localhost State=DOWN
         """)
+        # Nothing here uses cgroups, and this plugin alone starts without any.
+        (folder / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")
         self.environment = {**os.environ, "SLURM_CONF": str(folder / "slurm.conf")}
         (folder / "key").write_bytes(os.urandom(64))
         (folder / "key").chmod(0o600)
