@@ -60,10 +60,10 @@ class Comparison:
         if self.expected.status is None or self.expected.status < 0:
             raise Unusable(f"the reference build ends with status {self.expected.status}")
 
-    def difference(self, mode, threads=(1, 2, 3, 7), options=()):
+    def difference(self, mode, threads=(1, 2, 3, 7)):
         """How weftcc's build differs from the reference, or None."""
         program = self.folder / mode
-        built = execute([WEFTCC, "-O2", "--strict", *MODES[mode], *options, *self.arguments, "-o", program],
+        built = execute([WEFTCC, "-O2", "--strict", *MODES[mode], *self.arguments, "-o", program],
                         BUILD_SECONDS, self.folder)
         if built.status != 0:
             return f"{mode}: build status {built.status}: {built.errors.decode(errors='replace')[:600]}"

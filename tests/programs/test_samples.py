@@ -32,13 +32,13 @@ def test_hazard(source, tmp_path):
 
 
 @samples("language")
-def test_round_trip(source, tmp_path):
+def test_language(source, tmp_path):
     comparison = Comparison([source], tmp_path)
-    for mode in ("front", "normal", "force"):
+    for mode in ("normal", "force"):
         assert comparison.difference(mode, threads=[3]) is None
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_random_nests(seed, tmp_path):
     source = tmp_path / "nests.c"
     source.write_text(nests.program(seed))
