@@ -13,6 +13,7 @@ struct tester {
     struct independence *result;
     GPtrArray *rows, *inspection; /* checks for the guard */
     int pairs_left;
+    bool are_apart; /* different arrays and rows, as is known already */
 };
 
 void independence_add_conflict(struct independence *result, struct stmt *first, struct stmt *second,
@@ -112,20 +113,21 @@ static struct expr *test_pairs(struct tester *tester, const struct array *a, con
 
 static bool add_rows(struct tester *tester, struct array *array)
 {
-    return array_add_spans(tester->result->guard, tester->rows, tester->region, array);
+    return tester->are_apart ||
+           array_add_spans(tester->result->guard, tester->rows, tester->region, array);
 }
 
 static void test_array(struct tester *tester, struct array *array)
 {
     struct guard *guard = tester->result->guard;
     struct expr *holds = test_pairs(tester, array, array, false);
-    if (holds && expr_is_int(holds, 1) && !array->is_table)
+    if (holds && (!array->is_table || add_rows(tester, array))) {
+        guard_require(guard, holds);
         return;
+    }
     struct private_object *object = privatize(guard, tester->region, array);
     if (object)
         g_ptr_array_add(tester->result->private_objects, object);
-    else if (holds && (!array->is_table || add_rows(tester, array)))
-        guard_require(guard, holds);
     else
         guard_require(guard, test_pairs(tester, array, array, true));
 }
@@ -148,7 +150,7 @@ static void test_two_arrays(struct tester *tester, struct array *a, struct array
         /* Work in place: the same array under two names. */
         if (holds && a->base->kind == EXPR_VAR && b->base->kind == EXPR_VAR &&
             a->base->type == b->base->type && !is_private(tester, a) && !is_private(tester, b) &&
-            a->accesses->len * b->accesses->len <= 16)
+            !stmt_contains_loop(tester->loop->body))
             holds = condition_or(holds, condition_and(expr_binary(OP_EQ, a->base, b->base),
                                                       test_pairs(tester, a, b, false)));
         if (guard_require(tester->result->guard, holds))
@@ -232,7 +234,7 @@ static void test_memory(struct tester *tester)
     for (guint i = 0; i < arrays->len; i++)
         for (guint j = i + 1; j < arrays->len && tester->result->conflicts; j++) {
             struct array *a = arrays->pdata[i], *b = arrays->pdata[j];
-            if ((a->is_written || b->is_written) && arrays_may_overlap(a, b))
+            if (!tester->are_apart && (a->is_written || b->is_written) && arrays_may_overlap(a, b))
                 test_two_arrays(tester, a, b);
         }
     GPtrArray *checks[] = { tester->rows, tester->inspection };
@@ -258,7 +260,7 @@ static bool leaves_body(struct stmt *stmt, void *data)
     return leaves;
 }
 
-struct independence *dependence_test(struct stmt *loop)
+static struct independence *test_loop(struct stmt *loop, bool are_apart)
 {
     struct independence *result = independence_new();
     struct stmt *exit = loop->body;
@@ -271,10 +273,13 @@ struct independence *dependence_test(struct stmt *loop)
     g_autoptr(Region) region = region_new(loop);
     carries_find(loop, region, result);
     bool registers_hold = result->holds;
+    if (loop->shares_no_memory)
+        return result;
     g_autoptr(GPtrArray) rows = g_ptr_array_new();
     g_autoptr(GPtrArray) inspection = g_ptr_array_new();
-    test_memory(&(struct tester){ loop, region, result, rows, inspection, MAX_PAIRS });
-    if (result->holds || !registers_hold)
+    test_memory(&(struct tester){ loop, region, result, rows, inspection, MAX_PAIRS, are_apart });
+    result->arrays_are_apart = result->holds && !inspection->len;
+    if (result->holds || !registers_hold || are_apart)
         return result;
 
     struct independence *second = independence_new();
@@ -288,4 +293,38 @@ struct independence *dependence_test(struct stmt *loop)
     bool is_independent = !region->calls->len && affine_accepts(loop) &&
                           affine_loop_is_independent(loop, second->guard) == AFFINE_YES;
     return is_independent ? second : result;
+}
+
+struct independence *dependence_test(struct stmt *loop)
+{
+    return test_loop(loop, false);
+}
+
+/* A pointer that the outer loop computes is an array of its own to an inner loop, but not to the
+ * outer loop's guard. */
+static bool has_outer_arrays(struct stmt *loop, const struct region *outer)
+{
+    g_autoptr(Region) region = region_new(loop);
+    g_autoptr(GPtrArray) arrays = arrays_of(region);
+    FOR_EACH(struct array, array, arrays) {
+        const struct access *access = array->accesses->pdata[0];
+        if (!access->address.object && !region_is_invariant(outer, array->base))
+            return false;
+    }
+    return true;
+}
+
+static bool inherit(struct stmt *stmt, void *outer)
+{
+    struct independence *result =
+        stmt->kind == STMT_FOR && has_outer_arrays(stmt, outer) ? test_loop(stmt, true) : NULL;
+    if (result && result->holds && guard_is_empty(result->guard) && !result->private_objects->len)
+        stmt->shares_no_memory = true;
+    return false;
+}
+
+void dependence_inherit(struct stmt *body)
+{
+    g_autoptr(Region) outer = region_new(body);
+    stmt_any(body, inherit, outer);
 }

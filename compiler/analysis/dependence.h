@@ -39,6 +39,7 @@ struct independence {
     bool holds;          /* given the guard, and apart from the carries and private objects */
     struct guard *guard; /* to run on entry to the loop */
     GPtrArray *carries, *private_objects;
+    bool arrays_are_apart;       /* given the guard, different bases lead to different memory */
     const char *reason, *advice; /* when it does not hold */
     /* Of struct conflict: all that stands in the way. The rest of the result still holds for the
      * other statements. NULL if nothing can be said of them. */
@@ -47,3 +48,7 @@ struct independence {
 
 /* For a STMT_FOR in normal form. The result lives in the arena. */
 struct independence *dependence_test(struct stmt *loop);
+
+/* For the body of a loop whose guard keeps its arrays apart: marks the loops inside that need no
+ * more than that. */
+void dependence_inherit(struct stmt *body);

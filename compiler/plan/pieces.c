@@ -4,6 +4,7 @@
 #include "compiler/analysis/summary.h"
 #include "compiler/lanes/lanes.h"
 #include "compiler/normalize/normalize.h"
+#include "compiler/plan/strategies.h"
 
 /* Private arrays are on the stack, which in a thread of the user's may be small. */
 enum { MAX_PRIVATE_BYTES = 1 << 20, MAX_PRIVATE_BYTES_IN_THREADS = 1 << 15 };
@@ -165,6 +166,9 @@ static void merge_array(struct pieces *pieces, const struct private_object *obje
         expr_binary_int(OP_DIV, poly_to_expr(bytes_of(object), type_index()), element->size);
     struct stmt *sweep =
         stmt_for(loc, at->var, zero_of(type_index()), count, 1, stmt_assign(loc, shared, own));
+    if (object->op == OP_NONE && object->var && object->var->sole_user &&
+        object->var->sole_user == pieces->loop->origin)
+        return;
     if (object->op == OP_NONE) {
         struct expr *is_last =
             expr_binary(OP_EQ, expr_var(pieces->parallel->end), pieces->parallel->upper);
@@ -279,6 +283,10 @@ void pieces_vectorize(struct plan *plan, const struct pieces *pieces, struct stm
         return;
     struct lanes_piece piece = { pieces->parallel, block_at(block, 0)->var,
                                  independence->private_objects->len == 0, pieces->capacity };
+    struct stmt *body = block_at(block, 0)->body;
+    if (independence->arrays_are_apart && !guard_is_empty(independence->guard))
+        dependence_inherit(body);
+    split_borders(body);
     normalize_inner_loads(block);
     lanes_plan_piece(plan, block, &piece);
 }

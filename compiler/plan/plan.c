@@ -114,6 +114,7 @@ static double try_site(struct plan *plan, struct function *owner, struct stmt *s
 {
     struct stmt *body = normalize(owner, site);
     dump(plan, "normal", site, body);
+    find_sole_users(body, owner, site);
     struct estimate work = cost_estimate(body);
     double cycles = MAX(cost_of_stmt(body), 1);
     int weight = stmt_weight(body);

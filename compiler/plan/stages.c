@@ -127,12 +127,13 @@ static bool carries_stay_in_one_stage(const struct pipeline *pipeline,
 static int64_t choose_grain(const struct plan *plan, const struct split *split,
                             const GPtrArray *passed, double trips)
 {
-    enum { HANDOVERS_IN_A_PIECE = 120, MAX_BYTES = 1 << 20 };
+    enum { HANDOVERS_IN_A_PIECE = 1000, MAX_BYTES = 1 << 20 };
     int64_t bytes = 1, grain = 1;
     FOR_EACH(struct var, var, passed)
         bytes += MAX(var->type->size, 0);
-    int64_t room = plan->target->scratchpad_bytes ? plan->target->scratchpad_bytes / 4
-                                                  : plan->target->l1_bytes;
+    int64_t room = plan->target->scratchpad_bytes
+                       ? plan->target->scratchpad_bytes / 4
+                       : MAX(plan->target->l1_bytes, plan->target->l2_bytes / 16);
     double each = split->cycles[0] + split->cycles[1] + split->cycles[2];
     while ((double)grain * each < HANDOVERS_IN_A_PIECE * plan->target->handover_cycles &&
            2 * grain * bytes <= room &&

@@ -17,6 +17,12 @@ bool plan_stages(struct plan *plan, struct stmt *place, const struct independenc
 bool plan_tasks(struct plan *plan, struct stmt *block, bool (*is_parallel)(struct stmt *, void *),
                 void *data);
 
+/* Gives the ends of inner sweeps loops of their own, where that simplifies the rest. */
+bool split_borders(struct stmt *tree);
+
+/* Sets `sole_user` for the variables of `tree`, the normal form of a site. */
+void find_sole_users(struct stmt *tree, struct function *owner, const struct stmt *site);
+
 /* For one core's work: keeps loads in registers and vectorizes. True if that should gain. */
 bool plan_one_core(struct plan *plan, struct stmt *block);
 

@@ -20,6 +20,7 @@ bool plan_one_core(struct plan *plan, struct stmt *block)
 {
     if (plan->target->scratchpad_bytes)
         return false;
+    split_borders(block);
     normalize_inner_loads(block);
     return lanes_plan(plan, block);
 }

@@ -21,23 +21,17 @@ static bool has_claim(struct stmt *stmt, G_GNUC_UNUSED void *data)
     return stmt->claim != CLAIM_NONE;
 }
 
-static bool note_restructured(struct stmt *stmt, G_GNUC_UNUSED void *data)
-{
-    note_serial(stmt, "it is a part of a nest that is scheduled as a whole", NULL);
-    return false;
-}
-
-static bool is_long_loop(struct stmt *stmt, G_GNUC_UNUSED void *data)
+static bool is_long_innermost_loop(struct stmt *stmt, G_GNUC_UNUSED void *data)
 {
     enum { SHORT_TRIPS = 16 };
-    return stmt->kind == STMT_FOR &&
+    return stmt->kind == STMT_FOR && !stmt_contains_loop(stmt->body) &&
            (stmt->upper->kind != EXPR_INT || cost_trips(stmt) > SHORT_TRIPS);
 }
 
 /* Work on small blocks already stays in the cache, and has nothing to gain from tiles. */
 static bool is_large_nest(struct stmt *loop)
 {
-    return stmt_any(loop->body, is_long_loop, NULL);
+    return stmt_any(loop->body, is_long_innermost_loop, NULL);
 }
 
 static bool try_affine(struct plan *plan, struct stmt *stmt)
@@ -50,9 +44,11 @@ static bool try_affine(struct plan *plan, struct stmt *stmt)
     struct stmt *faster = affine_plan(plan, block);
     if (!faster)
         return false;
-    stmt_any(stmt, note_restructured, NULL);
-    struct stmt *moved = stmt_detach(stmt);
-    g_assert(!stmt_contains(faster, stmt) && moved);
+    note_loops_inside(stmt, stmt_contains_kind(faster, STMT_PARALLEL)
+                                ? "its nest is rescheduled as a whole, and another loop of it is "
+                                  "shared between the cores"
+                                : "its nest is rescheduled as a whole, for one core");
+    stmt_detach(stmt);
     block_append(stmt, faster);
     return true;
 }

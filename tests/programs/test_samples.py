@@ -1,4 +1,7 @@
 """Every sample program does what its reference build does, however it is planned."""
+import json
+import re
+import subprocess
 import sys
 from pathlib import Path
 
@@ -8,7 +11,7 @@ HERE = Path(__file__).resolve().parent
 sys.path.insert(0, str(HERE.parent / "fuzz"))
 
 import nests  # noqa: E402
-from compare import Comparison  # noqa: E402
+from compare import WEFTCC, Comparison  # noqa: E402
 
 
 def samples(folder):
@@ -43,3 +46,20 @@ def test_random_nests(seed, tmp_path):
     source = tmp_path / "nests.c"
     source.write_text(nests.program(seed))
     assert Comparison([source], tmp_path).difference("force") is None
+
+
+@samples("idioms")
+def test_idiom(source, tmp_path):
+    report = tmp_path / "report.json"
+    comparison = Comparison([source], tmp_path)
+    assert comparison.difference("force") is None
+    assert comparison.difference("races", threads=[3]) is None
+    assert comparison.difference("plain") is None
+    subprocess.run([WEFTCC, "-O2", "--strict", "--cores=2", f"--report={report}", source,
+                    "-o", tmp_path / "reported", "-lm"], check=True)
+    verdicts = {loop["line"]: loop["parallel"] for loop in json.loads(report.read_text())["loops"]
+                if loop["file"] == str(source)}
+    marks = {number: match[1] == "parallel"
+             for number, line in enumerate(source.read_text().splitlines(), 1)
+             if (match := re.search(r"/\* (parallel|serial) \*/", line))}
+    assert marks and {number: verdicts[number] for number in marks} == marks
