@@ -1,16 +1,11 @@
-/* The entry points: builds models, and offers each nest to the strategies. */
+/* The entry points. */
 #include "compiler/affine/affine.h"
 
-#include "compiler/affine/strategy.h"
+#include "compiler/affine/planner.h"
 #include "compiler/ir/print.h"
 
-/* In order of preference. */
-static strategy *const strategies[] = { contraction_plan, NULL };
-
-struct note {
-    const struct stmt *loop;
-    const char *transform;
-};
+/* In nodes of the IR. More would take the C compiler too long. */
+enum { MAX_CODE_WEIGHT = 120 * 1000 };
 
 static bool is_foreign(struct stmt *stmt, G_GNUC_UNUSED void *data)
 {
@@ -33,12 +28,6 @@ bool affine_accepts(struct stmt *stmt)
     return !stmt_any(stmt, is_foreign, NULL);
 }
 
-void rewrite_note(struct rewrite *rewrite, const struct dim *dim, const char *transform)
-{
-    struct note note = { dim->loop, transform };
-    g_array_append_val(rewrite->notes, note);
-}
-
 static void report(GArray *notes)
 {
     for (guint i = 0; i < notes->len; i++) {
@@ -50,7 +39,7 @@ static void report(GArray *notes)
     }
 }
 
-/* For --dump=affine: the statements as a strategy left them. */
+/* For --dump=affine: the statements as the planner left them. */
 static void dump(const struct model *model, const char *outcome)
 {
     const char *error = isl_ctx_last_error_msg(model->isl);
@@ -65,28 +54,38 @@ static void dump(const struct model *model, const char *outcome)
     }
 }
 
+static bool is_nest(struct stmt *stmt, G_GNUC_UNUSED void *data)
+{
+    return stmt->kind == STMT_FOR && stmt_contains_loop(stmt->body);
+}
+
 struct stmt *affine_plan(struct plan *plan, struct stmt *block)
 {
-    for (strategy *const *attempt = strategies; *attempt; attempt++) {
-        g_autoptr(Model) model = model_new(block);
-        if (!model)
-            return NULL;
-        g_autoptr(GArray) notes = g_array_new(FALSE, FALSE, sizeof(struct note));
-        struct rewrite rewrite = { .notes = notes };
-        bool is_planned = (*attempt)(plan, model, &rewrite) && !model_failed(model);
-        if (plan_dumps(plan, "affine"))
-            dump(model, is_planned ? "planned" : model_failed(model) ? "failed" : "passed");
-        if (!is_planned)
-            continue;
-        if (rewrite.worthwhile && !plan->options->force) {
-            if (expr_is_int(rewrite.worthwhile, 0))
-                continue;
-            g_ptr_array_insert(model->guard->conditions, 0, rewrite.worthwhile);
-        }
-        report(notes);
-        return guard_wrap(model->guard, rewrite.code, stmt_clone(block));
-    }
-    return NULL;
+    g_autoptr(Model) model = stmt_any(block, is_nest, NULL) ? model_new(block) : NULL;
+    if (!model)
+        return NULL;
+    g_autoptr(GArray) notes = g_array_new(FALSE, FALSE, sizeof(struct note));
+    g_autoptr(GHashTable) served = g_hash_table_new(NULL, NULL);
+    struct planner planner = { .model = model,
+                               .target = plan->target,
+                               .force = plan->options->force,
+                               .notes = notes,
+                               .served = served };
+    struct expr *worthwhile;
+    struct stmt *code = plan_model(&planner, &worthwhile);
+    bool is_planned = code && !model_failed(model) && stmt_weight(code) <= MAX_CODE_WEIGHT &&
+                      (planner.force || !expr_is_int(worthwhile, 0));
+    if (plan_dumps(plan, "affine"))
+        dump(model, is_planned            ? "planned"
+                    : model_failed(model) ? "failed"
+                    : code                ? "too large"
+                                          : "passed");
+    if (!is_planned)
+        return NULL;
+    if (!planner.force)
+        g_ptr_array_insert(model->guard->conditions, 0, worthwhile);
+    report(notes);
+    return guard_wrap(model->guard, code, stmt_clone(block));
 }
 
 static bool crosses_iterations(const struct reference *write, const struct reference *access)

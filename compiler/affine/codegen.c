@@ -57,6 +57,29 @@ struct expr *index_ceil_div(struct expr *a, struct expr *b)
     return expr_binary(OP_DIV, index_add(a, index_plus(b, -1)), b);
 }
 
+struct expr *index_tidy(struct expr *value)
+{
+    return poly_to_expr(poly_from_expr(value, NULL), type_index());
+}
+
+static struct expr *tidy_subscript(struct expr *expr, G_GNUC_UNUSED void *data)
+{
+    if (expr->kind != EXPR_INDEX)
+        return NULL;
+    return expr_index(subscripts_tidy(expr->operands[0]),
+                      index_tidy(subscripts_tidy(expr->operands[1])));
+}
+
+struct expr *subscripts_tidy(struct expr *expr)
+{
+    return expr_map(expr, tidy_subscript, NULL);
+}
+
+struct expr *block_let_index(struct stmt *block, const char *name, struct expr *value)
+{
+    return value->count ? block_let(block, name, value) : value;
+}
+
 struct stmt *block_loop(struct stmt *block, const char *name, struct span span, int64_t step)
 {
     struct stmt *loop =

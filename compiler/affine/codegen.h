@@ -43,8 +43,13 @@ struct expr *index_sub(struct expr *a, struct expr *b);
 struct expr *index_mul(struct expr *a, struct expr *b);
 struct expr *index_min(struct expr *a, struct expr *b);
 struct expr *index_plus(struct expr *a, int64_t constant);
+/* The same value with like terms collected; or the same for each subscript in an expression. */
+struct expr *index_tidy(struct expr *value);
+struct expr *subscripts_tidy(struct expr *expr);
 /* a / b rounded up, for a >= 0 and b > 0. */
 struct expr *index_ceil_div(struct expr *a, struct expr *b);
+/* block_let, unless the value is a variable or a constant already. */
+struct expr *block_let_index(struct stmt *block, const char *name, struct expr *value);
 /* Appends a loop over [lower, upper) with a new counter and an empty body, and returns it. */
 struct stmt *block_loop(struct stmt *block, const char *name, struct span span, int64_t step);
 /* The same for a loop that the C compiler is to leave as it is. */

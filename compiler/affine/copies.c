@@ -57,7 +57,7 @@ static void privatize(struct model *model, GPtrArray *accesses, struct statement
     model_find_references(model);
 }
 
-static bool privatize_array(struct model *model, const struct array *array)
+static void privatize_array(struct model *model, const struct array *array)
 {
     g_autoptr(GPtrArray) accesses = g_ptr_array_new();
     struct statement *setter = NULL;
@@ -72,21 +72,17 @@ static bool privatize_array(struct model *model, const struct array *array)
                     if (reference_follows(access, statement->dims[i]))
                         depth = i;
             }
-    if (depth == 0 || accesses->len < 2 || setter->write->array != array || setter->condition ||
-        !is_set_first(accesses, setter, depth))
-        return false;
-    privatize(model, accesses, setter, depth);
-    return true;
+    if (depth > 0 && accesses->len > 1 && setter->write->array == array && !setter->condition &&
+        is_set_first(accesses, setter, depth))
+        privatize(model, accesses, setter, depth);
 }
 
 void model_privatize(struct model *model)
 {
     g_autoptr(GPtrArray) arrays = g_ptr_array_copy(model->arrays, NULL, NULL);
-    FOR_EACH(struct array, candidate, arrays)
-        FOR_EACH(struct array, array, model->arrays)
-            if (!model_failed(model) && array->base == candidate->base && array->is_written &&
-                !array->is_temporary && array->tables == 0 && privatize_array(model, array))
-                break;
+    FOR_EACH(struct array, array, arrays)
+        if (!model_failed(model) && array->is_written && !array->is_temporary && array->tables == 0)
+            privatize_array(model, array);
 }
 
 /* Snapshots: in

@@ -1,7 +1,7 @@
 /* Sums whose terms are consecutive in memory, as in y[i] += a[i][k] * x[k]. A vector along one sum
  * would reorder it. So the terms of as many sums as there are lanes are computed as vectors along
  * the sums, transposed, and then added in their order, each sum in its own lane. */
-#include "compiler/affine/contraction.h"
+#include "compiler/affine/planner.h"
 #include "compiler/affine/simplify.h"
 #include "compiler/affine/widen.h"
 

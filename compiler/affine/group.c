@@ -34,7 +34,7 @@ isl_set *piece_values(const struct piece *piece, int level)
 }
 
 /* The most that two values of a borrowed set differ by, plus one; 0 if there is no limit. */
-static int64_t spread(isl_set *values)
+static int64_t set_spread(isl_set *values)
 {
     isl_map *pairs = isl_map_from_domain_and_range(isl_set_copy(values), isl_set_copy(values));
     g_autoptr(isl_val) most = isl_set_dim_max_val(isl_map_deltas(pairs), 0);
@@ -47,7 +47,7 @@ int64_t piece_extent(struct piece *piece, int level)
     if (piece->extents[level])
         return piece->extents[level];
     g_autoptr(isl_set) values = piece_values(piece, level);
-    int64_t extent = spread(values);
+    int64_t extent = set_spread(values);
     if (extent == 0) {
         piece->is_unbounded[level] = true;
         for (int i = 0; i < isl_set_dim(values, isl_dim_param); i++) {
@@ -56,7 +56,7 @@ int64_t piece_extent(struct piece *piece, int level)
             if (likely >= 0 && likely < INT32_MAX)
                 values = isl_set_upper_bound_si(values, isl_dim_param, i, (int)likely);
         }
-        extent = spread(values);
+        extent = set_spread(values);
         extent = extent ? MAX(extent, 2) : LONG_EXTENT;
     }
     return piece->extents[level] = extent;
@@ -143,6 +143,16 @@ isl_set *group_values(GPtrArray *group, const struct axis *axis)
     isl_set *all = NULL;
     for (guint i = 0; i < group->len; i++)
         all = unite(all, piece_values(group->pdata[i], axis->levels[i]));
+    return all;
+}
+
+isl_set *group_elements(GPtrArray *group, const struct array *array)
+{
+    isl_set *all = NULL;
+    FOR_EACH(struct piece, piece, group)
+        FOR_EACH(struct reference, reference, piece->statement->references)
+            if (reference->array == array)
+                all = unite(all, reference_range(reference, piece->instances));
     return all;
 }
 

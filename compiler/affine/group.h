@@ -49,6 +49,8 @@ isl_set *set_window(struct model *model, isl_set *set, int dimension, struct exp
 isl_set *group_parameters(GPtrArray *group);
 /* The values that the axis takes. */
 isl_set *group_values(GPtrArray *group, const struct axis *axis);
+/* The elements of an array that the group touches; NULL if there are none. */
+isl_set *group_elements(GPtrArray *group, const struct array *array);
 /* Whether the piece uses a temporary that has no storage yet. */
 bool piece_is_homeless(const struct piece *piece);
 

@@ -2,8 +2,8 @@
 #include "compiler/affine/codegen.h"
 #include "compiler/affine/extract.h"
 
-/* isl counts allocations and pivots: this many take about three seconds. */
-enum { MAX_ISL_OPERATIONS = 40 * 1000 * 1000 };
+/* isl counts allocations and pivots, about three million in a second. */
+enum { OPERATIONS_TO_BUILD = 400 * 1000, OPERATIONS_TO_SCHEDULE = 4 * 1000 * 1000 };
 
 static void free_set(void *set)
 {
@@ -20,7 +20,7 @@ struct model *model_new(struct stmt *tree)
     g_autoptr(Model) model = g_new0(struct model, 1);
     model->isl = isl_ctx_alloc();
     isl_options_set_on_error(model->isl, ISL_ON_ERROR_CONTINUE);
-    isl_ctx_set_max_operations(model->isl, MAX_ISL_OPERATIONS);
+    isl_ctx_set_max_operations(model->isl, OPERATIONS_TO_BUILD);
     model->tree = tree;
     model->region = region_new(tree);
     model->guard = guard_new();
@@ -38,6 +38,11 @@ struct model *model_new(struct stmt *tree)
     if (model_failed(model) || !guard_require_apart(model->guard, model->region))
         return NULL;
     return g_steal_pointer(&model);
+}
+
+void model_extend_budget(struct model *model)
+{
+    isl_ctx_set_max_operations(model->isl, OPERATIONS_TO_SCHEDULE);
 }
 
 void model_free(struct model *model)

@@ -29,6 +29,7 @@ struct array {
     int tables;        /* how many pointers are loaded on the way: 1 for rows[i][j] */
     struct type *element;
     bool is_written;
+    const struct layout *layout; /* its strides, which stay when the loops change */
 
     /* A temporary is dead after the tree, and has a copy for each value of its keys. The keys are
      * its first subscripts, so that no dependence comes from the reuse of its memory. */
@@ -91,6 +92,8 @@ void model_free(struct model *model);
 typedef struct model Model;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Model, model_free)
 
+/* A new model has a small budget. This one is enough to schedule it. */
+void model_extend_budget(struct model *model);
 bool model_failed(const struct model *model);
 
 /* These take an object, and lend it back until the model is freed. */

@@ -549,8 +549,8 @@ void product_emit(const struct site *site, struct piece *piece, const struct pro
         block_append(block, parallel);
         block = parallel->body;
         tasks = (struct span){ expr_var(parallel->var), expr_var(parallel->end) };
-        rewrite_note(planner->rewrite, piece->statement->dims[shape->row], NULL);
-        rewrite_note(planner->rewrite, piece->statement->dims[shape->column], NULL);
+        planner_note(planner, piece->statement->dims[shape->row], NULL);
+        planner_note(planner, piece->statement->dims[shape->column], NULL);
     }
     struct stmt *loop = block_plain_loop(block, "task", tasks, 1);
     struct expr *task = expr_var(loop->var);
@@ -560,6 +560,6 @@ void product_emit(const struct site *site, struct piece *piece, const struct pro
 
     piece_note(site, piece, "tile");
     piece_note(site, piece, "pack");
-    rewrite_note(planner->rewrite, piece->statement->dims[shape->row], "unroll-and-jam");
-    rewrite_note(planner->rewrite, piece->statement->dims[shape->column], "vectorize");
+    planner_note(planner, piece->statement->dims[shape->row], "unroll-and-jam");
+    planner_note(planner, piece->statement->dims[shape->column], "vectorize");
 }

@@ -1,7 +1,7 @@
 /* A product's parts, between its analysis (product_shape.c) and its code (product.c). */
 #pragma once
 
-#include "compiler/affine/contraction.h"
+#include "compiler/affine/planner.h"
 
 enum { PRODUCT_MAX_OPERANDS = 4 };
 

@@ -17,6 +17,7 @@ struct flat_reference {
 struct finder {
     struct model *model;
     struct statement *statement;
+    GPtrArray *earlier_arrays;
     GPtrArray *flat; /* of struct flat_reference */
 };
 
@@ -26,13 +27,24 @@ struct layout {
     struct poly *strides[MODEL_MAX_DEPTH + 1], *lengths[MODEL_MAX_DEPTH];
 };
 
-static struct array *find_array(struct model *model, struct expr *base, struct var *var, int tables,
-                                struct type *element)
+static struct array *array_among(GPtrArray *arrays, const struct expr *base, int tables)
 {
-    FOR_EACH(struct array, array, model->arrays)
+    FOR_EACH(struct array, array, arrays)
         if (array->base == base && array->tables == tables)
             return array;
-    struct array *array = tables == 0 ? g_hash_table_lookup(model->temporaries, var) : NULL;
+    return NULL;
+}
+
+static struct array *find_array(struct finder *finder, struct expr *base, struct var *var,
+                                int tables, struct type *element)
+{
+    struct model *model = finder->model;
+    struct array *array = array_among(model->arrays, base, tables);
+    if (array)
+        return array;
+    array = array_among(finder->earlier_arrays, base, tables);
+    if (!array && tables == 0)
+        array = g_hash_table_lookup(model->temporaries, var);
     if (!array)
         array = NEW(struct array);
     array->index = (int)model->arrays->len;
@@ -67,9 +79,8 @@ static struct reference *add_reference(struct finder *finder, struct expr *lvalu
         address = address_of_lvalue(entry, NULL);
         rows[tables++] = offset_in_elements(address, entry);
     }
-    struct array *array =
-        find_array(finder->model, expr_is_register(lvalue) ? lvalue : address.base, address.object,
-                   tables, lvalue->type);
+    struct array *array = find_array(finder, expr_is_register(lvalue) ? lvalue : address.base,
+                                     address.object, tables, lvalue->type);
     reference->array = array;
     for (int i = 0; i < array->key_count; i++)
         reference->subscripts[reference->rank++] = poly_atom(expr_var(array->keys[i]->var));
@@ -314,15 +325,19 @@ static void drop_common_start(struct model *model, GPtrArray *references)
 
 static bool delinearize(struct model *model, GPtrArray *references, bool constant_rows)
 {
-    struct layout layout = guess_layout(references, constant_rows);
+    struct array *array = ((struct flat_reference *)references->pdata[0])->reference->array;
+    struct layout layout =
+        array->layout && constant_rows ? *array->layout : guess_layout(references, constant_rows);
     g_autoptr(GPtrArray) violations = g_ptr_array_new();
     bool all_affine = true;
     FOR_EACH(struct flat_reference, flat, references)
         all_affine &= split_offset(model, flat, &layout, violations);
-    if (all_affine)
-        FOR_EACH(isl_set, fails, violations)
-            model_exclude(model, isl_set_copy(fails));
-    return all_affine;
+    if (!all_affine)
+        return false;
+    FOR_EACH(isl_set, fails, violations)
+        model_exclude(model, isl_set_copy(fails));
+    array->layout = arena_copy(&layout, sizeof layout);
+    return true;
 }
 
 static bool base_varies(struct model *model, const struct array *array)
@@ -338,8 +353,9 @@ static bool base_varies(struct model *model, const struct array *array)
 void model_find_references(struct model *model)
 {
     g_autoptr(GPtrArray) all = g_ptr_array_new();
-    struct finder finder = { .model = model, .flat = all };
-    g_ptr_array_set_size(model->arrays, 0);
+    g_autoptr(GPtrArray) earlier = model->arrays;
+    struct finder finder = { .model = model, .earlier_arrays = earlier, .flat = all };
+    model->arrays = g_ptr_array_new();
     for (guint i = 0; i < model->statements->len; i++) {
         model_statement(model, (int)i)->index = (int)i;
         find_in_statement(&finder, model_statement(model, (int)i));

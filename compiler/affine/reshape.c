@@ -1,4 +1,5 @@
 /* Gives a nest other loops, under which the same instances are easier to schedule. */
+#include "compiler/affine/codegen.h"
 #include "compiler/affine/simplify.h"
 
 /* A statement under the new loops. */
@@ -99,15 +100,6 @@ struct alignment {
     struct poly *old_value; /* of `replaced`, in the new terms */
 };
 
-static struct expr *tidy_subscript(struct expr *expr, void *data)
-{
-    if (expr->kind != EXPR_INDEX)
-        return NULL;
-    struct expr *subscript = expr_map(expr->operands[1], tidy_subscript, data);
-    return expr_index(expr_map(expr->operands[0], tidy_subscript, data),
-                      poly_to_expr(poly_from_expr(subscript, NULL), type_index()));
-}
-
 static struct reshaped aligned(struct model *model, const struct statement *old,
                                const struct alignment *alignment)
 {
@@ -125,7 +117,7 @@ static struct reshaped aligned(struct model *model, const struct statement *old,
                       poly_to_expr(alignment->old_value, type_index()));
     struct expr **parts[] = { &statement.target, &statement.value, &statement.condition };
     for (size_t i = 0; i < G_N_ELEMENTS(parts) && *parts[i]; i++)
-        *parts[i] = expr_map(*parts[i], tidy_subscript, NULL);
+        *parts[i] = subscripts_tidy(*parts[i]);
     return (struct reshaped){ statement, model_keep_map(model, map) };
 }
 
@@ -190,4 +182,67 @@ void model_align(struct model *model)
             if (!model_failed(model) && statement_find_read(update, update->target) &&
                 align_subscript(model, update, at))
                 return;
+}
+
+/* Wavefronts: (time, i, j) becomes (time, slope * i + j, i). */
+
+static bool is_swept_in_time(const struct model *model)
+{
+    const struct statement *first = model_statement(model, 0);
+    FOR_EACH(struct statement, statement, model->statements)
+        if (statement->depth != 3 || statement_common_depth(first, statement) != 3 ||
+            statement->condition || statement->write->array->is_temporary ||
+            reference_follows(statement->write, statement->dims[0]) ||
+            statement->dims[1]->descends || statement->dims[2]->descends)
+            return false;
+    return true;
+}
+
+/* Whether, in one step of time, a conflict joins two points for which slope * i + j does not rise.
+ * `along_rows` picks the points of one row, and else those of different rows. */
+static bool has_conflict(struct model *model, bool along_rows, int slope)
+{
+    FOR_EACH(struct statement, from, model->statements)
+        FOR_EACH(struct statement, to, model->statements) {
+            isl_map *pairs =
+                pairs_in_step(isl_map_copy(model_conflicts(model, from, to)), along_rows ? 2 : 1);
+            int level = along_rows ? 2 : 1;
+            pairs = isl_map_order_lt(pairs, isl_dim_in, level, isl_dim_out, level);
+            isl_set *steps = isl_map_deltas(
+                isl_map_reset_tuple_id(isl_map_reset_tuple_id(pairs, isl_dim_in), isl_dim_out));
+            if (!along_rows && slope > 0)
+                steps = isl_set_intersect(
+                    steps, isl_set_read_from_str(
+                               model->isl, arena_printf("{ [t, i, j] : %d * i + j <= 0 }", slope)));
+            if (pairs_exist(isl_map_from_range(steps)))
+                return true;
+        }
+    return false;
+}
+
+int model_skew(struct model *model)
+{
+    enum { MAX_SLOPE = 4 };
+    if (model->statements->len == 0 || !is_swept_in_time(model) || !has_conflict(model, true, 0) ||
+        !has_conflict(model, false, 0))
+        return 0;
+    int slope = 1;
+    while (slope <= MAX_SLOPE && has_conflict(model, false, slope))
+        slope++;
+    struct dim *row = model_statement(model, 0)->dims[1],
+               *column = model_statement(model, 0)->dims[2];
+    struct poly *rise = poly_scale(poly_atom(expr_var(row->var)), slope);
+    struct poly *own = poly_atom(expr_var(column->var));
+    struct alignment alignment = { poly_add(own, rise), column, row, poly_sub(own, rise) };
+    g_autofree struct reshaped *all = g_new(struct reshaped, model->statements->len);
+    FOR_EACH(struct statement, old, model->statements) {
+        struct reshaped *new = &all[old->index];
+        *new = aligned(model, old, &alignment);
+        new->statement.dims[1] = column;
+        new->statement.dims[2] = row;
+        isl_map *swap = isl_map_read_from_str(model->isl, "{ [t, i, w] -> [t, w, i] }");
+        new->from_old =
+            model_keep_map(model, isl_map_apply_range(isl_map_copy(new->from_old), swap));
+    }
+    return slope <= MAX_SLOPE && adopt(model, all) ? slope : 0;
 }

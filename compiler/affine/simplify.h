@@ -18,6 +18,10 @@ void model_untile(struct model *model);
  * that sum a dim, if the dependences allow. */
 void model_align(struct model *model);
 
+/* Where each step of a time loop updates a plane in place, and both of the plane's loops carry
+ * dependences, runs it by wavefronts slope * i + j. Gives the slope, or 0 if nothing was done. */
+int model_skew(struct model *model);
+
 /* Turns memory that each iteration of a loop sets before it reads into a temporary, and adds a
  * statement that leaves the last values in it. */
 void model_privatize(struct model *model);

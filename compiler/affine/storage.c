@@ -34,23 +34,39 @@ void storage_declare(struct array *array, struct stmt *block)
 }
 
 void storage_allocate(struct model *model, struct array *array, struct stmt *block,
-                      isl_set *elements, isl_set *context)
+                      isl_set *elements, isl_set *context, int fastest, int lanes)
 {
     struct buffer *storage = array->storage = NEW(struct buffer);
     struct expr *count = index_constant(1);
     storage->rank = MAX(isl_set_dim(elements, isl_dim_set), 0);
-    for (int i = 0; i < storage->rank; i++) {
+    for (int turn = storage->rank; turn >= 0 && storage->rank > 0; turn--) {
+        bool is_fastest = turn == storage->rank;
+        if (is_fastest ? lanes == 0 : lanes > 0 && turn == fastest)
+            continue;
+        int i = is_fastest ? fastest : turn;
         struct span span = codegen_span(model, elements, i, context);
-        struct expr *length =
-            poly_to_expr(poly_from_expr(index_sub(span.upper, span.lower), NULL), type_index());
-        storage->lower[i] = span.lower->count ? block_let(block, "origin", span.lower) : span.lower;
-        storage->length[i] = length->count ? block_let(block, "length", length) : length;
-        count = index_mul(count, storage->length[i]);
+        struct expr *length = index_tidy(index_sub(span.upper, span.lower));
+        if (is_fastest)
+            length = expr_binary_int(OP_AND, index_plus(length, lanes - 1), -lanes);
+        storage->lower[i] = block_let_index(block, "origin", span.lower);
+        storage->stride[i] = expr_is_int(length, 1) ? index_constant(0) : count;
+        count = block_let_index(block, "stride", index_mul(count, length));
     }
     if (expr_is_int(count, 1))
         storage_declare(array, block);
     else
         storage->variable = scratch_take(block, array_name(array), array->element, count);
+}
+
+struct expr *buffer_element(const struct buffer *buffer, struct expr *const *subscripts)
+{
+    if (buffer->rank == 0)
+        return buffer->variable;
+    struct expr *offset = index_constant(0);
+    for (int i = 0; i < buffer->rank; i++)
+        offset = index_add(
+            offset, index_mul(index_sub(subscripts[i], buffer->lower[i]), buffer->stride[i]));
+    return expr_index(buffer->variable, index_tidy(offset));
 }
 
 void storage_release(struct array *array, struct stmt *block)
@@ -68,16 +84,10 @@ static struct expr *locate(struct expr *expr, void *data)
     const struct buffer *storage = reference ? reference->array->storage : NULL;
     if (!storage)
         return NULL;
-    if (storage->rank == 0)
-        return storage->variable;
-    struct expr *offset = index_constant(0);
-    for (int i = 0; i < storage->rank; i++) {
-        struct expr *subscript = poly_to_expr(reference->subscripts[i], type_index());
-        if (!expr_is_int(storage->length[i], 1))
-            offset = index_add(index_mul(offset, storage->length[i]),
-                               index_sub(subscript, storage->lower[i]));
-    }
-    return expr_index(storage->variable, offset);
+    struct expr *subscripts[MODEL_MAX_RANK];
+    for (int i = 0; i < storage->rank; i++)
+        subscripts[i] = poly_to_expr(reference->subscripts[i], type_index());
+    return buffer_element(storage, subscripts);
 }
 
 struct expr *statement_locate(const struct statement *statement, struct expr *part)

@@ -6,19 +6,23 @@
 
 #include "compiler/affine/codegen.h"
 
-/* A box of elements, rows first. */
+/* Element (s0, s1, ...) is at the sum of (s - lower) * stride. */
 struct buffer {
     struct expr *variable; /* the one element, or a pointer to the first */
     int rank;              /* 0 for one element */
-    struct expr *lower[MODEL_MAX_RANK], *length[MODEL_MAX_RANK];
+    struct expr *lower[MODEL_MAX_RANK], *stride[MODEL_MAX_RANK];
 };
+
+struct expr *buffer_element(const struct buffer *buffer, struct expr *const *subscripts);
 
 /* Declares one variable for all copies of a scalar. That is enough wherever the instances that use
  * it keep their original order. */
 void storage_declare(struct array *array, struct stmt *block);
-/* Takes scratch memory for a box around `elements`, which is borrowed and is not empty. */
+/* Takes scratch memory for a box around `elements`, which is borrowed and is not empty. Rows
+ * come first; but if `lanes` is not 0, subscript `fastest` is consecutive, and padded to a multiple
+ * of that. */
 void storage_allocate(struct model *model, struct array *array, struct stmt *block,
-                      isl_set *elements, isl_set *context);
+                      isl_set *elements, isl_set *context, int fastest, int lanes);
 /* Ends what either of those began; blocks of scratch memory go back in the reverse order. */
 void storage_release(struct array *array, struct stmt *block);
 

@@ -10,7 +10,7 @@
  * Each copy is a scalar or a vector. Every sum keeps its order, and their latencies overlap. Where
  * the values of the axis do not all have the same instances, as at the border of a convolution, the
  * pass runs all that any of them has, under masks. */
-#include "compiler/affine/contraction.h"
+#include "compiler/affine/planner.h"
 #include "compiler/affine/simplify.h"
 #include "compiler/affine/widen.h"
 
