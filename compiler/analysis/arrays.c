@@ -13,13 +13,26 @@ struct access array_row_load(const struct access *access)
     return load;
 }
 
+/* Whether only a store through another base could change an entry. The entry's load is an access
+ * too, so such a store is found, or guarded against, like any other overlap. */
+static bool changes_by_overlap_only(const struct region *region, struct expr *entry,
+                                    struct expr *table)
+{
+    FOR_EACH(struct access, access, region->accesses)
+        if (access->is_write && (access->address.base == table || access->stmt->kind == STMT_CALL ||
+                                 type_holds_pointer(access->lvalue->type)))
+            return false;
+    return region->calls->len == 0 && !expr_reads_memory(expr_address(entry));
+}
+
 /* The table that a base is loaded from, or NULL. */
 static struct expr *table_of(const struct region *region, struct expr *base)
 {
-    if (!expr_is_lvalue(base) || expr_is_register(base) || !region_keeps(region, base))
+    if (!expr_is_lvalue(base) || expr_is_register(base))
         return NULL;
     struct expr *table = address_of_lvalue(base, NULL).base;
-    return region_is_invariant(region, table) ? table : NULL;
+    bool is_kept = region_keeps(region, base) || changes_by_overlap_only(region, base, table);
+    return is_kept && region_is_invariant(region, table) ? table : NULL;
 }
 
 GPtrArray *arrays_of(const struct region *region)

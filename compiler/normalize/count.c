@@ -94,9 +94,25 @@ static bool match_comparison(struct stmt *loop, const GArray *inductions, struct
     return false;
 }
 
+/* i < a && i < b is i < min(a, b), where b can be evaluated early. */
+static struct expr *join_bounds(struct stmt *loop, struct expr *condition)
+{
+    if (condition->op != OP_LOGICAL_AND)
+        return condition;
+    struct expr *first = condition->operands[0], *second = condition->operands[1];
+    if ((first->op != OP_LT && first->op != OP_LE) || second->op != first->op ||
+        first->operands[0] != second->operands[0] || first->operands[0]->type->kind != TYPE_INT ||
+        expr_reads_memory(second) || expr_may_trap(second))
+        return condition;
+    struct expr *bound = expr_binary(OP_MIN, first->operands[1], second->operands[1]);
+    return tree_may_change(loop, bound) ? condition
+                                        : expr_binary(first->op, first->operands[0], bound);
+}
+
 static bool match_test(struct stmt *loop, const GArray *inductions, struct expr *condition,
                        struct test *test)
 {
+    condition = join_bounds(loop, condition);
     if (condition->op != OP_LOGICAL_AND)
         return match_comparison(loop, inductions, condition, test);
     for (int side = 0; side < 2; side++) {
