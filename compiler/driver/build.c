@@ -1,5 +1,6 @@
 #include "compiler/driver/build.h"
 
+#include "compiler/analysis/summary.h"
 #include "compiler/emit/edit.h"
 #include "compiler/instrument/simulate.h"
 
@@ -130,6 +131,31 @@ static void add_huge_pages(struct build *build)
               "-Wl,--wrap=posix_memalign,--undefined=__wrap_malloc");
 }
 
+/* The functions that runtime/threads/streams.c wraps. */
+static const char *const stream_openers[] = {
+    "fopen", "fopen64", "freopen", "fdopen", "popen", "tmpfile", NULL,
+};
+
+/* Whether no two threads can use a stream at once. A pragma may have hidden such a use. */
+static bool uses_streams_in_turn(const struct program *program)
+{
+    FOR_EACH(struct function, function, program->functions)
+        if (function->unit && g_strv_contains(stream_openers, function->name))
+            return false;
+    FOR_EACH(struct source_loop, loop, program->loops)
+        if (g_ptr_array_find_with_equal_func(loop->transforms, "pragma", g_str_equal, NULL))
+            return false;
+    return !program->has_foreign_code && !program_habits()->starts_threads;
+}
+
+static void add_unlocked_streams(struct build *build)
+{
+    add_runtime_file(build, "threads/streams.c", true);
+    WORDS_ADD(build->link_flags, "-Wl,--undefined=__wrap_fopen");
+    for (const char *const *name = stream_openers; *name; name++)
+        WORDS_ADD(build->link_flags, arena_printf("-Wl,--wrap=%s", *name));
+}
+
 static void add_claim_checker(struct build *build)
 {
     FOR_EACH(struct part, part, build->parts) {
@@ -185,6 +211,9 @@ struct build *build_new(struct inputs *inputs, const struct emission *emission)
     if (!build->options->plan.check_claims) {
         if (has_plain_heap)
             add_huge_pages(build);
+        if (has_plain_heap && !build->options->transcribe &&
+            uses_streams_in_turn(emission->plan->program))
+            add_unlocked_streams(build);
     } else if (has_plain_heap) {
         add_claim_checker(build);
     } else if (!build->inputs->reach.interposable) {

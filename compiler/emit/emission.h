@@ -44,10 +44,13 @@ struct kernel_file {
     struct emission *emission;
     const struct backend *backend;
     struct printer *printer;
-    struct kernel *kernel;   /* the one being printed */
-    const char *name;        /* of its function */
-    GString *functions;      /* finished ones; what a backend appends stands before the kernel */
-    int outlined;            /* counts the parts of the kernel that became functions */
+    struct kernel *kernel; /* the one being printed */
+    const char *name;      /* of its function */
+    GString *functions;    /* finished ones; what a backend appends stands before the kernel */
+    int outlined;          /* counts the parts of the kernel that became functions */
+    /* If a backend sets it: a thread-local int, which the unit defines. While it is not 0, the
+     * user's own text runs in place of the kernel. */
+    const char *reentry_flag;
     struct outline *outline; /* host.c's own */
 };
 

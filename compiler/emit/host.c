@@ -1,5 +1,6 @@
 /* The emitter for cores that share memory. The body of a parallel statement becomes a function for
  * runtime/threads to call on each piece. */
+#include "compiler/analysis/summary.h"
 #include "compiler/emit/capture.h"
 #include "compiler/emit/emission.h"
 
@@ -34,6 +35,27 @@ static bool lives_in_context(const struct capture *capture)
     return var_is_register(capture->var) && capture->assigned && !capture->outer_binding;
 }
 
+static bool calls_recursively(struct stmt *stmt, void *unused)
+{
+    (void)unused;
+    if (stmt->kind != STMT_CALL || stmt->value->kind != EXPR_FUNCTION)
+        return false;
+    const struct summary *summary = stmt->value->function->summary;
+    return summary && summary->is_recursive;
+}
+
+/* Inside a piece all cores are taken, so a recursion that comes back to the kernel would pay for it
+ * on each of its many calls and gain nothing. */
+static bool may_reenter(struct kernel_file *file, struct stmt *parallel)
+{
+    const struct summary *owner = file->kernel->owner->summary;
+    if (!owner || !owner->is_recursive || !stmt_any(parallel->body, calls_recursively, NULL))
+        return false;
+    file->reentry_flag = arena_printf("%s_depth", file->name);
+    g_string_append_printf(file->functions, "\nextern __thread int %s;\n", file->reentry_flag);
+    return true;
+}
+
 static const char *piece_function(struct kernel_file *file, const char *name, GPtrArray *captures,
                                   struct stmt *parallel)
 {
@@ -54,7 +76,12 @@ static const char *piece_function(struct kernel_file *file, const char *name, GP
                      arena_printf("%sweft_shared->%s", lives_in_context(capture) ? "&" : "",
                                   printer_name(printer, capture->var)));
     }
+    bool counts_depth = may_reenter(file, parallel);
+    if (counts_depth)
+        printer_line(printer, "%s++;", file->reentry_flag);
     printer_contents(printer, parallel->body);
+    if (counts_depth)
+        printer_line(printer, "%s--;", file->reentry_flag);
     FOR_EACH(struct capture, capture, captures)
         capture_close(printer, capture);
     printer_line(printer, "}");

@@ -134,7 +134,8 @@ static void edit_site(struct kernel_file *file, GPtrArray *captures)
 {
     g_autoptr(GString) before = g_string_new(NULL);
     g_autoptr(GString) copies_back = g_string_new(NULL);
-    g_string_printf(before, "{ int weft_go = %s; if (weft_go) { struct %s weft_context; ",
+    g_string_printf(before, "{ int weft_go = %s%s; if (weft_go) { struct %s weft_context; ",
+                    file->reentry_flag ? arena_printf("!%s && ", file->reentry_flag) : "",
                     condition(file), file->name);
     FOR_EACH(struct capture, capture, captures) {
         struct var *var = capture->var;
@@ -163,12 +164,16 @@ static void add_kernel(struct kernel_file *file, struct kernel *kernel)
     file->kernel = kernel;
     file->name = arena_printf("weft_%s_%d", owner, kernel->index);
     file->outlined = 0;
+    file->reentry_flag = NULL;
 
     g_autoptr(GPtrArray) captures = captures_of(kernel->body);
     const char *declarations = interface(file, captures);
     const char *function = function_text(file, captures);
     g_string_append_printf(file->functions, "\n%s\n%s", declarations, function);
     edit_declare(file->emission, kernel->owner->unit, declarations);
+    if (file->reentry_flag)
+        edit_declare(file->emission, kernel->owner->unit,
+                     arena_printf("%s __thread int %s;\n", hidden, file->reentry_flag));
     edit_site(file, captures);
 
     /* Only where the unit has to be compiled again anyway. */

@@ -375,6 +375,40 @@ def test_workers_end_with_the_last_of_the_users_threads(here):
     assert here.run("weftcc --cores=2 t.c && timeout -s KILL 60 ./a.out", "--strict --force") == "2 1"
 
 
+@pytest.mark.parametrize("extra, locked", [
+    ("", "0 0"),
+    ("pthread_t t; pthread_create(&t, 0, nothing, 0); pthread_join(t, 0);", "1 1"),
+])
+def test_streams_are_locked_only_for_the_users_threads(here, extra, locked):
+    here.write({"t.c": PARALLEL + """#include <pthread.h>
+        #include <stdio_ext.h>
+        static void *nothing(void *p) { return p; }
+        static int locks(FILE *f) { return __fsetlocking(f, FSETLOCKING_QUERY) == FSETLOCKING_INTERNAL; }
+        int main(void) { fill(3); %s printf("%%d %%d", locks(stdout), locks(fopen("t.c", "r"))); }""" % extra})
+    assert here.run("weftcc t.c && ./a.out", "--strict --force") == locked
+
+
+def test_a_recursion_enters_its_kernel_once(here):
+    here.write({
+        "spy.c": "#include <stdio.h>\nint entered; __attribute__((destructor)) void tell(void) { printf(\" %d\", entered); }\n"
+                 "void __real_weft_parallel(void *, void *, long, long, long, int, double);\n"
+                 "void __wrap_weft_parallel(void *p, void *c, long l, long u, long g, int s, double n)\n"
+                 "{ __sync_add_and_fetch(&entered, 1); __real_weft_parallel(p, c, l, u, g, s, n); }",
+        "q.c": """#include <stdio.h>
+            static long queens(int n, int row, unsigned c, unsigned a, unsigned b) {
+                long ways = row == n;
+                for (int i = 0; i < n; i++)
+                    if (!((c | a | b) >> i & 1))
+                        ways += queens(n, row + 1, c | 1u << i, (a | 1u << i) << 1, (b | 1u << i) >> 1);
+                return ways;
+            }
+            int main(int argc, char **argv) { printf("%ld", queens(7 + argc, 0, 0, 0, 0)); }""",
+    })
+    assert here.run("weftcc q.c --emit=out && make -s -C out CC='clang-19 -w -Wl,--wrap=weft_parallel' "
+                    "OBJECTS=\"../spy.c $(cd out && ls *.[ci] | sed 's/.$/o/' | xargs)\" && out/a.out",
+                    "--strict --force") == "92 1"
+
+
 def test_large_blocks_behave_as_the_c_librarys(here):
     here.write({"h.c": """
         #include <errno.h>
