@@ -22,7 +22,8 @@ static bool note_habit(struct expr *expr, G_GNUC_UNUSED void *data)
     habits.catches_signals |= library_is_one_of(expr->function, "signal sigaction sigset");
     habits.lends_buffers |=
         library_is_one_of(expr->function, "open_memstream fmemopen fopencookie initstate");
-    habits.starts_threads |= library_is_one_of(expr->function, "pthread_create thrd_create");
+    habits.starts_threads |= library_is_one_of(
+        expr->function, "pthread_create thrd_create timer_create mq_notify dlopen");
     return false;
 }
 
