@@ -139,7 +139,7 @@ static bool inline_within(struct stmt *block, bool in_loop, int *budget)
     return changed;
 }
 
-bool inline_calls(struct stmt *block, int *budget)
+bool inline_calls(struct stmt *block, bool inlines_all, int *budget)
 {
-    return inline_within(block, false, budget);
+    return inline_within(block, inlines_all, budget);
 }

@@ -4,15 +4,15 @@ enum { INLINE_BUDGET = 12000, MAX_ROUNDS = 6 };
 
 /* Each step can make room for the others: a pointer that becomes known names a function to inline
  * or a record to split, whose fields then hold more pointers. */
-static void expose(struct stmt *block, GHashTable *live_after)
+static void expose(struct stmt *block, bool inlines_all, GHashTable *live_after)
 {
     int budget = INLINE_BUDGET;
-    inline_calls(block, &budget);
+    inline_calls(block, inlines_all, &budget);
     for (int round = 0; round < MAX_ROUNDS; round++) {
         tidy_blocks(block);
         propagate_values(block);
         shrink_lifetimes(block, live_after);
-        bool inlined = inline_calls(block, &budget);
+        bool inlined = inline_calls(block, inlines_all, &budget);
         if (!split_records(block) && !inlined)
             break;
     }
@@ -93,13 +93,19 @@ struct stmt *normalize(struct function *owner, struct stmt *site)
     struct stmt *block = stmt_block(site->loc);
     block_append(block, stmt_clone(site));
     fold_constants(block);
-    expose(block, live_after);
+    expose(block, false, live_after);
     count_and_hoist(block, live_after);
     int weight = stmt_weight(block);
     unify_extrema(block);
     if (stmt_weight(block) != weight)
         clean(block, live_after);
     return block;
+}
+
+void normalize_without_calls(struct stmt *block)
+{
+    expose(block, true, NULL);
+    count_and_hoist(block, NULL);
 }
 
 void normalize_again(struct stmt *block)

@@ -19,6 +19,9 @@ struct stmt *normalize(struct function *owner, struct stmt *site);
  * declare are taken to be live after it. The block holds none of the planner's own statements. */
 void normalize_again(struct stmt *block);
 
+/* The same, for code that has to take its callees along: it also inlines those that have loops. */
+void normalize_without_calls(struct stmt *block);
+
 /* Keeps in registers, around each loop of a planned tree, the scalars whose address is fixed there,
  * such as rows[i] in rows[i][j]. It comes last, because it hides them from the analyses. */
 void normalize_inner_loads(struct stmt *tree);

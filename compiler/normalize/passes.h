@@ -9,8 +9,9 @@
 void fold_constants(struct stmt *tree);
 
 /* Inlines calls, using up `budget` (in stmt_weight), and turns library calls into expressions.
- * True if it changed anything. */
-bool inline_calls(struct stmt *block, int *budget);
+ * Callees with loops are inlined only in loops, or with `inlines_all`. True if it changed anything.
+ */
+bool inline_calls(struct stmt *block, bool inlines_all, int *budget);
 
 /* Clears address_taken where no address is left, and splits records into their fields. */
 bool split_records(struct stmt *block);

@@ -1,6 +1,7 @@
 /* Runs a macro-task graph. Cores take the tasks in the order of a list schedule, and each task
  * waits only for those that it needs. */
 #include "compiler/analysis/summary.h"
+#include "compiler/normalize/normalize.h"
 #include "compiler/plan/pieces.h"
 #include "compiler/plan/strategies.h"
 #include "compiler/plan/taskgraph.h"
@@ -39,6 +40,8 @@ static struct stmt *run_task(struct plan *plan, const struct task *task, struct 
         block_append(
             block, stmt_evaluate(loc, NULL,
                                  PRIMITIVE(type_void(), "weft_await", flag_of(flags, need), done)));
+    if (plan->target->scratchpad_bytes)
+        normalize_without_calls(work);
     keep_shared_in_registers(work, NULL);
     plan_one_core(plan, work);
     block_append(block, work);

@@ -40,29 +40,6 @@ bool stmt_synchronizes(struct stmt *tree)
     return stmt_any(tree, synchronizes, NULL);
 }
 
-/* memcpy(to, from, n) is for (i = 0; i < n; i++) to[i] = from[i], and memset is like it. */
-static bool expand_memory_call(struct stmt *call, G_GNUC_UNUSED void *data)
-{
-    if (call->kind != STMT_CALL || call->value->kind != EXPR_FUNCTION || call->target ||
-        call->arguments->len != 3 || !library_is_one_of(call->value->function, "memcpy memset"))
-        return false;
-    struct expr **arguments = (struct expr **)call->arguments->pdata;
-    struct type *bytes = type_pointer(type_byte());
-    struct stmt *block = call;
-    stmt_detach(call);
-    for (int i = 0; i < 3; i++)
-        if (expr_reads_memory(arguments[i]) && arguments[i]->type->kind != TYPE_POINTER)
-            arguments[i] = block_let(block, "argument", arguments[i]);
-    struct var *at = var_new("byte", type_index());
-    struct expr *value = arguments[1];
-    if (value->type->kind == TYPE_POINTER)
-        value = expr_index(expr_cast(bytes, value), expr_var(at));
-    struct expr *target = expr_index(expr_cast(bytes, arguments[0]), expr_var(at));
-    block_append(block, stmt_for(block->loc, at, int_constant(0), arguments[2], 1,
-                                 stmt_assign(block->loc, target, value)));
-    return false;
-}
-
 /* As rows[i][j] does. It can have a window only once the pointer is loaded outside the loop. */
 static bool goes_through_loaded_pointer(struct expr *expr, G_GNUC_UNUSED void *data)
 {
@@ -188,9 +165,14 @@ static bool refuses_stmt(struct stmt *stmt, void *data)
 {
     struct admission *admission = data;
     admission->stmt = stmt;
+    if (stmt_calls_library(stmt, "free") && admission->stager->has_private_allocation &&
+        space_of(admission, stmt->arguments->pdata[0]) == SPACE_LOCAL) {
+        stmt_detach(stmt);
+        return false;
+    }
     if (stmt->kind == STMT_CALL)
         return refuse(admission, arena_printf("the call of %s", expr_text(stmt->value)),
-                      "could not be inlined");
+                      "needs the control core");
     if (stmt->kind == STMT_OPAQUE || stmt->kind == STMT_PARALLEL || stmt->kind == STMT_RETURN)
         return refuse(admission, "the statement", "runs on the control core only");
     if (stmt->kind == STMT_DECLARE && stmt->value)
@@ -208,7 +190,7 @@ const char *stager_admit(struct stager *stager)
 {
     struct stmt *body = stager->staging->body;
     struct admission admission = { .stager = stager, .pointers = stager->local_pointers };
-    stmt_any(body, expand_memory_call, NULL);
+    stager_lower_library_calls(stager);
     if (stmt_any_expr(body, goes_through_loaded_pointer, NULL))
         normalize_inner_loads(body);
     stmt_any(body, note_declaration, &admission);

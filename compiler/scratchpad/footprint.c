@@ -212,35 +212,61 @@ static bool is_vaguer_than_object(const struct tile *tile, const struct access *
                                      extent > object->type->size);
 }
 
+/* A region lists an access through a pointer once for each thing that it may be derived from. */
+static bool has_one_base(const struct tile *tile, const struct access *access)
+{
+    FOR_EACH(struct access, other, tile->region->accesses)
+        if (other->lvalue == access->lvalue && other->address.base != access->address.base)
+            return false;
+    return true;
+}
+
+/* All that is known is which variable it is in. */
+static struct footprint *anywhere(const struct tile *tile, const struct access *access,
+                                  int64_t size)
+{
+    struct address own = address_of_lvalue(access->lvalue, NULL);
+    struct expr *shift = expr_binary(OP_SUB, main_address(own.base, poly_constant(0)),
+                                     main_address(access->address.base, poly_constant(0)));
+    struct footprint footprint = {
+        .access = access,
+        .size = size,
+        .offset =
+            own.base == access->address.base ? own.offset : poly_add(own.offset, poly_atom(shift)),
+        .bytes = { poly_constant(0), poly_constant(access->address.object->type->size - 1) },
+        .is_anywhere = true,
+        .conditions = g_ptr_array_new(),
+        .executions = executions(tile, access->scope),
+    };
+    return footprint.offset ? arena_copy(&footprint, sizeof footprint) : NULL;
+}
+
+static struct bounds bytes_of(const struct tile *tile, struct footprint *footprint)
+{
+    if (!footprint->offset)
+        return (struct bounds){ NULL, NULL };
+    if (!footprint->access->is_write)
+        find_lookup(footprint);
+    struct access plain = *footprint->access;
+    plain.address.offset = footprint->offset;
+    struct box box = { .columns = region_footprint(tile->region, &plain, footprint->conditions) };
+    if (footprint->lookup)
+        widen_by_lookup(footprint->lookup, NULL, &box);
+    return box.columns;
+}
+
 struct footprint *footprint_find(const struct tile *tile, const struct access *access)
 {
     struct footprint *footprint = NEW(struct footprint);
     footprint->access = access;
     footprint->offset = access->address.offset;
-    if (!footprint->offset || !poly_is_constant(access->size, &footprint->size) ||
-        !region_is_invariant(tile->region, access->address.base))
+    if (!poly_is_constant(access->size, &footprint->size) ||
+        !region_is_invariant(tile->region, access->address.base) || !has_one_base(tile, access))
         return NULL;
     footprint->conditions = g_ptr_array_new();
-    if (!access->is_write)
-        find_lookup(footprint);
-    struct access plain = *access;
-    plain.address.offset = footprint->offset;
-    struct box box = { .columns = region_footprint(tile->region, &plain, footprint->conditions) };
-    if (footprint->lookup)
-        widen_by_lookup(footprint->lookup, NULL, &box);
-    footprint->bytes = box.columns;
-    if (is_vaguer_than_object(tile, access, footprint->bytes)) {
-        *footprint = (struct footprint){
-            .access = access,
-            .size = footprint->size,
-            .offset = address_of_lvalue(access->lvalue, NULL).offset,
-            .bytes = { poly_constant(0), poly_constant(access->address.object->type->size - 1) },
-            .is_anywhere = true,
-            .conditions = g_ptr_array_new(),
-            .executions = executions(tile, access->scope),
-        };
-        return footprint->offset ? footprint : NULL;
-    }
+    footprint->bytes = bytes_of(tile, footprint);
+    if (is_vaguer_than_object(tile, access, footprint->bytes))
+        return anywhere(tile, access, footprint->size);
     if (!bounds_extent(footprint->bytes))
         return NULL;
     find_dimensions(tile, footprint);

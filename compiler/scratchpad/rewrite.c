@@ -1,6 +1,6 @@
 /* Sends each access to main memory to the window that a stream around it has for it, or else
  * through a cache. */
-#include "compiler/scratchpad/stager.h"
+#include "compiler/scratchpad/tiling.h"
 
 struct reader {
     expr_replacer *replace;
@@ -166,6 +166,19 @@ static void rewrite_own(struct rewriter *rewriter, struct stmt *stmt)
     }
 }
 
+static bool is_stream_loop(const struct stmt *loop)
+{
+    return loop->kind == STMT_WHILE && loop->value->kind == EXPR_PRIMITIVE;
+}
+
+static double trips_of_stream(const struct stager *stager, const struct stmt *tile_loop)
+{
+    FOR_EACH(struct tiling, tiling, stager->tilings)
+        if (tiling->tile.loop->body == tile_loop->body)
+            return tiling->tile.trips;
+    return 1;
+}
+
 static void rewrite_tree(struct rewriter rewriter, struct stmt *tree)
 {
     struct stager *stager = rewriter.stager;
@@ -174,10 +187,14 @@ static void rewrite_tree(struct rewriter rewriter, struct stmt *tree)
         rewriter.placements = &inner;
     if (g_hash_table_contains(stager->fallbacks, tree))
         rewriter.runs = 0;
-    else if (stmt_is_loop(tree))
-        rewriter.runs *= stager_trips(stager, tree);
+    else if (stmt_is_loop(tree) && !is_stream_loop(tree))
+        rewriter.runs *= inner.data ? trips_of_stream(stager, tree) : stager_trips(stager, tree);
+    struct rewriter inside = rewriter;
+    /* A stream's own test of whether a tile is staged is no guess. */
+    if (tree->kind == STMT_IF && tree->value->kind != EXPR_PRIMITIVE)
+        inside.runs /= 2;
     FOR_EACH_STMT(child, tree)
-        rewrite_tree(rewriter, child);
+        rewrite_tree(inside, child);
     rewrite_own(&rewriter, tree);
 }
 

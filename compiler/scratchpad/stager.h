@@ -33,6 +33,7 @@ struct stager {
     /* Variables that live in the scratchpad, and where the piece's pointer variables lead. */
     GHashTable *local_objects, *local_pointers;
     int64_t private_bytes, table_bytes;
+    bool has_private_allocation;
 
     /* Accesses of different families never touch the same byte, unless neither writes. */
     struct region *whole; /* of all pieces */
@@ -50,6 +51,12 @@ struct stager {
     double extra_cycles;        /* in one piece, beyond the computing */
     GPtrArray *tilings, *notes; /* for the report */
 };
+
+/* calls.c */
+
+/* Replaces the library calls that a scratchpad core can do without, but for those of free. */
+void stager_lower_library_calls(struct stager *stager);
+bool stmt_calls_library(const struct stmt *stmt, const char *names);
 
 /* admit.c */
 
