@@ -52,7 +52,8 @@ static void choose_schedule(const struct plan *plan, struct stmt *parallel, stru
     double each = cost_of_stmt(loop->body), trips = cost_trips(loop);
     g_autoptr(Region) region = region_new(loop);
     /* Heavy iterations gain more from balance than from finding their data in the same cache. */
-    bool balances = stmt_any(loop->body, is_uneven, region) || each > HEAVY_CYCLES * 10;
+    bool balances = stmt_any(loop->body, is_uneven, region) ||
+                    (each > HEAVY_CYCLES * 10 && !plan->target->scratchpad_bytes);
     FOR_EACH(struct private_object, object, independence->private_objects)
         balances &= object->op == OP_NONE;
     parallel->schedule = balances ? SCHEDULE_GUIDED : SCHEDULE_STATIC;
@@ -63,6 +64,8 @@ static void choose_schedule(const struct plan *plan, struct stmt *parallel, stru
     if (plan->options->force ||
         (stmt_contains_loop(loop->body) &&
          !poly_is_constant(poly_sub(poly_modular(loop->upper), poly_modular(loop->lower)), NULL)))
+        grain = 1;
+    if (plan->target->scratchpad_bytes && stmt_contains_loop(loop->body))
         grain = 1;
     while (grain > 16 && each * (double)grain > HEAVY_CYCLES && balances)
         grain /= 2;

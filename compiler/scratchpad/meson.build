@@ -1,4 +1,4 @@
 compiler_sources += files(
   'admit.c', 'arithmetic.c', 'calls.c', 'family.c', 'footprint.c', 'fusion.c', 
-  'idiom.c', 'machine.c', 'rewrite.c', 'scratchpad.c', 'shape.c', 'stream.c', 'tiling.c', 'window.c',
+  'idiom.c', 'jam.c', 'machine.c', 'rewrite.c', 'scratchpad.c', 'shape.c', 'stream.c', 'tiling.c', 'window.c',
 )

@@ -20,6 +20,8 @@ enum {
 
 /* Below this share of the time saved, the estimate is too rough to act on. */
 static const double MIN_SAVING = 0.15;
+/* Jamming makes the code larger, so it has to cut the overheads to this. */
+static const double JAM_MARGIN = 0.85;
 
 struct expr *string_constant(const char *text)
 {
@@ -229,8 +231,10 @@ static struct stager stager_new(struct plan *plan, const struct machine *machine
 }
 
 /* Leaves `reserved` bytes of the store to the caches. Gives the reason for a failure. */
-static const char *stage(struct stager *stager, int64_t reserved)
+static const char *stage(struct stager *stager, bool jams, int64_t reserved)
 {
+    if (jams && !stager_jam(stager))
+        return "its loops cannot be interchanged";
     const char *why_not = stager_admit(stager);
     if (why_not)
         return why_not;
@@ -277,6 +281,37 @@ static const char *finish(struct stager *stager)
     return NULL;
 }
 
+/* What the caches and the code take is known only afterwards, and then it is set aside. */
+static const char *stage_to_fit(struct stager *stager, bool jams)
+{
+    const struct machine *machine = stager->machine;
+    const char *why_not = stage(stager, jams, 0);
+    if (why_not)
+        return why_not;
+    int64_t more_code = MAX(0, code_bytes(stager) * 5 / 4 + RUNTIME_BYTES - machine->code_bytes);
+    if (all_bytes(stager) + more_code <= machine->data_bytes)
+        return NULL;
+    stager_clear(stager);
+    *stager = stager_new(stager->plan, machine, stager->parallel);
+    return stage(stager, jams, cache_bytes(CACHE_CONSTANT) + cache_bytes(CACHE_SHARED) + more_code);
+}
+
+static double overhead_cycles(const struct stager *stager)
+{
+    return stager->extra_cycles + stager->transfer_ns * stager->machine->cycles_per_ns;
+}
+
+static void try_jamming(struct stager *stager)
+{
+    struct stager jammed = stager_new(stager->plan, stager->machine, stager->parallel);
+    bool is_better = !stage_to_fit(&jammed, true) &&
+                     all_bytes(&jammed) <= stager->machine->data_bytes &&
+                     overhead_cycles(&jammed) < JAM_MARGIN * overhead_cycles(stager);
+    stager_clear(is_better ? stager : &jammed);
+    if (is_better)
+        *stager = jammed;
+}
+
 bool scratchpad_plan(struct plan *plan, struct stmt *parallel, const char **why_not)
 {
     g_autoptr(GError) error = NULL;
@@ -285,17 +320,10 @@ bool scratchpad_plan(struct plan *plan, struct stmt *parallel, const char **why_
         *why_not = arena_printf("the target file is at fault: %s", error->message);
         return false;
     }
-    /* What the caches and the code take is known only afterwards, and then it is set aside. */
     struct stager stager = stager_new(plan, machine, parallel);
-    *why_not = stage(&stager, 0);
-    int64_t more_code =
-        *why_not ? 0 : MAX(0, code_bytes(&stager) * 5 / 4 + RUNTIME_BYTES - machine->code_bytes);
-    if (!*why_not && all_bytes(&stager) + more_code > machine->data_bytes) {
-        stager_clear(&stager);
-        stager = stager_new(plan, machine, parallel);
-        *why_not =
-            stage(&stager, cache_bytes(CACHE_CONSTANT) + cache_bytes(CACHE_SHARED) + more_code);
-    }
+    *why_not = stage_to_fit(&stager, false);
+    if (!*why_not && stager.fusion == FUSION_AUTO)
+        try_jamming(&stager);
     if (!*why_not)
         *why_not = finish(&stager);
     if (!*why_not)

@@ -1,6 +1,8 @@
 /* The exact bytes that regular accesses touch: for puts, and for the fusion of gets. */
 #include "compiler/scratchpad/window.h"
 
+#include <math.h>
+
 enum { MAX_RUNS = 2048 };
 
 static bool is_zero(const struct poly *value)
@@ -145,6 +147,14 @@ GPtrArray *window_written_shapes(const struct window *window)
     while (simplify_once(shapes))
         continue;
     return g_steal_pointer(&shapes);
+}
+
+double shape_rows(const struct tile *tile, const struct shape *shape, int count)
+{
+    double rows = 1;
+    FOR_EACH(struct stride, stride, shape->strides)
+        rows *= fmax(1, tile_estimate(tile, stride->count, count));
+    return rows;
 }
 
 static bool add_runs(GArray *runs, const struct shape *shape, guint depth, int64_t offset)

@@ -34,6 +34,7 @@ struct stager {
     GHashTable *local_objects, *local_pointers;
     int64_t private_bytes, table_bytes;
     bool has_private_allocation;
+    struct stmt *bands; /* the outer loop after stager_jam, which is never a stream */
 
     /* Accesses of different families never touch the same byte, unless neither writes. */
     struct region *whole; /* of all pieces */
@@ -49,6 +50,7 @@ struct stager {
     bool uses_cache[CACHE_KINDS];
     bool has_likely_cache_use;
     double extra_cycles;        /* in one piece, beyond the computing */
+    double transfer_ns;         /* of its streams */
     GPtrArray *tilings, *notes; /* for the report */
 };
 
@@ -68,6 +70,11 @@ bool stager_is_local(const struct stager *stager, struct address address);
 void stager_add_local_pointer(struct stager *stager, struct var *var);
 /* Whether a statement waits for other pieces, or lets them go on. */
 bool stmt_synchronizes(struct stmt *tree);
+
+/* jam.c */
+
+/* False, with nothing changed, if the piece is not a perfect nest of two loops. */
+bool stager_jam(struct stager *stager);
 
 /* family.c */
 

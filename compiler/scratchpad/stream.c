@@ -71,9 +71,9 @@ static void label(const struct builder *builder, struct stmt *block, const struc
     for (enum fusion fusion = 0; fusion < FUSION_AUTO; fusion++) {
         double ns = is_put ? -1 : tiling_predict_ns(tiling, window, fusion);
         predicted[fusion] = expr_float(single, arena_printf("%.1ff", ns));
-        if (ns >= 0 && tiling->count > 1)
+        if (ns >= 0)
             predicted[fusion] =
-                PRIMITIVE(single, "weft_times", predicted[fusion], expr_var(builder->tile->count));
+                PRIMITIVE(single, "weft_times", predicted[fusion], tiling_fused_iterations(tiling));
     }
     const char *strategy = is_put                          ? window->is_marked ? "marked" : "exact"
                            : window->area == AREA_RESIDENT ? "resident"
@@ -389,7 +389,8 @@ static void build_stream(struct nest nest, struct stmt *site, const struct tilin
     g_hash_table_insert(stager->placements, loop, placements);
     g_ptr_array_add(stager->staging->tile_loops, loop);
     stager->store_bytes = MAX(stager->store_bytes, nest.used + tiling_bytes(tiling));
-    stager->extra_cycles += nest.runs * stager->machine->stream_cycles;
+    stager->extra_cycles += nest.runs * tiling_issue_cycles(tiling);
+    stager->transfer_ns += nest.runs * tiling_ns(tiling);
 
     nest.level++;
     nest.fusion = FUSION_AUTO;
@@ -457,7 +458,8 @@ static bool try_whole(struct nest nest, struct stmt *loop)
 static void stage_tree(struct nest nest, struct stmt *tree)
 {
     if (stmt_is_loop(tree)) {
-        if (nest.level < MAX_LEVELS && !stmt_synchronizes(tree) && !stmt_jumps_out(tree)) {
+        if (nest.level < MAX_LEVELS && tree != nest.stager->bands && !stmt_synchronizes(tree) &&
+            !stmt_jumps_out(tree)) {
             if (nest.fusion != FUSION_AUTO && can_cut(tree) && try_forced(nest, tree))
                 return;
             nest.fusion = FUSION_AUTO;

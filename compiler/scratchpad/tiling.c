@@ -45,12 +45,22 @@ double tiling_predict_ns(const struct tiling *tiling, const struct window *windo
     if (!runs)
         return -1;
     g_autoptr(GArray) transfers = fusion_apply(tile->stager->machine, fusion, runs);
-    double ns = fusion_ns(tile->stager->machine, transfers);
-    for (struct stmt *loop = tile->loop; loop != fused;) {
+    return fusion_ns(tile->stager->machine, transfers);
+}
+
+struct expr *tiling_fused_iterations(const struct tiling *tiling)
+{
+    const struct tile *tile = &tiling->tile;
+    struct stmt *fused = tiling_fusion_loop(tile->loop);
+    struct expr *count = expr_cast(type_int(), expr_var(tile->count));
+    for (struct stmt *loop = tile->loop; fused && loop != fused;) {
         loop = only_inner_loop(loop->body);
-        ns *= stager_trips(tile->stager, loop);
+        struct expr *span = expr_cast(type_int(), expr_binary(OP_SUB, loop->upper, loop->lower));
+        bool is_known = loop->step == 1 && region_is_invariant(tile->region, span);
+        count = expr_binary(OP_MUL, count,
+                            is_known ? span : int_constant((int)stager_trips(tile->stager, loop)));
     }
-    return ns;
+    return count;
 }
 
 void tiling_note_transforms(const struct tiling *tiling)
@@ -199,7 +209,10 @@ static double gain(const struct tile *tile, const GPtrArray *windows)
     double cycles = 0;
     FOR_EACH(struct window, window, windows) {
         double served = window->area == AREA_RESIDENT ? tile->trips : window->runs ? 1 : count;
-        cycles -= window_ns(tile, window, count) * machine->cycles_per_ns / served;
+        /* The cache would have the same puts to make. */
+        struct window without_puts = *window;
+        without_puts.is_written = false;
+        cycles -= window_ns(tile, &without_puts, count) * machine->cycles_per_ns / served;
         FOR_EACH(struct member, member, window->members)
             cycles += member->footprint->executions * machine->cached_access_cycles;
     }
@@ -298,6 +311,30 @@ static double stream_ns(const struct tiling *tiling, int count)
         return -count;
     double bookkeeping_ns = machine->latency_ns + tiling->windows->len * machine->table_ns[0];
     return ceil(tiling->tile.trips / count) * (moving_ns + bookkeeping_ns) + moving_ns;
+}
+
+static double runs_of(const struct tiling *tiling, const struct window *window)
+{
+    return window->area == AREA_RESIDENT ? 1 : ceil(tiling->tile.trips / tiling->count);
+}
+
+double tiling_ns(const struct tiling *tiling)
+{
+    double ns = 0;
+    FOR_EACH(struct window, window, tiling->windows)
+        ns += runs_of(tiling, window) * window_ns(&tiling->tile, window, tiling->count);
+    return ns;
+}
+
+double tiling_issue_cycles(const struct tiling *tiling)
+{
+    const struct machine *machine = tiling->tile.stager->machine;
+    double puts = 0;
+    FOR_EACH(struct window, window, tiling->windows)
+        for (guint i = 0; window->shapes && i < window->shapes->len; i++)
+            puts += runs_of(tiling, window) *
+                    shape_rows(&tiling->tile, window->shapes->pdata[i], tiling->count);
+    return machine->stream_cycles + puts * machine->table_ns[0] * machine->cycles_per_ns;
 }
 
 /* Tries counts that split the loop evenly, and then single iterations with fused runs. */

@@ -24,10 +24,15 @@ struct tiling *tiling_choose(struct stager *stager, struct stmt *loop, GHashTabl
 void tiling_note_transforms(const struct tiling *tiling);
 int tiling_buffers(const struct tiling *tiling, enum area area);
 int64_t tiling_bytes(const struct tiling *tiling);
+/* For one run of the loop: the time of its transfers, and what the core itself spends on them. */
+double tiling_ns(const struct tiling *tiling);
+double tiling_issue_cycles(const struct tiling *tiling);
 
 /* The loop whose iterations the forced methods fetch for: the innermost of a perfect nest that
  * still has a loop inside. NULL if there is none. */
 struct stmt *tiling_fusion_loop(struct stmt *loop);
-/* What a method would take to get a window's data for one iteration; negative if not known. */
+/* Its iterations in a tile. */
+struct expr *tiling_fused_iterations(const struct tiling *tiling);
+/* What a method would take to get a window's data for one of them; negative if not known. */
 double tiling_predict_ns(const struct tiling *tiling, const struct window *window,
                          enum fusion fusion);

@@ -68,21 +68,13 @@ double window_store_bytes(const struct tile *tile, const struct window *window, 
     return buffer * (window->is_marked ? 2 : 1) + (rows > 1 ? whole_lines(rows * 8) : 0);
 }
 
-static double put_ns(const struct tile *tile, const struct shape *shape, int count)
-{
-    double width = fmax(1, tile_estimate(tile, shape->width, count));
-    double ns = machine_transfer_ns(tile->stager->machine, width);
-    FOR_EACH(struct stride, stride, shape->strides)
-        ns *= fmax(1, tile_estimate(tile, stride->count, count));
-    return ns;
-}
-
 double window_ns(const struct tile *tile, const struct window *window, int count)
 {
     const struct machine *machine = tile->stager->machine;
     double rows = likely_extent(tile, window->box.rows, count);
     double width = likely_extent(tile, window->box.columns, count);
-    double row_ns = machine_transfer_ns(machine, width), ns = 0;
+    /* Memory moves whole lines, so a row that starts anywhere costs about one more. */
+    double row_ns = machine_transfer_ns(machine, width + (rows > 1 ? STORE_ALIGN : 0)), ns = 0;
     int64_t pitch;
     if (window->runs)
         ns = fusion_ns(machine, window->runs);
@@ -96,7 +88,8 @@ double window_ns(const struct tile *tile, const struct window *window, int count
     if (!window->shapes)
         return ns + rows * (row_ns + (window->is_marked ? width * MARK_NS : 0));
     FOR_EACH(struct shape, shape, window->shapes)
-        ns += put_ns(tile, shape, count);
+        ns += shape_rows(tile, shape, count) *
+              machine_transfer_ns(machine, fmax(1, tile_estimate(tile, shape->width, count)));
     return ns;
 }
 

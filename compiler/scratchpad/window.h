@@ -115,6 +115,8 @@ struct shape {
     GPtrArray *strides;
 };
 
+/* The likely number of its runs in a tile of `count` iterations. */
+double shape_rows(const struct tile *tile, const struct shape *shape, int count);
 /* Exactly what the window's members write, or NULL if that is not known. */
 GPtrArray *window_written_shapes(const struct window *window);
 /* The runs of bytes that they read in one iteration of `loop`, the tile's or one inside it; NULL if

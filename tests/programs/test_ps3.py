@@ -114,6 +114,12 @@ def test_fusion_finds_the_published_transfers(method, sizes, tmp_path):
         "each": 7300, "near": 4200, "whole": 7500}
 
 
+def test_auto_fetches_what_neighbours_share_once(tmp_path):
+    [site] = Run(tmp_path, DIAMOND, ["-DFRAMES=1"]).sites("ref", "get")
+    assert site["bytes"] < 144 * 16 * MACROBLOCKS / 3
+    assert round(site["predicted_ns"]["near"] / MACROBLOCKS, -2) == 4200
+
+
 def test_a_method_that_does_not_fit_falls_back_and_says_so(tmp_path):
     source = tmp_path / "columns.c"
     source.write_text("""
