@@ -99,6 +99,37 @@ static bool mark_last_resort(struct stmt *stmt, G_GNUC_UNUSED void *data)
     return false;
 }
 
+static bool is_null(const struct expr *value)
+{
+    return value && value->type->kind == TYPE_POINTER && expr_is_int(value, 0);
+}
+
+static bool fails_only_without_memory(struct function *function);
+
+static bool may_choose_null(struct stmt *stmt, G_GNUC_UNUSED void *data)
+{
+    if (stmt->kind != STMT_CALL)
+        return (stmt->kind == STMT_RETURN || (stmt->target && stmt->target->kind == EXPR_VAR)) &&
+               is_null(stmt->value);
+    struct function *callee = stmt->value->kind == EXPR_FUNCTION ? stmt->value->function : NULL;
+    return callee && function_is_allocator(callee) && !fails_only_without_memory(callee);
+}
+
+/* A constructor may also return NULL to refuse its input. */
+static bool fails_only_without_memory(struct function *function)
+{
+    static GHashTable *verdicts;
+    if (!verdicts)
+        verdicts = g_hash_table_new(NULL, NULL);
+    if (!g_hash_table_contains(verdicts, function)) {
+        g_hash_table_insert(verdicts, function, NULL);
+        if (function_is_allocator(function) &&
+            !(function->body && stmt_any(function->body, may_choose_null, NULL)))
+            g_hash_table_insert(verdicts, function, function);
+    }
+    return g_hash_table_lookup(verdicts, function);
+}
+
 /* `fresh` holds the places that have just been given new memory. */
 static void find_last_resorts(struct stmt *stmt, GPtrArray *fresh)
 {
@@ -109,7 +140,7 @@ static void find_last_resorts(struct stmt *stmt, GPtrArray *fresh)
         return;
     }
     if (stmt->kind == STMT_CALL && stmt->target && stmt->value->kind == EXPR_FUNCTION &&
-        function_is_allocator(stmt->value->function))
+        fails_only_without_memory(stmt->value->function))
         g_ptr_array_add(fresh, stmt->target);
     else if (stmt->kind == STMT_ASSIGN && has_allocated(fresh, stmt->value))
         g_ptr_array_add(fresh, stmt->target);

@@ -122,9 +122,15 @@ const struct object_set *pointsto_storage(struct expr *lvalue)
  * the fields that pointers to it were stored in. An integer field holds no pointer. */
 static uint64_t slot_of(const struct expr *lvalue)
 {
-    if (lvalue->kind != EXPR_MEMBER || lvalue->operands[0]->type->is_union ||
-        !type_is_scalar(lvalue->type))
+    if (lvalue->kind != EXPR_MEMBER || !type_is_scalar(lvalue->type))
         return ANY_SLOT;
+    for (const struct expr *whole = lvalue; whole->count && expr_is_lvalue(whole);) {
+        whole = whole->operands[0];
+        if (whole->type->is_union)
+            return ANY_SLOT;
+        if (whole->type->kind == TYPE_POINTER)
+            break;
+    }
     return lvalue->type->kind == TYPE_POINTER ? 1ULL << lvalue->field->offset_bits / 32 % 64 : 0;
 }
 
@@ -263,7 +269,8 @@ static const struct object_set *call_library(struct stmt *call, struct function 
     if (known->copies_pointers && call->arguments->len > 1) {
         const struct object_set *copied = load(pointsto_targets(arguments[1]));
         store(first, copied);
-        if (pointee_type(arguments[0]) != pointee_type(arguments[1]))
+        const struct type *type = pointee_type(arguments[0]);
+        if (type != pointee_type(arguments[1]) || !type || type->kind != TYPE_RECORD)
             note_slots(copied, ANY_SLOT);
     }
     if (library_callback(call))

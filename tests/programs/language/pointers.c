@@ -60,6 +60,21 @@ static void through_memory(void)
     SHIFT(e, table[0]);
 }
 
+static void copy_any(void *to, const void *from, size_t n) { memcpy(to, from, n); }
+
+static void between_fields(void)
+{
+    unsigned *a = fresh(), *b = fresh(), *c = fresh();
+    struct box x, y;
+    memcpy(&x.data, &a, sizeof a);
+    SHIFT(a, x.data);
+    copy_any(&y.data, &b, sizeof b);
+    SHIFT(b, y.data);
+    union { struct box box; struct { void *tag; struct { unsigned *data; } in; } nested; } u;
+    u.box.data = c;
+    SHIFT(c, u.nested.in.data);
+}
+
 static void through_calls(void)
 {
     SHIFT(cached(), cached());
@@ -119,6 +134,7 @@ static void scalars_in_the_way(void)
 int main(void)
 {
     through_memory();
+    between_fields();
     through_calls();
     through_arithmetic();
     across_turns();
