@@ -67,6 +67,11 @@ static struct widening *best_width(struct nest *nest, double scalar_cycles, doub
     double trips = cost_trips(nest->source), iterations = trips * nest->span;
     int full = target->vector_bytes / nest->widest, weight = stmt_weight(nest->body);
     struct widening *best = NULL;
+    /* A few iterations, and not always as many, are better unrolled. */
+    enum { FEW_TRIPS = 8 };
+    if (trips < FEW_TRIPS && !stmt_contains_loop(nest->source->body) &&
+        nest->source->lower->kind != EXPR_INT)
+        return NULL;
     for (int lanes = MAX(2, 2 * nest->span); lanes <= VECTOR_MAX_LANES; lanes *= 2) {
         int registers = lanes / full;
         if (lanes < full && 2 * lanes <= iterations)

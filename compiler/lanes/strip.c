@@ -230,7 +230,7 @@ struct widening *strip_loop(struct nest *nest, int lanes, double scalar_cycles)
         block_append(result->code, stmt_assign(loc, done, count(0)));
         block_append(strip.vectors, stmt_assign(loc, done, strip.done));
     }
-    result->cycles += nest->guard->conditions->len + 50.0 * nest->guard->checks->len;
+    result->cycles += nest->guard->conditions->len + 5000.0 * nest->guard->checks->len;
     block_append(result->code,
                  stmt_if(loc, expr_binary_int(OP_GE, strip.trips, (int64_t)strip.least),
                          guard_wrap(nest->guard, strip.vectors, stmt_block(loc)), NULL));

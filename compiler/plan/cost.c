@@ -86,6 +86,34 @@ static double while_trips(const struct stmt *loop)
     return MAX(limit / MAX(likely_value(step->value->operands[1], 1), 1), 1);
 }
 
+struct extent_search {
+    struct var *counter;
+    double trips;
+};
+
+static bool note_extent(struct expr *expr, void *data)
+{
+    struct extent_search *search = data;
+    const struct type *array = expr->kind == EXPR_INDEX ? expr->operands[0]->type : NULL;
+    struct poly *factor, *rest;
+    /* An inner row is often run past on purpose, by a pointer that walks the whole array. */
+    if (array && array->kind == TYPE_ARRAY && array->count > 1 && expr_root_var(expr) &&
+        poly_split(poly_modular(expr->operands[1]), expr_var(search->counter), &factor, &rest) &&
+        factor->count)
+        search->trips =
+            MIN(search->trips, (double)expr_root_var(expr)->type->size / (double)expr->type->size);
+    return false;
+}
+
+/* The most iterations that the bounds' ranges, and the arrays that it indexes, allow. */
+static double most_trips(const struct stmt *loop, const struct poly *span)
+{
+    struct extent_search search = { loop->var, (double)poly_range(span).high };
+    if (loop->body && !poly_is_constant(span, NULL))
+        stmt_any_expr(loop->body, note_extent, &search);
+    return MAX(ceil(search.trips / (double)MAX(loop->step, 1)), 0);
+}
+
 double cost_trips(const struct stmt *loop)
 {
     if (loop->kind == STMT_WHILE)
@@ -95,7 +123,8 @@ double cost_trips(const struct stmt *loop)
     bool is_known = poly_is_constant(span, NULL);
     if (!is_known && trips < 1)
         trips = UNKNOWN_SIZE / 2; /* the difference of two unknowns */
-    return MAX(ceil(trips / (double)MAX(loop->step, 1)), is_known ? 0 : UNKNOWN_TRIPS);
+    trips = MAX(ceil(trips / (double)MAX(loop->step, 1)), is_known ? 0 : UNKNOWN_TRIPS);
+    return is_known ? trips : MIN(trips, most_trips(loop, span));
 }
 
 static double cost_of_call(const struct stmt *call)
@@ -157,12 +186,14 @@ static struct estimate estimate_sum(struct estimate a, struct estimate b)
     struct expr *varying = a.varying && b.varying ? expr_binary(OP_ADD, a.varying, b.varying)
                            : a.varying            ? a.varying
                                                   : b.varying;
-    return (struct estimate){ a.fixed + b.fixed, varying, a.is_guess || b.is_guess };
+    return (struct estimate){ a.fixed + b.fixed, varying, a.is_guess || b.is_guess,
+                              a.most + b.most };
 }
 
 static struct estimate estimate_times(struct estimate a, double factor)
 {
     a.fixed = MIN(a.fixed * factor, MAX_CYCLES);
+    a.most *= factor;
     if (a.varying && factor != 1)
         a.varying = expr_binary(OP_MUL, a.varying, cost_constant(factor));
     return a;
@@ -196,6 +227,7 @@ static struct estimate estimate_loop(const struct region *region, const struct s
         body.is_guess |= !most;
         return estimate_times(body, cost_trips(loop));
     }
+    double limit = body.most * most_trips(loop, span);
     /* A triangle is half of its box. */
     body = estimate_times(body, (poly_equal(most, span) ? 1 : 0.5) / (double)loop->step);
     int64_t trips;
@@ -203,14 +235,16 @@ static struct estimate estimate_loop(const struct region *region, const struct s
         return estimate_times(body, (double)MAX(trips, 0));
     struct expr *count =
         expr_cast(type_float(8), expr_binary_int(OP_MAX, poly_to_expr(most, type_int64()), 0));
-    return (struct estimate){ 0, expr_binary(OP_MUL, count, estimate_expr(body)), body.is_guess };
+    return (struct estimate){ 0, expr_binary(OP_MUL, count, estimate_expr(body)), body.is_guess,
+                              limit };
 }
 
 static struct estimate estimate(const struct region *region, const struct scope *outer,
                                 struct stmt *stmt)
 {
     struct scope scope = { outer, stmt, false };
-    struct estimate inside = { stmt_is_loop(stmt) ? SIMPLE_CYCLES : 0, NULL, false };
+    double overhead = stmt_is_loop(stmt) ? SIMPLE_CYCLES : 0;
+    struct estimate inside = { overhead, NULL, false, overhead };
     FOR_EACH_STMT(child, stmt)
         inside =
             estimate_sum(inside, estimate(region, stmt->kind == STMT_FOR ? &scope : outer, child));
@@ -218,7 +252,8 @@ static struct estimate estimate(const struct region *region, const struct scope 
         return estimate_loop(region, &scope, inside);
     struct estimate own = { cost_of_own(stmt), NULL,
                             stmt->kind == STMT_WHILE ||
-                                (stmt->kind == STMT_CALL && summary_of_call(stmt).has_loop) };
+                                (stmt->kind == STMT_CALL && summary_of_call(stmt).has_loop),
+                            cost_of_own(stmt) };
     if (stmt->kind == STMT_WHILE)
         return estimate_times(estimate_sum(own, inside), repeats(stmt));
     return estimate_sum(own, estimate_times(inside, repeats(stmt)));

@@ -18,6 +18,7 @@ struct estimate {
     double fixed;
     struct expr *varying;
     bool is_guess; /* some trip count cannot be known on entry */
+    double most;   /* with the most iterations that ranges and array sizes allow */
 };
 
 /* The work that cores would share: simple inner loops count as vectorized. */

@@ -1,5 +1,6 @@
 #include "compiler/plan/deferral.h"
 
+#include "compiler/analysis/pointsto.h"
 #include "compiler/plan/cost.h"
 
 enum { MAX_ROW_TERMS = 1 << 15 };
@@ -136,12 +137,42 @@ static void defer_rows(struct deferral *state, struct stmt *inner)
     }
 }
 
+static bool has_other_reader(struct stmt *body, struct var *var)
+{
+    FOR_EACH(struct stmt, stmt, body->children)
+        if (!stmt_assigns(stmt, var) && stmt_mentions(stmt, var))
+            return true;
+    return false;
+}
+
+/* The opposite move: in  y = heavy(x); x += dx;  the steps of x go first, and leave copies. */
+static void advance_recurrence(struct deferral *state, struct var *var)
+{
+    struct expr *self = expr_var(var), *copy = NULL;
+    GPtrArray *stmts = state->loop->body->children;
+    for (guint at = 0; at < stmts->len; at++) {
+        struct stmt *stmt = stmts->pdata[at];
+        if (stmt_assigns(stmt, var)) {
+            block_append(state->head, g_ptr_array_steal_index(stmts, at--));
+            copy = NULL;
+        } else if (stmt_mentions(stmt, var)) {
+            copy = copy ? copy : block_let(state->head, var->name, self);
+            pointsto_adopt(copy->var, self);
+            stmt_substitute(stmt, var, copy);
+        }
+    }
+}
+
 struct expr *defer_updates(struct stmt *loop, struct guard *guard)
 {
     g_autoptr(Region) region = region_new(loop);
     struct stmt *body = stmt_block(loop->loc);
     struct deferral state = { region, guard, loop, stmt_block(loop->loc), stmt_block(loop->loc),
                               NULL };
+    g_autoptr(GPtrArray) vars = stmt_free_vars(loop);
+    FOR_EACH(struct var, var, vars)
+        if (is_lone_recurrence(region, loop->body, var) && has_other_reader(loop->body, var))
+            advance_recurrence(&state, var);
     FOR_EACH(struct stmt, stmt, loop->body->children) {
         struct expr *term = term_of(stmt);
         if (can_wait(&state, stmt, term)) {

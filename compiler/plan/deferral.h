@@ -8,3 +8,10 @@
 /* Changes the body of a STMT_FOR, given `guard`. Gives the length of the longest row of terms,
  * which is invariant, or NULL if there is none. */
 struct expr *defer_updates(struct stmt *loop, struct guard *guard);
+
+/* Whether a register variable is set only by top-level statements of a loop's body, and only from
+ * itself and from what the loop leaves alone. */
+bool is_lone_recurrence(const struct region *region, struct stmt *body, struct var *var);
+
+/* For a STMT_WHILE: a block that does the same and ends in a STMT_FOR, or NULL. */
+struct stmt *count_beforehand(struct stmt *loop);

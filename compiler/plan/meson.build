@@ -4,6 +4,7 @@ compiler_sources += files(
   'interior.c',
   'pieces.c',
   'plan.c',
+  'precount.c',
   'report.c',
   'scratch.c',
   'stages.c',

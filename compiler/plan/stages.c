@@ -9,6 +9,8 @@
 #include "compiler/plan/strategies.h"
 
 enum { STAGE_COUNT = 3, FREE_STAGE = 1 };
+/* Even on one core the free stage gains from vectors, given this much work. */
+enum { LEAST_STAGED_CYCLES = 1500 };
 
 /* The body's statements [start[s], start[s + 1]) make stage s. */
 struct split {
@@ -278,7 +280,7 @@ bool plan_stages(struct plan *plan, struct stmt *place, const struct independenc
 {
     struct estimate work = cost_estimate(place);
     /* Ordered stages take several handovers to get going. */
-    struct estimate share = { work.fixed / 4, work.varying, work.is_guess };
+    struct estimate share = { work.fixed / 4, work.varying, work.is_guess, work.most / 4 };
     if (!known->conflicts || stmt_jumps_to(place->body, place->body) ||
         !is_worth_sharing(plan, share) || cost_trips(place) < 4)
         return false;
@@ -300,6 +302,7 @@ bool plan_stages(struct plan *plan, struct stmt *place, const struct independenc
     note_parallel(place, independence);
     loop_note_transform(place, "pipeline");
     struct stmt *plain = stmt_detach(place);
-    block_append(place, guard_wrap(independence->guard, fast, plain));
+    block_append(place,
+                 wrap_parallel(plan, independence->guard, work, LEAST_STAGED_CYCLES, fast, plain));
     return true;
 }

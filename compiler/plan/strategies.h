@@ -34,6 +34,10 @@ bool require_enough_work(const struct plan *plan, struct independence *independe
                          struct estimate work);
 double least_shared_cycles(const struct plan *plan);
 
+/* `fast` under its guard and, where the work is known on entry, only for `least_cycles` or more. */
+struct stmt *wrap_parallel(const struct plan *plan, struct guard *guard, struct estimate work,
+                           double least_cycles, struct stmt *fast, struct stmt *plain);
+
 /* The last step for a new parallel statement. False if the target cannot run it. */
 bool plan_for_target(struct plan *plan, struct stmt *parallel);
 

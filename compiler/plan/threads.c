@@ -12,6 +12,8 @@ double least_shared_cycles(const struct plan *plan)
 bool is_worth_sharing(const struct plan *plan, struct estimate work)
 {
     enum { GUESS_MARGIN = 8 };
+    if (!work.is_guess && work.most < least_shared_cycles(plan))
+        return false;
     return work.varying ||
            work.fixed * (work.is_guess ? GUESS_MARGIN : 1) >= least_shared_cycles(plan);
 }
@@ -23,6 +25,17 @@ bool plan_one_core(struct plan *plan, struct stmt *block)
     split_borders(block);
     normalize_inner_loads(block);
     return lanes_plan(plan, block);
+}
+
+struct stmt *wrap_parallel(const struct plan *plan, struct guard *guard, struct estimate work,
+                           double least_cycles, struct stmt *fast, struct stmt *plain)
+{
+    if (work.varying && !work.is_guess && !plan->options->force)
+        g_ptr_array_insert(guard->conditions, 0,
+                           expr_binary(OP_GE, estimate_expr(work), cost_constant(least_cycles)));
+    if (!guard_is_empty(guard))
+        normalize_inner_loads(plain);
+    return guard_wrap(guard, fast, plain);
 }
 
 bool plan_for_target(struct plan *plan, struct stmt *parallel)
@@ -141,6 +154,9 @@ bool plan_threads(struct plan *plan, struct stmt *loop, struct independence *ind
     note_parallel(plain, independence);
     if (is_claimed)
         loop_note_transform(plain, "pragma");
-    block_append(place, guard_wrap(independence->guard, pieces.whole, plain));
+    /* Work that is too little to share still gains from the pieces' vectors, unless it is tiny. */
+    enum { LEAST_CYCLES = 150 };
+    block_append(place, wrap_parallel(plan, independence->guard, work,
+                                      is_claimed ? 0 : LEAST_CYCLES, pieces.whole, plain));
     return true;
 }

@@ -4,6 +4,7 @@
 #include "compiler/analysis/summary.h"
 #include "compiler/lanes/lanes.h"
 #include "compiler/normalize/normalize.h"
+#include "compiler/plan/deferral.h"
 #include "compiler/plan/strategies.h"
 
 static struct gain gain_sum(struct gain a, struct gain b)
@@ -53,6 +54,20 @@ static bool try_affine(struct plan *plan, struct stmt *stmt)
     return true;
 }
 
+/* Counting costs a second run of the control, so the rest of an iteration must be heavy. */
+static bool try_counting(struct plan *plan, struct stmt *loop)
+{
+    enum { LEAST_CYCLES = 40 };
+    bool is_heavy = plan->options->force || cost_of_stmt(loop->body) >= LEAST_CYCLES;
+    struct stmt *block = is_heavy && loop->claim == CLAIM_NONE ? count_beforehand(loop) : NULL;
+    struct stmt *counted = block ? block_at(block, block->children->len - 1) : NULL;
+    if (!counted || !plan_stages(plan, counted, dependence_test(counted)))
+        return false;
+    stmt_detach(loop);
+    block_append(loop, block);
+    return true;
+}
+
 static void explain_while(const struct stmt *loop)
 {
     note_serial(loop, "the number of its iterations is not known when it starts",
@@ -82,6 +97,8 @@ static struct gain plan_loop(struct plan *plan, struct stmt *loop)
 {
     double cycles = MAX(cost_of_stmt(loop), 1);
     if (loop->kind == STMT_WHILE) {
+        if (try_counting(plan, loop))
+            return (struct gain){ .threads = cycles };
         explain_while(loop);
     } else if (loop->claim == CLAIM_SERIAL) {
         note_serial(loop, "#pragma weft serial asks for that", NULL);

@@ -123,6 +123,11 @@ static void ordered(const double *x, int n)
             printf("%d\n", k);
     for (int k = 0; k < 24; k++) /* parallel */
         printf("%d ", fibonacci(k));
+    double phase = 0.5;
+    for (double t = 0; t < 3; t += 0.001) { /* parallel */
+        area += sin(t + phase) * exp(-t);
+        phase *= 1.0001;
+    }
     printf("%a %a %a %a\n", area, some, energy, walk);
 }
 
