@@ -3,6 +3,7 @@
 
 #include "compiler/affine/planner.h"
 #include "compiler/ir/print.h"
+#include "compiler/lanes/lanes.h"
 
 /* In nodes of the IR. More would take the C compiler too long. */
 enum { MAX_CODE_WEIGHT = 120 * 1000 };
@@ -73,6 +74,9 @@ struct stmt *affine_plan(struct plan *plan, struct stmt *block)
                                .served = served };
     struct expr *worthwhile;
     struct stmt *code = plan_model(&planner, &worthwhile);
+    /* The vectorizer does better at branches and library calls, but it cannot block a nest. */
+    if (code && !planner.is_blocked && lanes_prefers(block))
+        code = NULL;
     bool is_planned = code && !model_failed(model) && stmt_weight(code) <= MAX_CODE_WEIGHT &&
                       (planner.force || !expr_is_int(worthwhile, 0));
     if (plan_dumps(plan, "affine"))

@@ -57,6 +57,15 @@ static void privatize(struct model *model, GPtrArray *accesses, struct statement
     model_find_references(model);
 }
 
+/* Whether the iterations of a loop put their results in different places, unlike steps in time. */
+static bool spreads_results(const struct model *model, const struct dim *dim)
+{
+    FOR_EACH(struct statement, statement, model->statements)
+        if (!statement->write->array->is_temporary && reference_follows(statement->write, dim))
+            return true;
+    return false;
+}
+
 static void privatize_array(struct model *model, const struct array *array)
 {
     g_autoptr(GPtrArray) accesses = g_ptr_array_new();
@@ -72,7 +81,8 @@ static void privatize_array(struct model *model, const struct array *array)
                     if (reference_follows(access, statement->dims[i]))
                         depth = i;
             }
-    if (depth > 0 && accesses->len > 1 && setter->write->array == array && !setter->condition &&
+    if (depth > 0 && accesses->len > 1 && spreads_results(model, setter->dims[depth - 1]) &&
+        setter->write->array == array && !setter->condition &&
         is_set_first(accesses, setter, depth))
         privatize(model, accesses, setter, depth);
 }

@@ -57,6 +57,7 @@ static bool try_product(const struct site *site, GPtrArray *group, struct piece 
     if (shape.batch >= 0)
         return try_each_value(site, group, main, shape.batch);
     planner->kernels_left--;
+    planner->is_blocked = true;
     planner_serve(planner, group);
     product_emit(site, main, &shape);
     return true;
@@ -86,6 +87,7 @@ static bool try_block_along(const struct site *site, GPtrArray *group, struct pi
     if (parts < 2)
         return false;
     block_append(site->block, strips.code);
+    site->planner->is_blocked = true;
     axis_note(site, group, &axis, size > 1 ? "tile" : "split");
     FOR_EACH(GPtrArray, cluster, clusters)
         plan_group(&strips.inside, cluster);

@@ -5,7 +5,7 @@
 #include "compiler/affine/widen.h"
 
 /* Side by side, to hide a recurrence's latency. More would not leave the buffers in L2. */
-enum { STAGED_VECTORS = 2, MAX_SQUARE = 16 };
+enum { STAGED_VECTORS = 4, MAX_SQUARE = 16 };
 
 /* The copy of a whole array takes up to twice its memory, which a larger one might not have. */
 enum { MAX_SKEWED_BYTES = 1 << 29 };

@@ -2,7 +2,6 @@
 
 #include "compiler/affine/affine.h"
 #include "compiler/analysis/summary.h"
-#include "compiler/lanes/lanes.h"
 #include "compiler/normalize/normalize.h"
 #include "compiler/plan/deferral.h"
 #include "compiler/plan/strategies.h"
@@ -38,7 +37,7 @@ static bool is_large_nest(struct stmt *loop)
 static bool try_affine(struct plan *plan, struct stmt *stmt)
 {
     if (plan->target->scratchpad_bytes || !is_large_nest(stmt) || !affine_accepts(stmt) ||
-        stmt_any(stmt, has_claim, NULL) || lanes_prefers(stmt))
+        stmt_any(stmt, has_claim, NULL))
         return false;
     struct stmt *block = stmt_block(stmt->loc);
     block_append(block, stmt);
