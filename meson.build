@@ -20,6 +20,9 @@ glib = dependency('glib-2.0', include_type: 'system')
 jansson = dependency('jansson', include_type: 'system')
 
 subdir('api')
+if get_option('client_only')
+  subdir_done()
+endif
 subdir('runtime')
 subdir('compiler')
 subdir('agent')

@@ -95,6 +95,10 @@ static size_t on_answer(char *bytes, size_t size, size_t count, void *data)
     size_t length = size * count;
     long status;
     curl_easy_getinfo(transfer->easy, CURLINFO_RESPONSE_CODE, &status);
+    if (transfer->request->on_bytes && status / 100 == 2) {
+        transfer->request->on_bytes(transfer->request->context, bytes, length);
+        return length;
+    }
     if (!transfer->request->download || status / 100 != 2) {
         g_string_append_len(transfer->answer, bytes, (gssize)length);
         return transfer->answer->len <= ANSWER_MAX_BYTES ? length : 0;
@@ -182,6 +186,9 @@ bool client_call(struct client *client, const struct client_request *request,
     struct transfer transfer = { .easy = client->easy, .request = request, .answer = answer };
     if (request->download && ftruncate(*request->download, 0) < 0)
         transfer.file_errno = errno;
+
+    if (request->on_bytes)
+        request->on_bytes(request->context, NULL, 0);
 
     char detail[CURL_ERROR_SIZE] = "";
     curl_easy_setopt(client->easy, CURLOPT_ERRORBUFFER, detail);

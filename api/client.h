@@ -23,7 +23,10 @@ struct client_request {
     const int *upload;          /* or a file that is the body */
     const int *download;        /* a file that is emptied, and then gets the body of a 2xx answer */
     const int *cancel;          /* ends the call by becoming readable */
-    unsigned silence_s;         /* how long nothing may move; 0: a minute */
+    /* Gets a 2xx answer as it comes, after a first call with NULL. */
+    void (*on_bytes)(void *context, const char *bytes, size_t size);
+    void *context;
+    unsigned silence_s; /* how long nothing may move; 0: a minute */
 };
 
 struct client_response {

@@ -21,3 +21,5 @@ client = declare_dependency(
   ),
   dependencies: [api, libcurl],
 )
+
+subdir('cli')

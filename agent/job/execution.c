@@ -70,6 +70,8 @@ static GStrv choose_environment(const struct task *task, enum purpose purpose)
 {
     g_autoptr(GStrvBuilder) environment = g_strv_builder_new();
     add_variable(environment, "WEFT_THREADS=%u", task->cores);
+    if (!g_str_equal(task->spec->homing, "auto"))
+        add_variable(environment, "LD_CACHE_HASH=%s", task->spec->homing);
     if (is_simulated(task, purpose)) {
         add_variable(environment, "WEFT_PROFILE=" SANDBOX_OUT "/" EXECUTION_PROFILE);
         add_variable(environment, "WEFT_TRACE_LIMIT=%" G_GINT64_FORMAT, trace_limit(task, purpose));

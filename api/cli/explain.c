@@ -1,0 +1,77 @@
+/* weft explain: the source, with each loop's verdict under its first line. */
+#include "api/cli/commands.h"
+#include "api/cli/session.h"
+#include "api/cli/summary.h"
+
+/* Returns new text, or NULL for a file that came in an archive. */
+static char *fetch_source(const json_t *job, const char *file)
+{
+    g_autofree char *start = g_strconcat(file, "=", NULL);
+    size_t i, size;
+    json_t *source;
+    json_array_foreach(at(job, "spec.source"), i, source) {
+        if (!g_str_has_prefix(json_string_value(source), start))
+            continue;
+        char *text;
+        FILE *stream = open_memstream(&text, &size);
+        session_download(job, "sources", file, stream);
+        fclose(stream);
+        return text;
+    }
+    return NULL;
+}
+
+/* A line of 0 stands for all. */
+static void print_verdicts(const json_t *loops, const char *file, unsigned line)
+{
+    size_t i;
+    json_t *loop;
+    json_array_foreach(loops, i, loop) {
+        if ((line && number_at(loop, "line") != line) || !g_str_equal(text_at(loop, "file"), file))
+            continue;
+        g_autofree char *verdict = summary_verdict(loop);
+        if (!line)
+            say(stdout, PLAIN, "%5.0f  in %s\n", number_at(loop, "line"),
+                text_at(loop, "function"));
+        say(stdout, json_is_true(at(loop, "parallel")) ? GREEN : YELLOW,
+            "       ^ %.0f%% of the run, %s\n", 100 * number_at(loop, "share"), verdict);
+        if (at(loop, "advice"))
+            say(stdout, PLAIN, "         try: %s\n", text_at(loop, "advice"));
+    }
+}
+
+static void explain_file(const json_t *job, const char *file)
+{
+    const json_t *loops = at(job, "report.loops");
+    g_autofree char *text = fetch_source(job, file);
+    say(stdout, BOLD, "%s\n", file);
+    if (!text) {
+        print_verdicts(loops, file, 0);
+        return;
+    }
+    g_auto(GStrv) lines = g_strsplit(g_strchomp(text), "\n", -1);
+    for (unsigned i = 0; lines[i]; i++) {
+        say(stdout, PLAIN, "%5u  %s\n", i + 1, g_strchomp(lines[i]));
+        print_verdicts(loops, file, i + 1);
+    }
+}
+
+int command_explain(const struct arguments *arguments)
+{
+    json_auto_t *job = session_job(arguments->words->len ? arguments->words->pdata[0] : "last");
+    if (!at(job, "report"))
+        quit(STATUS_JOB, "the job has no report: it was not built");
+    if (arguments_switch(arguments, "json")) {
+        print_json(at(job, "report"));
+        return 0;
+    }
+    g_autoptr(GHashTable) explained = g_hash_table_new(g_str_hash, g_str_equal);
+    size_t i;
+    json_t *loop;
+    json_array_foreach(at(job, "report.loops"), i, loop)
+        if (g_hash_table_add(explained, (char *)text_at(loop, "file")))
+            explain_file(job, text_at(loop, "file"));
+    if (i == 0)
+        puts("The report lists no loops.");
+    return 0;
+}

@@ -1,0 +1,18 @@
+/* A job, for people and for CI. Each text returned is new. */
+#ifndef API_CLI_SUMMARY_H
+#define API_CLI_SUMMARY_H
+
+#include "api/cli/output.h"
+
+/* What `weft run` exits with. */
+int summary_status(const json_t *job);
+
+char *summary_headline(const json_t *job);
+char *summary_verdict(const json_t *loop);
+
+/* Returns the details as a new array of [label, text] pairs. */
+json_t *summary_facts(const json_t *job);
+
+void summary_print(FILE *stream, const json_t *job);
+
+#endif
