@@ -10,7 +10,7 @@ enum {
     MAX_ELEMENT_BYTES = 16384,
     /* Past this, getting a row's padding costs more than the command that a list would save. */
     MAX_LIST_PADDING = 512,
-    MAX_UNSTAGED = 1 << 16
+    MAX_UNSTAGED = 1 << 15
 };
 
 struct window {

@@ -71,6 +71,13 @@ def test_hazard(name, tmp_path):
     assert Run(tmp_path, HERE / f"hazards/{name}.c", options=["--force"]).busy_spes == 6
 
 
+def test_the_hand_written_yardstick_computes_the_same(tmp_path):
+    reference = Comparison([HERE / "workloads/arithmetic_tasks.c", "-DSMALL"], tmp_path)
+    subprocess.run([WEFTCC, "--target=ps3", "--no-parallelize", "-O3", "-DSMALL", "-o", "program",
+                    *sorted((HERE / "ps3/by_hand").glob("*.c"))], cwd=tmp_path, check=True)
+    assert execute([tmp_path / "program"], 600, tmp_path).output == reference.expected.output
+
+
 def test_random_nests(tmp_path):
     source = tmp_path / "nests.c"
     source.write_text(nests.program(8))
