@@ -31,6 +31,7 @@ static char *profile_path;
 static bool has_finished;
 static int main_argc;
 static char **main_argv;
+static void (*earlier_handlers[NSIG])(int);
 
 struct sim_line *run_known_line(struct sim_line *line)
 {
@@ -75,6 +76,9 @@ static void stop_by_signal(int number)
 {
     if (run_explain_bad_address && (number == SIGSEGV || number == SIGBUS))
         run_explain_bad_address();
+    /* Such as the service's, which saves unflushed output. What it raises waits until we return. */
+    if (earlier_handlers[number] != SIG_DFL)
+        earlier_handlers[number](number);
     finish(false, NULL);
     if (number == BUDGET_SIGNAL)
         _exit(EXIT_OUT_OF_BUDGET);
@@ -85,8 +89,8 @@ static void catch_signals(void)
 {
     static char stack[256 << 10];
     sigaltstack(&(stack_t){ .ss_sp = stack, .ss_size = sizeof stack }, NULL);
-    const int numbers[] = { SIGSEGV, SIGBUS, SIGFPE,  SIGILL,  SIGTRAP,
-                            SIGABRT, SIGINT, SIGTERM, SIGXCPU, BUDGET_SIGNAL };
+    const int numbers[] = { SIGSEGV, SIGBUS,  SIGFPE,  SIGILL,  SIGTRAP, SIGABRT,
+                            SIGINT,  SIGTERM, SIGXCPU, SIGXFSZ, SIGPIPE, BUDGET_SIGNAL };
     struct sigaction action = { .sa_handler = stop_by_signal,
                                 .sa_flags = SA_ONSTACK | SA_RESETHAND };
     sigfillset(&action.sa_mask);
@@ -95,6 +99,8 @@ static void catch_signals(void)
         sigaction(numbers[i], &action, &inherited);
         if (inherited.sa_handler == SIG_IGN)
             sigaction(numbers[i], &inherited, NULL);
+        else if (!(inherited.sa_flags & SA_SIGINFO))
+            earlier_handlers[numbers[i]] = inherited.sa_handler;
     }
 }
 

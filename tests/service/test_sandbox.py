@@ -68,10 +68,12 @@ def test_a_bad_end_is_named_keeps_the_output_and_leaves_no_process(host, how, fi
 @pytest.mark.parametrize("how, fields, kind", [
     ("crash", {}, "signal"),
     ("recurse", {}, "signal"),
-    ("sleep", {"timeout_s": 1}, "timeout"),
+    ("hold", {"timeout_s": 1}, "timeout"),
+    ("hog", {"memory_mb": 64}, "memory"),
 ])
-def test_output_that_was_never_flushed_is_kept_too(daemon, how, fields, kind):
-    job = misbehave(daemon, how, "-", "unflushed", **fields)
+@pytest.mark.parametrize("target", ["host", "ps3"])
+def test_output_that_was_never_flushed_is_kept_too(daemon, target, how, fields, kind):
+    job = misbehave(daemon, how, "-", "unflushed", target=target, **fields)
     assert (job["error"]["kind"], job["run"]["stdout"]) == (kind, "so far\n")
 
 
