@@ -77,6 +77,30 @@ static bool may_hold_tasks(const struct stmt *stmt)
     return heavy > 1;
 }
 
+/* A loop such as `while (n--)` counts to a copy of n that is made just before it. */
+static struct estimate estimate_on_entry(struct stmt *body)
+{
+    struct estimate whole = cost_estimate(body);
+    struct stmt *loop = NULL;
+    guint at = 0;
+    while ((loop = stmt_child(body, at)) &&
+           (loop->kind == STMT_DECLARE || loop->kind == STMT_ASSIGN))
+        at++;
+    if (!whole.is_guess || !loop || loop->kind != STMT_FOR)
+        return whole;
+    for (guint later = at + 1; later < body->children->len; later++)
+        if (stmt_any(block_at(body, later), is_heavy, NULL))
+            return whole;
+    struct estimate work = cost_estimate(loop);
+    while (work.varying && at-- > 0) {
+        const struct stmt *earlier = block_at(body, at);
+        if (earlier->target && expr_is_register(earlier->target))
+            work.varying = expr_replace(work.varying, earlier->target, earlier->value);
+    }
+    return work.varying && !expr_reads_memory(work.varying) && !expr_may_trap(work.varying) ? work
+                                                                                            : whole;
+}
+
 /* Short runs are left to the user's text, which costs no call. */
 static struct expr *worthwhile_test(const struct plan *plan, struct estimate work, struct gain gain)
 {
@@ -115,7 +139,7 @@ static double try_site(struct plan *plan, struct function *owner, struct stmt *s
     struct stmt *body = normalize(owner, site);
     dump(plan, "normal", site, body);
     find_sole_users(body, owner, site);
-    struct estimate work = cost_estimate(body);
+    struct estimate work = estimate_on_entry(body);
     double cycles = MAX(cost_of_stmt(body), 1);
     int weight = stmt_weight(body);
     bool is_claimed = stmt_any(body, has_claim, NULL);
