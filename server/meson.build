@@ -59,3 +59,5 @@ server_dep = declare_dependency(
 )
 
 executable('weftd', 'main.c', dependencies: [server_dep, agent_dep], install: true)
+
+subdir('web')

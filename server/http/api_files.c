@@ -13,8 +13,8 @@
 #define AGENT_BLOB_KEEP_MS HOUR_MS
 
 #define PAGE_POLICY                                                                                \
-    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data: blob:; "        \
-    "font-src 'self'; connect-src 'self'; base-uri 'none'; form-action 'none'; "                   \
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "                    \
+    "connect-src 'self'; base-uri 'none'; form-action 'none'; "                                    \
     "frame-ancestors 'none'"
 
 /* The blob's digest is kept in call->name. */
@@ -125,9 +125,7 @@ static const char *page_type(const char *name)
         { ".css", "text/css; charset=utf-8" },
         { ".js", "text/javascript; charset=utf-8" },
         { ".json", "application/json" },
-        { ".c", "text/plain; charset=utf-8" },
         { ".svg", "image/svg+xml" },
-        { ".png", "image/png" },
     };
     for (size_t i = 0; i < G_N_ELEMENTS(types); i++)
         if (g_str_has_suffix(name, types[i][0]))
