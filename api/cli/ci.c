@@ -49,6 +49,8 @@ static char *junit(const json_t *job, G_GNUC_UNUSED const char *source_prefix)
     size_t i;
     json_t *check;
     json_array_foreach(succeeded ? at(job, "gate.checks") : NULL, i, check) {
+        if (!summary_is_gate(check))
+            continue;
         bool passed = json_is_true(at(check, "passed"));
         g_autofree char *name = g_strconcat("gate ", text_at(check, "name"), NULL);
         append_case(cases, name, passed ? NULL : "failure", text_at(check, "message"), "");

@@ -43,6 +43,11 @@ char *summary_headline(const json_t *job)
     return g_strconcat(state, *why ? ": " : "", why, NULL);
 }
 
+bool summary_is_gate(const json_t *check)
+{
+    return !g_str_equal(text_at(check, "name"), "state");
+}
+
 char *summary_verdict(const json_t *loop)
 {
     g_autofree char *how = plain_text(at(loop, "transforms"));
@@ -87,16 +92,20 @@ static bool contains(const json_t *outer, const json_t *inner)
            number_at(inner, "line") <= number_at(outer, "end_line");
 }
 
-/* A serial loop inside or around a parallel one is as it should be. */
+/* A serial loop inside or around a parallel one is as it should be. One reason is told once. */
 static bool is_notable(const json_t *loops, const json_t *loop)
 {
     if (json_is_true(at(loop, "parallel")))
         return true;
     size_t i;
     json_t *other;
-    json_array_foreach(loops, i, other)
-        if (json_is_true(at(other, "parallel")) && (contains(other, loop) || contains(loop, other)))
+    json_array_foreach(loops, i, other) {
+        bool parallel = json_is_true(at(other, "parallel"));
+        if ((parallel && contains(loop, other)) ||
+            ((parallel || json_equal(at(other, "reason"), at(loop, "reason"))) &&
+             contains(other, loop)))
             return false;
+    }
     return number_at(loop, "share") >= NOTABLE_SHARE;
 }
 
@@ -148,8 +157,9 @@ json_t *summary_facts(const json_t *job)
         add(facts, "verified", "%s%s%s", at(job, "verified") ? "yes" : "undecided",
             at(job, "verify_note") ? "; " : "", text_at(job, "verify_note"));
     json_array_foreach(at(job, "gate.checks"), i, row)
-        add(facts, "gate", "%s %s: %s", text_at(row, "name"),
-            json_is_true(at(row, "passed")) ? "passed" : "FAILED", text_at(row, "message"));
+        if (summary_is_gate(row))
+            add(facts, "gate", "%s %s: %s", text_at(row, "name"),
+                json_is_true(at(row, "passed")) ? "passed" : "FAILED", text_at(row, "message"));
     json_array_foreach(at(job, "diagnostics"), i, row)
         if (at(row, "file"))
             add(facts, text_at(row, "severity"), "%s:%.0f:%.0f: %s", text_at(row, "file"),
