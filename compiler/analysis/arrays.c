@@ -60,6 +60,50 @@ GPtrArray *arrays_of(const struct region *region)
     return arrays;
 }
 
+static bool is_assigned(struct expr *expr, void *region)
+{
+    return expr->kind == EXPR_VAR &&
+           g_hash_table_contains(((struct region *)region)->assigned, expr->var);
+}
+
+static bool can_join(const struct region *region, const struct access *access)
+{
+    return access->address.offset && poly_is_constant(access->size, NULL) &&
+           !access->assumptions->len && !expr_any(access->lvalue, is_assigned, (void *)region) &&
+           access->stmt->kind != STMT_CALL;
+}
+
+static bool join(struct access *known, const struct access *access)
+{
+    enum { MAX_DISTANCE = 256 };
+    int64_t distance;
+    if (known->scope != access->scope || known->address.base != access->address.base ||
+        !poly_is_constant(poly_sub(access->address.offset, known->address.offset), &distance) ||
+        ABS(distance) > MAX_DISTANCE)
+        return false;
+    int64_t end = MAX(poly_constant_part(known->size), distance + poly_constant_part(access->size));
+    if (distance < 0) {
+        known->lvalue = access->lvalue;
+        known->address = access->address;
+    }
+    known->size = poly_constant(end - MIN(distance, 0));
+    known->is_write |= access->is_write;
+    return true;
+}
+
+GPtrArray *accesses_joined(const struct region *region, const GPtrArray *accesses)
+{
+    GPtrArray *joined = g_ptr_array_new();
+    FOR_EACH(struct access, access, accesses) {
+        bool is_joined = false, is_plain = can_join(region, access);
+        FOR_EACH(struct access, known, joined)
+            is_joined = is_joined || (is_plain && can_join(region, known) && join(known, access));
+        if (!is_joined)
+            g_ptr_array_add(joined, arena_copy(access, sizeof *access));
+    }
+    return joined;
+}
+
 static const struct access *first_access(const struct array *array)
 {
     return array->accesses->pdata[0];

@@ -22,6 +22,10 @@ struct array {
  */
 GPtrArray *arrays_of(const struct region *region);
 
+/* Fewer accesses that cover the same and a little more: neighbours, such as the fields of one
+ * element, become one. The caller frees the list. */
+GPtrArray *accesses_joined(const struct region *region, const GPtrArray *accesses);
+
 /* For an access to a table's row: the load of the row's pointer. */
 struct access array_row_load(const struct access *access);
 

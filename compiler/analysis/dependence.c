@@ -5,7 +5,7 @@
 #include "compiler/analysis/summary.h"
 #include "compiler/ir/print.h"
 
-enum { MAX_CONFLICTS = 4000, MAX_PAIRS = 20000 };
+enum { MAX_CONFLICTS = 4000, MAX_PAIRS = 1200 };
 
 struct tester {
     struct stmt *loop;
@@ -62,8 +62,7 @@ static bool inspect(struct tester *tester, const struct access *a, const struct 
 static struct expr *same_array_apart(struct tester *tester, const struct array *array,
                                      const struct access *a, const struct access *b)
 {
-    if (--tester->pairs_left < 0 ||
-        (!array->is_table && !region_is_invariant(tester->region, array->base)))
+    if (!array->is_table && !region_is_invariant(tester->region, array->base))
         return NULL;
     if (!array->is_table)
         return iterations_apart(tester->region, a, b);
@@ -95,6 +94,13 @@ static struct expr *test_pairs(struct tester *tester, const struct array *a, con
             if ((!x->is_write && !y->is_write) || is_repeat(a->accesses, i) ||
                 is_repeat(b->accesses, j))
                 continue;
+            if (--tester->pairs_left < 0) {
+                independence_add_conflict(
+                    tester->result, NULL, NULL,
+                    "it has too many accesses to compare within the analysis budget",
+                    "split it into smaller loops");
+                return NULL;
+            }
             bool are_comparable = !record || (a == b && !a->is_table);
             struct expr *holds = are_comparable ? same_array_apart(tester, a, x, y) : NULL;
             if (!holds && !record)
@@ -120,7 +126,14 @@ static bool add_rows(struct tester *tester, struct array *array)
 static void test_array(struct tester *tester, struct array *array)
 {
     struct guard *guard = tester->result->guard;
-    struct expr *holds = test_pairs(tester, array, array, false);
+    struct array coarse = *array;
+    g_autoptr(GPtrArray) joined = coarse.accesses =
+        accesses_joined(tester->region, array->accesses);
+    struct expr *holds = test_pairs(tester, &coarse, &coarse, false);
+    if (!holds && joined->len < array->accesses->len)
+        holds = test_pairs(tester, array, array, false);
+    if (!tester->result->conflicts)
+        return;
     if (holds && (!array->is_table || add_rows(tester, array))) {
         guard_require(guard, holds);
         return;
@@ -290,7 +303,10 @@ static struct independence *test_loop(struct stmt *loop, bool are_apart)
         g_ptr_array_set_size(second->guard->checks, 0);
         return second;
     }
-    bool is_independent = !region->calls->len && affine_accepts(loop) &&
+    /* In one loop of unit step the cheap tests miss little. */
+    bool is_subtle = loop->step > 1 || stmt_contains_loop(loop->body);
+    bool is_independent = is_subtle && result->conflicts && !region->calls->len &&
+                          affine_accepts(loop) &&
                           affine_loop_is_independent(loop, second->guard) == AFFINE_YES;
     return is_independent ? second : result;
 }

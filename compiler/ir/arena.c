@@ -7,10 +7,11 @@ enum { CHUNK_BYTES = 1 << 20 };
 
 static GSList *chunks;
 static char *next;
-static size_t left;
+static size_t left, used;
 
 static void *chunk_new(size_t bytes)
 {
+    used += bytes;
     chunks = g_slist_prepend(chunks, g_malloc0(bytes));
     return chunks->data;
 }
@@ -33,6 +34,11 @@ void *arena_copy(const void *data, size_t bytes)
 {
     void *copy = arena_alloc(bytes);
     return bytes ? memcpy(copy, data, bytes) : copy;
+}
+
+size_t arena_used_bytes(void)
+{
+    return used;
 }
 
 const char *arena_printf(const char *format, ...)

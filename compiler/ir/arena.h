@@ -7,6 +7,7 @@
 /* Zeroed, and aligned for any type. */
 void *arena_alloc(size_t bytes);
 void *arena_copy(const void *data, size_t bytes);
+size_t arena_used_bytes(void);
 const char *arena_printf(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
 #define NEW(type) ((type *)arena_alloc(sizeof(type)))

@@ -8,6 +8,7 @@ struct test {
     struct expr *moving, *bound;
     enum op op;
     int64_t step;
+    struct expr *stride; /* in place of `step`, which is then 1, if known only at run time */
     const struct induction *induction;
     struct expr *rest;  /* of a conjunction, or NULL */
     bool may_end_early; /* so the bound may be as far off as SIZE_MAX */
@@ -90,6 +91,13 @@ static bool match_comparison(struct stmt *loop, const GArray *inductions, struct
             test->step != 0 && ABS(test->step) < INT32_MAX && !tree_may_change(loop, test->bound))
             return test->op == OP_NE ||
                    (test->step > 0) == (test->op == OP_LT || test->op == OP_LE);
+        if (test->induction && !poly_is_constant(test->induction->step, NULL) &&
+            !test->induction->wraps && test->moving->type == type_int() &&
+            (test->op == OP_LT || test->op == OP_LE) && !tree_may_change(loop, test->bound)) {
+            test->step = 1;
+            test->stride = poly_to_expr(test->induction->step, type_int64());
+            return true;
+        }
     }
     return false;
 }
@@ -136,6 +144,8 @@ static bool ends_before_wrapping(const struct test *test, bool has_exits)
 {
     struct type *own = test->induction->var->type, *compared = test->moving->type;
     int64_t stride = ABS(test->step);
+    if (test->stride)
+        return !has_exits; /* it would never end, or overflow, unless the stride is positive */
     if (own->kind == TYPE_POINTER)
         return test->op != OP_NE || !has_exits;
     if (test->op == OP_NE)
@@ -217,6 +227,11 @@ static struct expr *iteration_count(const struct test *test)
     }
     bool is_inclusive = test->op == OP_LE || test->op == OP_GE;
     distance = expr_binary_int(OP_ADD, distance, is_inclusive + stride - 1);
+    if (test->stride) {
+        struct expr *by = expr_binary_int(OP_MAX, test->stride, 1);
+        return expr_binary(OP_DIV, expr_binary(OP_ADD, distance, expr_binary_int(OP_SUB, by, 1)),
+                           by);
+    }
     struct poly *whole =
         poly_divide(poly_plus(poly_from_expr(distance, NULL), 1 - stride), poly_constant(stride));
     return whole ? poly_to_expr(whole, type_int64())
@@ -228,8 +243,8 @@ static struct expr *natural_upper(const struct test *test, guint induction_count
 {
     struct var *var = test->induction->var;
     struct expr *bound = test->bound, *moving = test->moving;
-    if (var->type->kind != TYPE_INT || var->type->size < 4 || test->step < 0 || test->op == OP_NE ||
-        (test->step > 1 && (induction_count > 1 || test->induction->wraps)))
+    if (var->type->kind != TYPE_INT || var->type->size < 4 || test->stride || test->step < 0 ||
+        test->op == OP_NE || (test->step > 1 && (induction_count > 1 || test->induction->wraps)))
         return NULL;
     if (moving != expr_cast(moving->type, expr_var(var)))
         return NULL;
@@ -328,7 +343,7 @@ static void count_loop(struct stmt *loop)
     g_autoptr(GArray) inductions = inductions_find(loop);
     struct test test = { 0 };
     if (!match_test(loop, inductions, inner_test ? inner_test : loop->value, &test) ||
-        (test.rest && (inner_test || loop->tests_last)))
+        (test.rest && inner_test) || ((test.rest || test.stride) && loop->tests_last))
         return;
     if (loop->tests_last && !inner_test &&
         (expr_reads_memory(test.bound) || expr_may_trap(test.bound)))

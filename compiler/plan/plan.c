@@ -12,7 +12,11 @@
 
 /* In stmt_weight. Past the first, a statement is planned in parts; past the second, the serial
  * part of a kernel is better left as the user's text. */
-enum { MAX_SITE_WEIGHT = 20000, SMALL_KERNEL_WEIGHT = 1500 };
+enum { MAX_SITE_WEIGHT = 20000, SMALL_KERNEL_WEIGHT = 1500, LARGE_NEST_WEIGHT = 3000 };
+
+/* The analyses' memory grows with their work, so it serves as a budget that is the same on every
+ * machine. */
+static const size_t BUDGET_BYTES = (size_t)900 << 20;
 
 /* A site's locals take room twice: in the user's frame, and in the kernel's. */
 enum { MAX_SITE_STACK_BYTES = 1 << 20 };
@@ -143,9 +147,13 @@ static double try_site(struct plan *plan, struct function *owner, struct stmt *s
     double cycles = MAX(cost_of_stmt(body), 1);
     int weight = stmt_weight(body);
     bool is_claimed = stmt_any(body, has_claim, NULL);
-    struct gain gain = loop_of(site) ? plan_tree(plan, body) : plan_across_statements(plan, body);
+    /* A large loop that stays serial is not worth a copy of all that it calls. */
+    bool is_large = weight > LARGE_NEST_WEIGHT && weight > 2 * stmt_weight(site);
+    struct gain gain = !loop_of(site) ? plan_across_statements(plan, body)
+                       : is_large     ? plan_outermost(plan, body)
+                                      : plan_tree(plan, body);
     double improved = MAX(gain.threads, gain.vectors);
-    *is_settled = loop_of(site) && improved == 0;
+    *is_settled = loop_of(site) && !is_large && improved == 0;
     if (improved == 0 || (improved < 0.5 * cycles && weight > SMALL_KERNEL_WEIGHT))
         return -1;
     dump(plan, "plan", site, body);
@@ -187,8 +195,10 @@ static void explain_unplanned(struct stmt *site)
 /* Gives the cycles of the statement that run on several cores. */
 static double plan_source(struct plan *plan, struct function *owner, struct stmt *stmt)
 {
-    if ((loop_of(stmt) || may_hold_tasks(stmt)) && stmt_weight(stmt) <= MAX_SITE_WEIGHT &&
-        can_be_site(stmt, owner)) {
+    if (arena_used_bytes() > BUDGET_BYTES)
+        note_loops_inside(stmt, "the program's analysis budget was spent before its turn");
+    else if ((loop_of(stmt) || may_hold_tasks(stmt)) && stmt_weight(stmt) <= MAX_SITE_WEIGHT &&
+             can_be_site(stmt, owner)) {
         bool is_settled;
         double share = try_site(plan, owner, stmt, &is_settled);
         if (share >= 0)

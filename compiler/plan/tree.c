@@ -67,10 +67,23 @@ static bool try_counting(struct plan *plan, struct stmt *loop)
     return true;
 }
 
-static void explain_while(const struct stmt *loop)
+/* `independence` is NULL for a loop that does not count. */
+static bool try_sharing(struct plan *plan, struct stmt *loop, struct independence *independence)
 {
-    note_serial(loop, "the number of its iterations is not known when it starts",
-                "count up to a bound that the loop does not change");
+    if (loop->claim == CLAIM_SERIAL) {
+        note_serial(loop, "#pragma weft serial asks for that", NULL);
+        return false;
+    }
+    if (!independence         ? try_counting(plan, loop)
+        : independence->holds ? plan_threads(plan, loop, independence)
+                              : plan_stages(plan, loop, independence))
+        return true;
+    if (independence)
+        note_serial(loop, independence->reason, independence->advice);
+    else
+        note_serial(loop, "the number of its iterations is not known when it starts",
+                    "count up to a bound that the loop does not change");
+    return false;
 }
 
 /* A few uneven iterations leave cores idle, where a loop inside could use them all. */
@@ -92,40 +105,37 @@ static struct gain plan_inside(struct plan *plan, struct stmt *loop)
     return gain_times(plan_tree(plan, loop->body), trips);
 }
 
+static bool prefers_inner_loops(struct plan *plan, struct stmt *loop, struct gain *gain)
+{
+    double cycles = cost_of_stmt(loop);
+    if (!is_too_short(plan, loop) || cycles < 50 * cost_trips(loop) * least_shared_cycles(plan))
+        return false;
+    struct stmt *trial = stmt_clone(loop);
+    *gain = plan_inside(plan, trial);
+    if (gain->threads < 0.9 * cycles)
+        return false;
+    note_serial(loop, "it has too few iterations for the cores; loops inside it run in parallel",
+                NULL);
+    loop->body = trial->body;
+    loop->var = trial->var;
+    return true;
+}
+
 static struct gain plan_loop(struct plan *plan, struct stmt *loop)
 {
     double cycles = MAX(cost_of_stmt(loop), 1);
-    if (loop->kind == STMT_WHILE) {
-        if (try_counting(plan, loop))
-            return (struct gain){ .threads = cycles };
-        explain_while(loop);
-    } else if (loop->claim == CLAIM_SERIAL) {
-        note_serial(loop, "#pragma weft serial asks for that", NULL);
+    bool is_counted = loop->kind == STMT_FOR && loop->claim != CLAIM_SERIAL;
+    if (is_counted && try_affine(plan, loop))
+        return (struct gain){ stmt_contains_kind(loop, STMT_PARALLEL) ? cycles : 0, cycles,
+                              cycles };
+    struct independence *independence = is_counted ? dependence_test(loop) : NULL;
+    struct gain inner;
+    if (independence && independence->holds && prefers_inner_loops(plan, loop, &inner))
+        return inner;
+    if (try_sharing(plan, loop, independence))
+        return (struct gain){ .threads = cycles };
+    if (loop->claim == CLAIM_SERIAL)
         return plan_inside(plan, loop);
-    } else {
-        if (try_affine(plan, loop))
-            return stmt_contains_kind(loop, STMT_PARALLEL) ? (struct gain){ cycles, cycles, cycles }
-                                                           : (struct gain){ 0, cycles, cycles };
-        struct independence *independence = dependence_test(loop);
-        if (independence->holds && is_too_short(plan, loop)) {
-            struct stmt *trial = stmt_clone(loop);
-            struct gain inside = plan_inside(plan, trial);
-            if (inside.threads > 0.9 * cycles &&
-                cycles > 50 * cost_trips(loop) * least_shared_cycles(plan)) {
-                note_serial(
-                    loop,
-                    "it has too few iterations for the cores; loops inside it run in parallel",
-                    NULL);
-                loop->body = trial->body;
-                loop->var = trial->var;
-                return inside;
-            }
-        }
-        if (independence->holds ? plan_threads(plan, loop, independence)
-                                : plan_stages(plan, loop, independence))
-            return (struct gain){ .threads = cycles };
-        note_serial(loop, independence->reason, independence->advice);
-    }
     struct stmt *plain = stmt_clone(loop);
     struct gain inside = plan_inside(plan, loop);
     if (inside.threads > 0)
@@ -183,4 +193,18 @@ struct gain plan_tree(struct plan *plan, struct stmt *tree)
     struct gain across =
         tree->kind == STMT_BLOCK ? plan_across_statements(plan, tree) : (struct gain){ 0 };
     return across.threads > 0 ? across : plan_children(plan, tree);
+}
+
+struct gain plan_outermost(struct plan *plan, struct stmt *tree)
+{
+    struct gain gain = { 0 };
+    if (!stmt_is_loop(tree)) {
+        FOR_EACH_STMT(child, tree)
+            gain = gain_sum(gain, plan_outermost(plan, child));
+        return gain;
+    }
+    double cycles = MAX(cost_of_stmt(tree), 1);
+    gain.threads =
+        try_sharing(plan, tree, tree->kind == STMT_FOR ? dependence_test(tree) : NULL) ? cycles : 0;
+    return gain;
 }

@@ -11,6 +11,9 @@ struct gain {
 
 struct gain plan_tree(struct plan *plan, struct stmt *tree);
 
+/* Only the outermost loops, and only on several cores. */
+struct gain plan_outermost(struct plan *plan, struct stmt *tree);
+
 /* Only what needs the block as a whole: its nests taken together, or its statements as tasks. If
  * either is found, the rest of the block is planned too. */
 struct gain plan_across_statements(struct plan *plan, struct stmt *block);

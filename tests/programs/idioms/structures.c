@@ -143,6 +143,13 @@ static void by_tiles(double *a, int width, int height, int tile)
     }
 }
 
+static void by_blocks(double *a, int count, int block)
+{
+    for (int first = 0; first < count; first += block) /* parallel */
+        for (int k = first; k < first + block && k < count; k++)
+            a[k] += cos(a[k] + first);
+}
+
 int main(void)
 {
     Image *a = image_new(size(160), size(90)), *b = image_new(size(160), size(90));
@@ -184,6 +191,7 @@ int main(void)
     for (int step = 0; step < 5; step++)
         relax();
     by_columns(grid, N, N);
+    by_blocks(grid, N * N, size(77));
     by_tiles(grid, N, N, size(16));
     for (i = 0; i < N * N; i++) /* parallel */
         total += log(2 + fabs(grid[i]));
