@@ -47,13 +47,38 @@ static void sum_start(struct sum *sum)
     sum->failed = false;
 }
 
+static guint poly_hash(gconstpointer data)
+{
+    const struct poly *poly = data;
+    uint64_t hash = 0;
+    for (int i = 0; i < poly->count; i++) {
+        hash = (hash + (uint64_t)poly->terms[i].coefficient) * 0x9e3779b97f4a7c15U;
+        for (int k = 0; k < poly->terms[i].degree; k++)
+            hash = hash * 1000003 + poly->terms[i].atoms[k]->id;
+    }
+    return (guint)(hash ^ hash >> 32);
+}
+
+static gboolean poly_same(gconstpointer a, gconstpointer b)
+{
+    return poly_equal(a, b);
+}
+
+/* The analyses work out the same few polynomials over and over, so each is stored once. */
 static struct poly *sum_finish(const struct sum *sum)
 {
+    static GHashTable *stored;
     if (sum->failed)
         return NULL;
-    struct poly *poly = arena_alloc(sizeof *poly + sum->count * sizeof(struct term));
-    poly->count = sum->count;
-    memcpy(poly->terms, sum->terms, sum->count * sizeof(struct term));
+    if (!stored)
+        stored = g_hash_table_new(poly_hash, poly_same);
+    size_t bytes = sizeof(struct poly) + sum->count * sizeof(struct term);
+    struct poly *shape = g_alloca(bytes);
+    shape->count = sum->count;
+    memcpy(shape->terms, sum->terms, sum->count * sizeof(struct term));
+    struct poly *poly = g_hash_table_lookup(stored, shape);
+    if (!poly)
+        g_hash_table_add(stored, poly = arena_copy(shape, bytes));
     return poly;
 }
 
