@@ -95,6 +95,8 @@ static int parallelize(void *data)
     struct emission *(*emit)(struct plan *) =
         plan->target->scratchpad_bytes ? emit_cell : emit_host;
     struct emission *emission = plan->kernels->len > 0 ? emit(plan) : NULL;
+    if (emission && plan_task_graph(plan))
+        emission_add(emission, EMITTED_OTHER, "tasks.dot", plan_task_graph(plan));
     json_t *report = plan_report(plan);
     set_budget(0);
     if (!finish(link, emission))

@@ -52,5 +52,8 @@ void plan_analyse(struct program *program);
 /* Whether the options ask for the text of a stage. */
 bool plan_dumps(const struct plan *plan, const char *stage);
 
+/* The macro-task graphs in Graphviz's language, or NULL if there are none. */
+const char *plan_task_graph(const struct plan *plan);
+
 /* The `report` object of a job. The caller owns it. */
 json_t *plan_report(const struct plan *plan);

@@ -182,3 +182,26 @@ void task_graph_report(struct plan *plan, GPtrArray *tasks)
                 json_pack("{si si}", "from", first + need->place, "to", first + task->place));
     }
 }
+
+static int number_in(const json_t *row, const char *key)
+{
+    return (int)json_integer_value(json_object_get(row, key));
+}
+
+const char *plan_task_graph(const struct plan *plan)
+{
+    g_autoptr(GString) text = g_string_new("digraph tasks {\n");
+    size_t at;
+    json_t *row;
+    json_array_foreach(plan->task_nodes, at, row) {
+        g_autoptr(GString) file = g_string_new(json_string_value(json_object_get(row, "file")));
+        g_string_replace(file, "\\", "\\\\", 0);
+        g_string_replace(file, "\"", "\\\"", 0);
+        g_string_append_printf(text, "    t%d [label=\"%s:%d\"];\n", number_in(row, "id"),
+                               file->str, number_in(row, "line"));
+    }
+    json_array_foreach(plan->task_edges, at, row)
+        g_string_append_printf(text, "    t%d -> t%d;\n", number_in(row, "from"),
+                               number_in(row, "to"));
+    return json_array_size(plan->task_nodes) ? arena_printf("%s}\n", text->str) : NULL;
+}

@@ -63,3 +63,15 @@ def test_idiom(source, tmp_path):
              for number, line in enumerate(source.read_text().splitlines(), 1)
              if (match := re.search(r"/\* (parallel|serial) \*/", line))}
     assert marks and {number: verdicts[number] for number in marks} == marks
+
+
+def test_independent_recurrences_are_tasks(tmp_path):
+    source = HERE / "workloads/arithmetic_tasks.c"
+    subprocess.run([WEFTCC, "-O2", "--strict", "--cores=2", f"--report={tmp_path}/report.json",
+                    f"--emit={tmp_path}/kept", source, "-o", tmp_path / "program"], check=True)
+    tasks = json.loads((tmp_path / "report.json").read_text())["tasks"]
+    lines = {node["id"]: node["line"] for node in tasks["nodes"]}
+    assert sorted(lines.values()) == [92, 93, 94, 95, 98]
+    assert [(lines[edge["from"]], lines[edge["to"]]) for edge in tasks["edges"]] == [(92, 98)]
+    graph = (tmp_path / "kept/tasks.dot").read_text()
+    assert graph.count("label=") == 5 and graph.count("->") == 1
