@@ -29,6 +29,12 @@ static bool is_call_of(const struct expr *expr, const char *names)
     return expr->kind == EXPR_CALL && library_is_one_of(expr->function, names);
 }
 
+static bool is_widened_float(const struct expr *expr)
+{
+    return expr->kind == EXPR_CAST && expr->type == type_float(8) &&
+           expr->operands[0]->type == type_float(4);
+}
+
 /* The magnitude in  best = fmax(best, fabs(e)). */
 static struct expr *magnitude_in(const struct stmt *stmt, struct var *best)
 {
@@ -87,6 +93,75 @@ static bool join_calls(struct stmt *block, G_GNUC_UNUSED void *data)
         call = is_call ? stmt : NULL;
     }
     return false;
+}
+
+/* The magnitude of a float is a float, so it compares with one in the same way as either type. */
+static struct expr *narrow_comparison(struct expr *test, const struct stmt *call)
+{
+    if (!is_ordering(test) || !is_call_of(call->value, "fabs") ||
+        !is_widened_float(call->value->operands[0]))
+        return test;
+    int side = test->operands[1] == call->target;
+    if (test->operands[side] != call->target || !is_widened_float(test->operands[!side]))
+        return test;
+    struct expr *narrow[2];
+    narrow[side] = expr_cast(type_float(4), call->target);
+    narrow[!side] = test->operands[!side]->operands[0];
+    return expr_binary(test->op, narrow[0], narrow[1]);
+}
+
+/* r = fabs(e); if (r > best) best = fabs(e);  needs no second call. */
+static void reuse_result(const struct stmt *call, struct stmt *test)
+{
+    if (call->kind != STMT_ASSIGN || !expr_is_register(call->target) ||
+        !is_call_of(call->value, "fabs fabsf abs labs llabs") ||
+        expr_mentions(call->value, call->target->var) || tree_may_change(test, call->target) ||
+        tree_may_change(test, call->value))
+        return;
+    stmt_replace(test, call->value, call->target);
+    test->value = narrow_comparison(test->value, call);
+}
+
+/* What a branch that does nothing else assigns to `target`, or NULL. */
+static struct expr *sole_value(const struct stmt *branch, const struct expr *target)
+{
+    const struct stmt *only = branch->children->len == 1 ? block_at(branch, 0) : NULL;
+    return only && only->kind == STMT_ASSIGN && only->target == target ? only->value : NULL;
+}
+
+/* A ?: with a call in it arrives as  if (c) t = a; else t = b; best = t;  */
+static void restore_select(const struct stmt *test, struct stmt *copy)
+{
+    if (copy->kind != STMT_ASSIGN || !expr_is_register(copy->value))
+        return;
+    struct expr *chosen = sole_value(test->body, copy->value);
+    struct expr *other = sole_value(test->otherwise, copy->value);
+    if (!chosen || !other || (chosen != copy->target && other != copy->target))
+        return;
+    struct expr *select = expr_select(test->value, chosen, other);
+    if (!expr_mentions(select, copy->value->var) && expr_is_register(chosen) &&
+        expr_is_register(other))
+        copy->value = select;
+}
+
+static bool reuse_results(struct stmt *block, G_GNUC_UNUSED void *data)
+{
+    struct stmt *before = NULL;
+    for (guint at = 0; block->kind == STMT_BLOCK && at < block->children->len; at++) {
+        struct stmt *stmt = block_at(block, at);
+        if (before && stmt->kind == STMT_IF)
+            reuse_result(before, stmt);
+        else if (before && before->kind == STMT_IF)
+            restore_select(before, stmt);
+        if (stmt->kind != STMT_DECLARE)
+            before = stmt;
+    }
+    return false;
+}
+
+void unify_magnitudes(struct stmt *block)
+{
+    stmt_any(block, reuse_results, NULL);
 }
 
 static bool is_other_use(struct stmt *stmt, void *best)

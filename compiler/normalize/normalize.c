@@ -60,10 +60,11 @@ static void clean(struct stmt *block, GHashTable *live_after)
     stmt_map(block, simplify_subscript, NULL);
 }
 
-static bool hoist_and_clean(struct stmt *block, GHashTable *live_after)
+static bool change_and_clean(struct stmt *block, void (*change)(struct stmt *),
+                             GHashTable *live_after)
 {
     int weight = stmt_weight(block);
-    hoist_outermost(block);
+    change(block);
     if (stmt_weight(block) == weight)
         return false;
     clean(block, live_after);
@@ -76,14 +77,14 @@ static void count_and_hoist(struct stmt *block, GHashTable *live_after)
     for (int round = 0; round < 2; round++) {
         count_loops(block);
         clean(block, live_after);
-        if (!hoist_and_clean(block, live_after))
+        if (!change_and_clean(block, hoist_outermost, live_after))
             break;
     }
 }
 
 void normalize_inner_nests(struct stmt *block)
 {
-    if (hoist_and_clean(block, NULL))
+    if (change_and_clean(block, hoist_outermost, NULL))
         count_and_hoist(block, NULL);
 }
 
@@ -95,10 +96,9 @@ struct stmt *normalize(struct function *owner, struct stmt *site)
     fold_constants(block);
     expose(block, false, live_after);
     count_and_hoist(block, live_after);
-    int weight = stmt_weight(block);
-    unify_extrema(block);
-    if (stmt_weight(block) != weight)
-        clean(block, live_after);
+    if (change_and_clean(block, unify_magnitudes, live_after))
+        change_and_clean(block, unify_magnitudes, live_after);
+    change_and_clean(block, unify_extrema, live_after);
     return block;
 }
 

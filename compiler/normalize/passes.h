@@ -34,6 +34,9 @@ GHashTable *registers_live_after(struct function *function, struct stmt *site);
  * any. With `stores`, also those that the loop writes. Returns the loop. */
 struct stmt *hoist_memory(struct stmt *loop, bool stores);
 
+/* Leaves one call where a search names fabs(e) twice. Cleaning in between lets a second pass see
+ * through the temporaries of a ?: as well. */
+void unify_magnitudes(struct stmt *block);
 void unify_extrema(struct stmt *block);
 
 /* Turns loops that count into STMT_FOR. */

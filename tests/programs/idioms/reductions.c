@@ -71,6 +71,39 @@ static int distance(const int *a, const int *b, int n)
     return result;
 }
 
+#define LARGER(a, b) ((a) > (b) ? (a) : (b))
+
+static void magnitudes(const int *v, const double *x, int n)
+{
+    double change = 0, step = 0;
+    for (int i = 1; i < n; i++) /* parallel */
+        if (fabs(x[i] - x[i - 1]) > change)
+            change = fabs(x[i] - x[i - 1]);
+    for (int i = 2; i < n; i++) /* parallel */
+        step = LARGER(fabs(x[i] - x[i - 2]), step);
+    float pivot = 0;
+    int row = -1, widest = 0;
+    for (int i = 0; i < n; i++) /* parallel */
+        if (pivot < fabs((float)x[i] - 0.3F)) {
+            row = i;
+            pivot = fabs((float)x[i] - 0.3F);
+        }
+    for (int i = 0; i < n; i++) /* parallel */
+        widest = LARGER(widest, abs(v[i] / 2 - 77));
+    /* The second call of each pair has another argument by the time that it is made. */
+    double drift = 5, total = 0;
+    for (int i = 0; i < n; i++) { /* serial */
+        drift = fabs(drift - x[i]);
+        if (drift > 0.25)
+            total += fabs(drift - x[i]);
+        if (fabs(drift - 1) > 0.5) {
+            drift /= 2;
+            total += fabs(drift - 1);
+        }
+    }
+    printf("%a %a %a %d %d %a\n", change, step, pivot, row, widest, total);
+}
+
 static void scalars(const int *v, const double *x, int n)
 {
     long longest = 0, where = 0;
@@ -177,6 +210,7 @@ int main(void)
     add_up(&totals, v + 1, n - 1);
     printf("%ld %d %d\n", totals.sum, totals.least, totals.odd);
     scalars(v, x, n);
+    magnitudes(v, x, n);
     ordered(x, n);
     arrays(v, n);
     return 0;
