@@ -32,7 +32,8 @@ static bool is_word_byte(const struct cursor *cursor, const char *at)
     return at >= cursor->start && at < cursor->end && (g_ascii_isalnum(*at) || *at == '_');
 }
 
-/* Reads a decimal number and its padding. Digits within a word, as in a checksum, are not one. */
+/* Reads a number and its padding. Digits within a word, as in a checksum, are not one, and
+ * hexadecimal ones count only in the form that %a prints. */
 static bool take_number(struct cursor *cursor, double *value)
 {
     struct cursor ahead = *cursor;
@@ -44,13 +45,15 @@ static bool take_number(struct cursor *cursor, double *value)
     size_t length = 0;
     for (; ahead.at + length < ahead.end && length < NUMBER_MAX_BYTES; length++) {
         char c = text[length] = ahead.at[length];
-        if (!c || !strchr("0123456789+-.eE", c))
+        if (!c || !strchr("0123456789+-.abcdefpxABCDEFPX", c))
             break;
     }
     text[length] = '\0';
     *value = g_ascii_strtod(text, &end);
     const char *after = ahead.at + (end - text);
-    if (end == text || (is_word_byte(cursor, after) && !strchr(text, '.')))
+    *end = '\0';
+    if (end == text || (is_word_byte(cursor, after) && !strchr(text, '.')) ||
+        (strpbrk(text, "xX") && !strpbrk(text, "pP")))
         return false;
     cursor->at = after;
     return true;

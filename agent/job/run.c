@@ -9,6 +9,7 @@
 #include "api/bounds.h"
 
 #include <math.h>
+#include <sysexits.h>
 
 struct runs {
     struct execution *main, *serial, *profiled; /* the last two may be NULL */
@@ -31,6 +32,13 @@ static bool ran_to_its_end(const struct execution *execution)
     return execution->outcome.limit == WITHIN_LIMITS && !board_fault(execution);
 }
 
+/* As when profile_only names no function. A program's own exit would have left a profile. */
+static bool simulator_gave_up(const struct task *task, const struct execution *execution)
+{
+    return board_is_simulator(task->board) && !execution->profile &&
+           execution->outcome.exit_code == EX_OSERR;
+}
+
 static char *why_cut_short(const char *subject, const struct execution *execution)
 {
     g_autofree char *end = board_fault(execution) ? g_strdup("broke a rule of the board")
@@ -41,7 +49,9 @@ static char *why_cut_short(const char *subject, const struct execution *executio
 static bool run_serial(struct task *task, struct runs *runs, GError **error)
 {
     char **note = &runs->verification.note;
-    if (!ran_to_its_end(runs->main))
+    if (simulator_gave_up(task, runs->main))
+        *note = g_strdup("the simulator could not run the program");
+    else if (!ran_to_its_end(runs->main))
         *note = why_cut_short("the program", runs->main);
     else if (!task_built_file(task, BUILT_SERIAL))
         *note = g_strdup(json_string_value(built_field(task, WHY_NO_SERIAL)));
@@ -125,6 +135,9 @@ static void record_failure(struct task *task, const struct execution *main)
                                   json_string_value(json_object_get(fault, "message")));
         json_object_set(error, "file", json_object_get(fault, "file"));
         json_object_set(error, "line", json_object_get(fault, "line"));
+    } else if (simulator_gave_up(task, main)) {
+        g_autoptr(GString) said = file_tail(main->outputs[1], 200);
+        task_fail(task, "exit", "%s", g_strchomp(said->str));
     } else if (outcome->exit_code != 0) {
         g_autofree char *end = execution_describe_end(main);
         task_fail(task, outcome->signal ? "signal" : "exit", "the program %s", end);

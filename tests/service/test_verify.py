@@ -140,3 +140,9 @@ def test_timed_runs_do_not_overlap_other_work(start_daemon):
     for build in builds:
         first, last = map(float, own.artifact(own.wait(build), "build.log").split()[:2])
         assert last < start or first > end
+
+
+def test_a_misspelled_profile_only_is_no_mismatch(daemon):
+    job = daemon.run("int main(void) { return 0; }", target="ps3", profile_only="mian")
+    assert (job["error"]["kind"], job["verified"]) == ("exit", None)
+    assert "no code for a function mian" in job["error"]["message"]
