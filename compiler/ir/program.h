@@ -58,6 +58,7 @@ struct var {
     struct expr *likely;   /* an integer that it probably holds, for cost estimates only */
     bool has_range;        /* every value that it is given is in [low, high] */
     int64_t low, high;
+    bool is_hoisted; /* holds a load that was moved out of a loop, and must not be put back */
     const struct source_loop *sole_user; /* the one loop that uses it, if there is one */
 };
 

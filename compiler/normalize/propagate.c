@@ -116,7 +116,7 @@ static void bind(struct propagation *state, struct var *var, struct expr *value)
     binding.from_data |= state->loop_depth > 0 && expr_reads_memory(value);
     if (binding.from_data)
         g_hash_table_add(state->data, var);
-    bool is_row = var->type->kind == TYPE_POINTER && state->loop_depth > 0;
+    bool is_row = var->type->kind == TYPE_POINTER && state->loop_depth > 0 && !var->is_hoisted;
     bool is_formula = var->type->kind != TYPE_FLOAT && value->weight <= MAX_FORMULA_WEIGHT &&
                       (!binding.reads_memory || is_row) &&
                       !expr_any(value, is_not_index_arithmetic, NULL);

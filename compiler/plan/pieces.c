@@ -83,7 +83,8 @@ static void merge_choice(struct pieces *pieces, const struct carry *carry, struc
     struct expr *holder =
         block_let(pieces->whole, "holder", expr_int(type_index(), type_min(type_index())));
     struct expr *wins = expr_binary(first_wins ? OP_LT : OP_GT, place, holder);
-    struct expr *flag = !is_extremum && is_set_in_every_iteration(pieces, carry)
+    /* A piece that found nothing better than the initial value wins no strict comparison. */
+    struct expr *flag = (is_extremum ? first_wins : is_set_in_every_iteration(pieces, carry))
                             ? expr_int(type_int(), 1)
                             : was_set(pieces, carry);
     struct expr *own = own_variable(pieces, carry->var,

@@ -67,10 +67,34 @@ void weft_spans_add(void *list, weft_counter first, weft_counter last, weft_coun
     spans->items[spans->count++] = (struct span){ first, last, owner, is_write };
 }
 
-static int compare_starts(const void *left, const void *right)
+static size_t end_of_run(const struct span *items, size_t at, size_t count)
 {
-    const struct span *a = left, *b = right;
-    return (a->first > b->first) - (a->first < b->first);
+    while (++at < count && items[at - 1].first <= items[at].first) {
+    }
+    return at < count ? at : count;
+}
+
+/* Rows come from malloc in a few rising runs, which qsort would take no advantage of. */
+static int sort_spans(struct spans *spans)
+{
+    struct span *from = spans->items, *to = malloc(spans->count * sizeof *to);
+    for (size_t runs = 2; to && runs > 1;) {
+        runs = 0;
+        for (size_t at = 0; at < spans->count; runs++) {
+            size_t left = at, middle = end_of_run(from, at, spans->count), right = middle;
+            for (size_t end = end_of_run(from, middle, spans->count); at < end; at++) {
+                int takes_left =
+                    right == end || (left < middle && from[left].first <= from[right].first);
+                to[at] = from[takes_left ? left++ : right++];
+            }
+        }
+        spans->items = to;
+        to = from;
+        from = spans->items;
+    }
+    int is_sorted = to != NULL;
+    free(to);
+    return is_sorted;
 }
 
 /* How far the spans so far reach: the furthest, and the furthest of any other owner. */
@@ -100,9 +124,7 @@ int weft_spans_finish(void *list)
     struct spans *spans = list;
     if (!spans)
         return 0;
-    int apart = !spans->failed;
-    if (apart && spans->unsorted)
-        qsort(spans->items, spans->count, sizeof *spans->items, compare_starts);
+    int apart = !spans->failed && (!spans->unsorted || sort_spans(spans));
     struct reach any = { INT64_MIN, 0, INT64_MIN }, written = any;
     for (size_t i = 0; apart && i < spans->count; i++) {
         const struct span *span = &spans->items[i];
