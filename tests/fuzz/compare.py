@@ -73,7 +73,7 @@ class Comparison:
         for count in threads:
             got = execute([program], 10 * self.seconds, self.folder, {"WEFT_THREADS": str(count)})
             if (got.status, got.output) != (self.expected.status, self.expected.output):
-                return (f"{mode}, {count} threads: status {got.status}; "
+                return (f"{mode}, {count} threads: status {got.status} for {self.expected.status}; "
                         f"{first_difference(self.expected.output, got.output)} "
                         f"{got.errors.decode(errors='replace')[:600]}")
         return None

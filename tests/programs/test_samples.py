@@ -75,3 +75,12 @@ def test_independent_recurrences_are_tasks(tmp_path):
     assert [(lines[edge["from"]], lines[edge["to"]]) for edge in tasks["edges"]] == [(92, 98)]
     graph = (tmp_path / "kept/tasks.dot").read_text()
     assert graph.count("label=") == 5 and graph.count("->") == 1
+
+
+def test_short_countdown_stays_in_the_users_text(tmp_path):
+    (tmp_path / "copy.c").write_text(
+        "void copy(char *to, char *from, unsigned n) { do *to++ = *from++; while (--n); }\n")
+    subprocess.run([WEFTCC, "-O2", "--strict", "--emit=out", "-shared", "-fPIC", "copy.c"],
+                   cwd=tmp_path, check=True)
+    text = next((tmp_path / "out").glob("copy*.i")).read_text()
+    assert "weft_go = (" in text and "weft_go = 1" not in text
