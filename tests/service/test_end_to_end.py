@@ -51,14 +51,17 @@ def check_on_ps3(daemon, name):
     profile = job["profile"]
     assert profile["complete"] and job["run"]["cycles"] == profile["cycles"]
 
-    header, *rows = daemon.curl("-f", path=job["url"] + "/dma?format=csv").decode().split()
-    transfers = [dict(zip(header.split(","), row.split(","))) for row in rows]
-    assert len(transfers) == profile["dma"]["transfers"] == daemon.get(job["url"] + "/dma", limit=3)["total"]
-    assert len({transfer["core"] for transfer in transfers}) == 6
-    totals = [[0, 0] for _ in profile["dma"]["sites"]]
-    for transfer in transfers:
-        totals[int(transfer["site"])][0] += 1
-        totals[int(transfer["site"])][1] += int(transfer["bytes"])
+    header, *rows = daemon.curl("-f", path=job["url"] + "/dma?format=csv").split()
+    assert header.startswith(b"index,core,site,direction,address,bytes,")
+    assert len(rows) == profile["dma"]["transfers"] == daemon.get(job["url"] + "/dma", limit=3)["total"]
+    cores, totals = set(), [[0, 0] for _ in profile["dma"]["sites"]]
+    for row in rows:
+        _, core, site, _, _, size, _ = row.split(b",", 6)
+        cores.add(core)
+        total = totals[int(site)]
+        total[0] += 1
+        total[1] += int(size)
+    assert len(cores) == 6
     assert totals == [[site["transfers"], site["bytes"]] for site in profile["dma"]["sites"]]
     return job
 
