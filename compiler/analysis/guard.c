@@ -13,18 +13,6 @@ bool guard_is_empty(const struct guard *guard)
     return !guard->conditions->len && !guard->checks->len;
 }
 
-static int64_t common_factor(const struct poly *value)
-{
-    int64_t factor = 0;
-    for (int i = 0; i < value->count; i++)
-        for (int64_t other = ABS(value->terms[i].coefficient); other && value->terms[i].degree;) {
-            int64_t remainder = factor % other;
-            factor = other;
-            other = remainder;
-        }
-    return MAX(factor, 1);
-}
-
 struct expr *condition_nonnegative(const struct poly *value)
 {
     if (poly_range(value).low >= 0)
@@ -32,7 +20,7 @@ struct expr *condition_nonnegative(const struct poly *value)
     if (!poly_is_plausible(value))
         return NULL;
     /* In lowest terms, so that equal conditions are one expression. */
-    int64_t constant = poly_constant_part(value), factor = common_factor(value);
+    int64_t constant = poly_constant_part(value), factor = MAX(poly_common_factor(value, 0), 1);
     struct poly *rest = poly_divide(poly_plus(value, -constant), poly_constant(factor));
     struct expr *limit = expr_binary_int(OP_FLOOR_DIV, expr_int(type_int64(), constant), factor);
     if (!rest)

@@ -171,6 +171,45 @@ static bool try_quotient(struct expr *atom, void *data)
     return search->holds;
 }
 
+/* Tries `atom` as a rotation, (i + c) % n, which differs between any n iterations in a row. */
+static bool try_rotation(struct expr *atom, void *data)
+{
+    struct key_search *search = data;
+    const struct pair *pair = search->pair;
+    const struct stmt *loop = pair->loop->stmt;
+    struct poly *factor, *rest,
+        *whole = atom->op == OP_MOD ? poly_from_expr(atom->operands[0], NULL) : NULL;
+    if (!poly_split(whole, expr_var(loop->var), &factor, &rest) ||
+        !poly_equal(factor, poly_constant(1)) ||
+        poly_any_atom(rest, varies, (void *)pair->region) ||
+        !region_is_invariant(pair->region, atom->operands[1]))
+        return false;
+    g_autoptr(GPtrArray) needs = g_ptr_array_new();
+    struct bounds values = region_bounds(pair->region, pair->loop, whole, needs);
+    g_ptr_array_add(needs, poly_plus(poly_sub(poly_modular(atom->operands[1]),
+                                              poly_sub(values.high, values.low)),
+                                     -1));
+    search->holds =
+        condition_and(condition_all_nonnegative(needs), key_decides(pair, (struct key){ atom, 1 }));
+    return search->holds;
+}
+
+/* As for different fields of the elements of one array. */
+static bool are_interleaved(const struct pair *pair)
+{
+    const struct access *a = &pair->sides[0], *b = &pair->sides[1];
+    int64_t a_size, b_size;
+    if (!a->address.offset || !b->address.offset || a->assumptions->len || b->assumptions->len ||
+        !poly_is_constant(a->size, &a_size) || !poly_is_constant(b->size, &b_size))
+        return false;
+    int64_t period =
+        poly_common_factor(b->address.offset, poly_common_factor(a->address.offset, 0));
+    int64_t distance =
+        poly_constant_part(b->address.offset) - poly_constant_part(a->address.offset);
+    int64_t phase = period ? (distance % period + period) % period : 0;
+    return period && phase >= a_size && phase + b_size <= period;
+}
+
 static struct expr *never_meet(const struct pair *pair)
 {
     g_autoptr(GPtrArray) needs = g_ptr_array_new();
@@ -185,11 +224,14 @@ static struct expr *never_meet(const struct pair *pair)
 static struct expr *test_pair(const struct pair *pair, bool is_one_access)
 {
     struct expr *holds = NULL;
+    if (are_interleaved(pair))
+        return expr_int(type_int(), 1);
     if (pair->sides[0].address.offset && pair->sides[1].address.offset) {
         const struct stmt *loop = pair->loop->stmt;
         holds = key_decides(pair, (struct key){ expr_var(loop->var), loop->step });
         struct key_search search = { pair, NULL };
-        if (!holds && poly_any_atom(pair->sides[0].address.offset, try_quotient, &search))
+        if (!holds && (poly_any_atom(pair->sides[0].address.offset, try_quotient, &search) ||
+                       poly_any_atom(pair->sides[0].address.offset, try_rotation, &search)))
             holds = search.holds;
     }
     return is_one_access || (holds && expr_is_int(holds, 1))

@@ -317,3 +317,14 @@ bool poly_is_plausible(const struct poly *a)
     }
     return poly_likely_value(a, SMALLEST_WORTHWHILE_SIZE) >= 0;
 }
+
+int64_t poly_common_factor(const struct poly *a, int64_t factor)
+{
+    for (int i = 0; i < a->count; i++)
+        for (int64_t other = ABS(a->terms[i].coefficient); other && a->terms[i].degree;) {
+            int64_t remainder = factor % other;
+            factor = other;
+            other = remainder;
+        }
+    return factor;
+}

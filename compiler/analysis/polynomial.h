@@ -35,6 +35,8 @@ bool poly_equal(const struct poly *a, const struct poly *b);
 /* `value` may be NULL. */
 bool poly_is_constant(const struct poly *a, int64_t *value);
 int64_t poly_constant_part(const struct poly *a);
+/* The greatest common divisor of `factor` and the coefficients, the constant aside. */
+int64_t poly_common_factor(const struct poly *a, int64_t factor);
 /* Writes a = coefficient * atom + rest. False if the atom is squared. */
 bool poly_split(const struct poly *a, struct expr *atom, struct poly **coefficient,
                 struct poly **rest);

@@ -21,6 +21,7 @@ struct summary {
 
 /* What the program does anywhere that limits how its code may be moved. */
 struct habits {
+    bool sets_rounding;
     bool reads_errno, catches_signals, starts_threads;
     bool lends_buffers; /* stdio or random() may touch its memory, as after open_memstream */
 };

@@ -1,6 +1,6 @@
 #include "compiler/plan/deferral.h"
 
-#include "compiler/analysis/pointsto.h"
+#include "compiler/analysis/summary.h"
 #include "compiler/plan/cost.h"
 
 enum { MAX_ROW_TERMS = 1 << 15 };
@@ -117,11 +117,30 @@ static struct expr *longest_row(struct deferral *state, const struct stmt *inner
     return expr_binary_int(OP_MAX, poly_to_expr(most, type_index()), 1);
 }
 
-static void defer_rows(struct deferral *state, struct stmt *inner)
+/* The term that leaves the sum as it is, to the bit, or NULL. */
+static struct expr *idle_term(const struct stmt *stmt, struct expr *term)
 {
-    FOR_EACH(struct stmt, stmt, inner->body->children) {
+    struct expr *value = stmt->value;
+    if (program_habits()->sets_rounding || (value->op != OP_ADD && value->op != OP_SUB) ||
+        value->operands[0] != stmt->target || value->operands[1] != term)
+        return NULL;
+    struct expr *zero = expr_cast(term->type, expr_int(type_int(), 0));
+    return value->op == OP_ADD ? expr_unary(OP_NEGATE, zero) : zero;
+}
+
+/* For the statements of `block`, which is the inner loop's body or a branch in it. An iteration
+ * that may skip the sum starts by setting its term idle, in `idling`. */
+static void defer_rows(struct deferral *state, struct stmt *inner, struct stmt *block,
+                       struct stmt *idling)
+{
+    bool is_sure = block == inner->body;
+    FOR_EACH_STMT(stmt, block) {
+        if (stmt->kind == STMT_IF || stmt->kind == STMT_BLOCK)
+            defer_rows(state, inner, stmt, idling);
+        is_sure = is_sure && !stmt_jumps_out(stmt);
         struct expr *term = term_of(stmt);
-        struct expr *length = can_wait(state, stmt, term) ? longest_row(state, inner) : NULL;
+        bool can_defer = can_wait(state, stmt, term) && (is_sure || idle_term(stmt, term));
+        struct expr *length = can_defer ? longest_row(state, inner) : NULL;
         if (!length)
             continue;
         state->row_length =
@@ -131,7 +150,10 @@ static void defer_rows(struct deferral *state, struct stmt *inner)
         block_append(state->head, row);
         struct expr *at = expr_binary(OP_SUB, expr_cast(type_index(), expr_var(inner->var)),
                                       expr_cast(type_index(), inner->lower));
-        struct stmt *step = leave_term(stmt, term, expr_index(expr_var(row->var), at));
+        struct expr *slot = expr_index(expr_var(row->var), at);
+        if (!is_sure)
+            block_append(idling, stmt_assign(stmt->loc, slot, idle_term(stmt, term)));
+        struct stmt *step = leave_term(stmt, term, slot);
         block_append(state->tail, stmt_clone(stmt_for(inner->loc, inner->var, inner->lower,
                                                       inner->upper, 1, step)));
     }
@@ -182,7 +204,10 @@ struct expr *defer_updates(struct stmt *loop, struct guard *guard)
         } else if (term && cost_of_expr(term) >= 2) {
             stmt->value = expr_replace(stmt->value, term, block_let(body, "term", term));
         } else if (stmt->kind == STMT_FOR) {
-            defer_rows(&state, stmt);
+            struct stmt *idling = stmt_block(stmt->loc);
+            defer_rows(&state, stmt, stmt->body, idling);
+            FOR_EACH(struct stmt, idle, idling->children)
+                block_insert(stmt->body, 0, idle);
         } else {
             defer_in_branches(&state, stmt);
         }

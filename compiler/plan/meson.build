@@ -2,6 +2,7 @@ compiler_sources += files(
   'cost.c',
   'deferral.c',
   'interior.c',
+  'locality.c',
   'pieces.c',
   'plan.c',
   'precount.c',

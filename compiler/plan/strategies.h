@@ -23,6 +23,9 @@ bool split_borders(struct stmt *tree);
 /* Sets `sole_user` for the variables of `tree`, the normal form of a site. */
 void find_sole_users(struct stmt *tree, struct function *owner, const struct stmt *site);
 
+/* For the planned body of a serial loop with parallel ones inside. */
+void keep_data_in_place(const struct plan *plan, struct stmt *body);
+
 /* For one core's work: keeps loads in registers and vectorizes. True if that should gain. */
 bool plan_one_core(struct plan *plan, struct stmt *block);
 

@@ -102,7 +102,10 @@ static struct gain plan_inside(struct plan *plan, struct stmt *loop)
         return (struct gain){ 0 };
     double trips = MAX(cost_trips(loop), 1);
     normalize_inner_nests(loop->body);
-    return gain_times(plan_tree(plan, loop->body), trips);
+    struct gain gain = plan_tree(plan, loop->body);
+    if (gain.threads > 0)
+        keep_data_in_place(plan, loop->body);
+    return gain_times(gain, trips);
 }
 
 static bool prefers_inner_loops(struct plan *plan, struct stmt *loop, struct gain *gain)

@@ -51,6 +51,15 @@ static void masked(void)
             to[y * MOST + x] += from[y * MOST + ((x - 2) & (MOST - 1))] + (x - 3) % MOST;
 }
 
+static void streamed(int rows)
+{
+    static const int dy[3] = { 0, 1, -1 };
+    for (int y = 0; y < rows; y++) /* parallel */
+        for (int x = 0; x < MOST / 4; x++)
+            for (int k = 0; k < 3; k++)
+                to[((y + dy[k] + rows) % rows * (MOST / 4) + x) * 3 + k] += from[y * MOST + x] / (k + 1);
+}
+
 int main(void)
 {
     static const int widths[] = { 0, 1, 2, 3, 5, 64, 67, 255 };
@@ -62,6 +71,7 @@ int main(void)
             skipped(size(widths[i]), size(reach));
             wrapped(size(widths[i]));
             masked();
+            streamed(size(ROWS - reach));
             show("sweep", to, sizeof to);
         }
     return 0;

@@ -147,6 +147,12 @@ static void ordered(const double *x, int n)
     for (int i = 0; i < n / 100; i++) /* parallel */
         for (int j = 0; j < n / 100; j++)
             energy += 1 / sqrt(1 + (x[i] - x[j]) * (x[i] - x[j]));
+    for (int i = 0; i < n / 100; i++) /* parallel */
+        for (int j = 0; j < n / 100; j++) {
+            if (i == j || x[j] < -0.5)
+                continue;
+            some -= 1 / sqrt(2 + x[i] * x[j]) / (3 + x[j]);
+        }
     for (int i = 0; i < n / 10; i++) { /* parallel */
         double u = rand() / (double)RAND_MAX;
         walk += pow(u, 1.7) * cos(u) * exp(u);
