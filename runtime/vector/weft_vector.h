@@ -106,8 +106,9 @@
     ({                                                                                             \
         __auto_type weft_v = (zero);                                                               \
         __auto_type weft_m = (mask);                                                               \
-        weft_move_lanes(0, (char *)&weft_v, (char *)(pointer), (char *)&weft_m, sizeof weft_v[0],  \
-                        sizeof weft_v);                                                            \
+        if (weft_any(weft_m)) /* some processors are very slow to load no lanes */                 \
+            weft_move_lanes(0, (char *)&weft_v, (char *)(pointer), (char *)&weft_m,                \
+                            sizeof weft_v[0], sizeof weft_v);                                      \
         weft_v;                                                                                    \
     })
 #define weft_store_masked(pointer, v, mask)                                                        \
