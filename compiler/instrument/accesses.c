@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { QUADWORD_BYTES = 16, MAX_INLINE_BYTES = 64 };
+enum { QUADWORD_BYTES = 16, MAX_RIGHTS_BYTES = 64 };
 
 /* How long a buffer is: an argument's index, or one of these. */
 enum { BY_RESULT = -1, BY_STRING = -2, BY_ITEMS = -3, BY_RESULT_ITEMS = -4, ONE_BYTE = -5 };
@@ -100,7 +100,7 @@ static void check_fixed(struct probes *probes, LLVMValueRef pointer, uint64_t by
     if (bytes == 0 || LLVMGetPointerAddressSpace(LLVMTypeOf(pointer)) != 0 ||
         (!probes->l1.sets && needs_no_rights(pointer, is_write)))
         return;
-    if (bytes > MAX_INLINE_BYTES) {
+    if (bytes > (uint64_t)(probes->l1.sets ? probes->l1.line_bytes : MAX_RIGHTS_BYTES)) {
         check_range(probes, pointer, probes_word(probes, bytes), is_write);
         return;
     }
@@ -109,7 +109,7 @@ static void check_fixed(struct probes *probes, LLVMValueRef pointer, uint64_t by
         check_rights(probes, pointer, bytes, MAX(alignment, 1), is_write);
         return;
     }
-    bool stays_in_line = bytes <= alignment && bytes <= (uint64_t)probes->l1.line_bytes;
+    bool stays_in_line = bytes <= alignment;
     probes_call(probes, is_write ? "write" : "read",
                 VALUES(probes->cycles_left, pointer,
                        probes_word(probes, stays_in_line ? 0 : bytes - 1),
@@ -117,10 +117,10 @@ static void check_fixed(struct probes *probes, LLVMValueRef pointer, uint64_t by
 }
 
 static void check_if(struct probes *probes, LLVMValueRef happens, LLVMValueRef pointer,
-                     LLVMValueRef bytes, bool is_write)
+                     LLVMValueRef bytes, int widest_bytes, bool is_write)
 {
     LLVMBuilderRef builder = probes->builder;
-    if (probes->l1.sets)
+    if (probes->l1.line_bytes >= widest_bytes)
         probes_call(probes, is_write ? "write_if" : "read_if",
                     VALUES(happens, probes->cycles_left, pointer,
                            LLVMBuildSub(builder, bytes, probes_word(probes, 1), ""), bytes,
@@ -179,7 +179,8 @@ static void check_masked_run(struct probes *probes, const struct masked_use *use
         pointer = add_bytes(probes, pointer, LLVMBuildMul(builder, before, lane_bytes, ""));
     }
     check_if(probes, LLVMBuildIsNotNull(builder, bits, ""), pointer,
-             LLVMBuildMul(builder, length, lane_bytes, ""), use->value >= 0);
+             LLVMBuildMul(builder, length, lane_bytes, ""),
+             (int)(lanes * LLVMConstIntGetZExtValue(lane_bytes)), use->value >= 0);
 }
 
 static void check_masked(struct probes *probes, LLVMValueRef call, const struct masked_use *use,
@@ -208,7 +209,7 @@ static void check_masked(struct probes *probes, LLVMValueRef call, const struct 
     for (unsigned lane = 0; lane < lanes; lane++) {
         LLVMValueRef index = probes_word(probes, lane);
         check_if(probes, LLVMBuildExtractElement(builder, mask, index, ""),
-                 LLVMBuildExtractElement(builder, pointers, index, ""), lane_bytes, is_write);
+                 LLVMBuildExtractElement(builder, pointers, index, ""), lane_bytes, 1, is_write);
     }
     count(probes, counts, is_write, (int)lanes);
 }

@@ -86,23 +86,38 @@ static const char common_text[] =
 static const char cache_text[] = "@weftsim_front = external dso_local global [0 x WORD]\n"
                                  "declare void @weftsim_cache_range(ptr, WORD, WORD, ptr)\n";
 
-/*
- * `last` is the offset of the last byte, or 0 if the access is aligned. The tag of that byte is
- * looked for in the set of the first, so an access that straddles two lines never matches.
- */
+/* `last` is the offset of the last byte, or 0 if the access cannot straddle two lines. */
 static const char cache_check_text[] =
     "declare WORD @weftsim_cache_USE(ptr, WORD, ptr) cold\n"
-    "define void @weftsim_USE(ptr %left, ptr %pointer, WORD %last, WORD %bytes, ptr %line)\n"
-    "    alwaysinline {\n"
-    "  %address = ptrtoint ptr %pointer to WORD\n"
-    "  %first_line = lshr WORD %address, LINE_SHIFT\n"
-    "  %set = and WORD %first_line, SET_MASK\n"
+    "define WORD @weftsim_USE_tag(WORD %in_set, WORD %wanted) alwaysinline {\n"
+    "  %set_line = lshr WORD %in_set, LINE_SHIFT\n"
+    "  %set = and WORD %set_line, SET_MASK\n"
     "  %tags = getelementptr WORD, ptr @weftsim_front, WORD FIRST_TAG\n"
     "  %slot = getelementptr WORD, ptr %tags, WORD %set\n"
     "  %tag = load WORD, ptr %slot\n"
+    "  %line = lshr WORD %wanted, LINE_SHIFT\n"
+    "  %wrong = xor WORD %tag, %line\n"
+    "  ret WORD %wrong }\n"
+
+    "define void @weftsim_USE(ptr %left, ptr %pointer, WORD %last, WORD %bytes, ptr %line)\n"
+    "    alwaysinline {\n"
+    "  %address = ptrtoint ptr %pointer to WORD\n"
     "  %end = add WORD %address, %last\n"
-    "  %last_line = lshr WORD %end, LINE_SHIFT\n"
-    "  %differs = icmp ne WORD %tag, %last_line\n"
+    "  %is_wide = icmp uge WORD %last, 15\n"
+    "  br i1 %is_wide, label %wide, label %narrow\n"
+    /* Vectors often straddle, so both their lines are looked up. */
+    "wide:\n"
+    "  %first_wrong = call WORD @weftsim_USE_tag(WORD %address, WORD %address)\n"
+    "  %last_wrong = call WORD @weftsim_USE_tag(WORD %end, WORD %end)\n"
+    "  %either_wrong = or WORD %first_wrong, %last_wrong\n"
+    "  br label %decide\n"
+    /* The last byte's line is never found in the first byte's set if the access straddles. */
+    "narrow:\n"
+    "  %one_wrong = call WORD @weftsim_USE_tag(WORD %address, WORD %end)\n"
+    "  br label %decide\n"
+    "decide:\n"
+    "  %wrong = phi WORD [%either_wrong, %wide], [%one_wrong, %narrow]\n"
+    "  %differs = icmp ne WORD %wrong, 0\n"
     "  br i1 %differs, label %slow, label %done, !prof !0\n"
     "slow:\n"
     "  %stall = call WORD @weftsim_cache_USE(ptr %pointer, WORD %bytes, ptr %line)\n"

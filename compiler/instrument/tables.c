@@ -114,8 +114,8 @@ static LLVMValueRef intern_line(struct tables *tables, LLVMMetadataRef scope, un
     if (line)
         return line;
 
-    LLVMTypeRef counters =
-        LLVMArrayType2(LLVMInt64TypeInContext(tables->context), SIM_LINE_COUNTERS);
+    LLVMTypeRef counters = LLVMArrayType2(LLVMInt64TypeInContext(tables->context),
+                                          offsetof(struct sim_line, file) / sizeof(uint64_t));
     LLVMValueRef zero = tables_word(tables, 0);
     LLVMValueRef row = new_row(tables, VALUES(LLVMConstNull(counters), tables_string(tables, file),
                                               tables_string(tables, function),

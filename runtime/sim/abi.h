@@ -13,7 +13,6 @@
 enum {
     SIM_MAX_L1_SETS = 1024,
     SIM_SHARE_UNIT = 256, /* parts of a cycle in sim_share.cycles */
-    SIM_LINE_COUNTERS = 6,
     SIM_SPE_DATA_ALIGNMENT = 1024,
     /* One byte for each quadword of the address space says what an SPE may do with it. */
     SIM_MAY_READ = 1,
@@ -21,9 +20,17 @@ enum {
 };
 #define SIM_RIGHTS_ADDRESS 0xd0000000u
 
+/* Where a line that missed L1 came from. All but the first missed L2 as well. */
+enum miss_source { MISS_L2, MISS_STREAM, MISS_MEMORY, MISS_REMOTE, MISS_SOURCES };
+
+struct sim_misses {
+    uint64_t counts[2][MISS_SOURCES]; /* of reads, then of writes */
+};
+
 /* A source line, once for each place where its function was inlined. */
 struct sim_line {
-    uint64_t cycles, reads, writes, l1_misses, l2_misses, stall_cycles;
+    uint64_t cycles, reads, writes;
+    struct sim_misses misses;
     const char *file, *function;
     struct sim_line *inlined_at;
     uintptr_t number;

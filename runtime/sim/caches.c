@@ -6,6 +6,7 @@
 #include <string.h>
 
 enum {
+    HOST_LINE_BYTES = 64,
     STREAMS = 64,
     STREAM_SHIFT = 6, /* a stream is followed within so many bits of a line's number */
     DIRECTORY_SHIFT = 18,
@@ -24,12 +25,15 @@ extern const char _end[];
 static struct {
     unsigned line_shift;
     uint32_t l1_sets;
-    uint32_t l2_cycles, memory_cycles, stream_cycles, remote_cycles, store_percent;
+    uint32_t stall_cycles[2][MISS_SOURCES];
 } config;
 
+/* The running core, and its caches. */
 static struct core *core;
 static struct core_cache *cache;
-static struct cache_requests requests;
+static struct tags l1, l2;
+/* Whether the accesses of one thread to narrow caches are all there is to model. */
+static bool is_simple;
 
 /* For each line, the cores that may hold it. Not kept until a second core has run. */
 static uint64_t *directory[1 << (32 - DIRECTORY_SHIFT)];
@@ -42,17 +46,24 @@ static struct tags new_tags(const char *bytes_name, const char *ways_name)
     uint32_t sets = ways ? lines / ways : 0;
     if (sets == 0 || (sets & (sets - 1)))
         machine_fail("%s and %s must give a power of two of sets", bytes_name, ways_name);
-    return (struct tags){ machine_alloc(lines * sizeof(uint32_t)), sets - 1, ways };
+    uint32_t stride = ways > TAGS_VECTOR_WAYS ? ways : TAGS_VECTOR_WAYS;
+    uintptr_t memory = (uintptr_t)machine_alloc(sets * stride * sizeof(uint32_t) + HOST_LINE_BYTES);
+    return (struct tags){ (uint32_t *)align_up(memory, HOST_LINE_BYTES), sets - 1, ways, stride };
 }
 
 struct core_cache *caches_new(void)
 {
     config.line_shift = (unsigned)__builtin_ctzll(machine_setting("simulator.cache.line_bytes"));
-    config.l2_cycles = (uint32_t)machine_setting("simulator.cache.l2_cycles");
-    config.memory_cycles = (uint32_t)machine_setting("simulator.cache.memory_cycles");
-    config.stream_cycles = (uint32_t)machine_setting("simulator.cache.stream_cycles");
-    config.remote_cycles = (uint32_t)machine_setting("simulator.cache.remote_cycles");
-    config.store_percent = (uint32_t)machine_setting("simulator.cache.store_percent");
+    static const char *const names[MISS_SOURCES] = { "simulator.cache.l2_cycles",
+                                                     "simulator.cache.stream_cycles",
+                                                     "simulator.cache.memory_cycles",
+                                                     "simulator.cache.remote_cycles" };
+    for (int source = 0; source < MISS_SOURCES; source++) {
+        long long cycles = machine_setting(names[source]);
+        config.stall_cycles[false][source] = (uint32_t)cycles;
+        config.stall_cycles[true][source] =
+            (uint32_t)(cycles * machine_setting("simulator.cache.store_percent") / 100);
+    }
 
     struct core_cache *made = machine_alloc(sizeof *made);
     made->l1 = new_tags("simulator.cache.l1_bytes", "simulator.cache.l1_ways");
@@ -72,7 +83,7 @@ static uint64_t *holders_of(uint32_t line)
 
 static void enter_in_directory(const struct tags *tags)
 {
-    for (uint32_t i = 0; i < (tags->set_mask + 1) * tags->ways; i++)
+    for (uint32_t i = 0; i < (tags->set_mask + 1) * tags->stride; i++)
         *holders_of(tags->lines[i]) = (uint64_t)1 << core->index;
 }
 
@@ -91,6 +102,9 @@ void caches_select(struct core *next)
     }
     core = next;
     cache = next->cache;
+    l1 = cache->l1;
+    l2 = cache->l2;
+    is_simple = !is_shared && l1.ways <= TAGS_VECTOR_WAYS && l2.ways <= TAGS_VECTOR_WAYS;
     cache->front = memcpy(weftsim_front, cache->saved_front, front_bytes);
 }
 
@@ -134,84 +148,72 @@ static bool claim_line(uint32_t line, bool is_write)
     return was_held;
 }
 
-static inline uint32_t memory_latency(uint32_t line)
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+
+static ALWAYS_INLINE bool continues_stream(uint32_t line)
 {
     uint32_t *latest = &cache->streams[(line >> STREAM_SHIFT) % STREAMS];
     uint32_t *before = &cache->streams[((line - 1) >> STREAM_SHIFT) % STREAMS];
-    bool is_stream = *before == line - 1 || *latest == line + 1;
+    bool is_stream = (*before == line - 1) | (*latest == line + 1);
     *latest = line;
-    return is_stream ? config.stream_cycles : config.memory_cycles;
+    return is_stream;
 }
 
-/* Returns the cycles for which the core stalls. */
-static __attribute__((noinline)) uint32_t miss_l1(uintptr_t address, bool is_write, bool is_remote,
-                                                  struct sim_line *source)
+/* Libraries' memory lies at addresses that differ from run to run, so it always hits. */
+static ALWAYS_INLINE bool is_modelled(uintptr_t address)
 {
-    uint32_t line = (uint32_t)(address >> config.line_shift);
-    bool misses_l2 = !tags_use(&cache->l2, line);
-    uint32_t stall = is_remote   ? config.remote_cycles
-                     : misses_l2 ? memory_latency(line)
-                                 : config.l2_cycles;
-    if (is_write)
-        stall = stall * config.store_percent / 100;
-    core->stall_cycles += stall;
-    if (source->excluded)
-        return stall;
-
-    ++*(is_write    ? is_remote ? &requests.remote_writes : &requests.local_writes
-        : is_remote ? &requests.remote_reads
-                    : &requests.local_reads);
-    struct object *object = objects_find(address);
-    source->l1_misses++;
-    object->l1_misses++;
-    source->l2_misses += misses_l2;
-    object->l2_misses += misses_l2;
-    source->stall_cycles += stall;
-    object->stall_cycles += stall;
-    return stall;
+    return address < (uintptr_t)_end || address - ARENA_HEAP < ARENA_END - ARENA_HEAP;
 }
 
-/* Memory that belongs to libraries lies at addresses that differ from run to run: it always hits.
- */
-static inline bool is_modelled(uintptr_t address)
+/* Returns the cycles for which the core stalls. `simple` is a constant, and implies is_simple. */
+static ALWAYS_INLINE uint32_t access_line(uintptr_t address, bool is_write, struct sim_line *place,
+                                          bool simple)
 {
-    return address - ARENA_HEAP < ARENA_END - ARENA_HEAP || address < (uintptr_t)_end;
-}
-
-static inline __attribute__((always_inline)) uint32_t access_line(uintptr_t address, bool is_write,
-                                                                  struct sim_line *source)
-{
-    uint32_t line = (uint32_t)(address >> config.line_shift);
-    uint32_t set = line & (config.l1_sets - 1);
+    uint32_t line = (uint32_t)(address >> config.line_shift), set = line & l1.set_mask;
     weftsim_front[set] = weftsim_front[config.l1_sets + set] = line;
-    bool is_remote = is_shared && claim_line(line, is_write);
-    if (tags_use(&cache->l1, line) && !is_remote)
+    bool is_remote = !simple && is_shared && claim_line(line, is_write);
+    if ((simple ? tags_use_narrow(&l1, line) : tags_use(&l1, line)) && !is_remote)
         return 0;
-    return miss_l1(address, is_write, is_remote, source);
+    enum miss_source source = MISS_L2;
+    if (!(simple ? tags_use_narrow(&l2, line) : tags_use(&l2, line)))
+        source = continues_stream(line) ? MISS_STREAM : MISS_MEMORY;
+    if (is_remote)
+        source = MISS_REMOTE;
+    place->misses.counts[is_write][source]++;
+    if (!place->excluded)
+        objects_find(address)->misses.counts[is_write][source]++;
+    core->stall_cycles += config.stall_cycles[is_write][source];
+    return config.stall_cycles[is_write][source];
 }
 
 static __attribute__((noinline)) uint64_t access_lines(uintptr_t address, size_t size_bytes,
-                                                       bool is_write, struct sim_line *source)
+                                                       bool is_write, struct sim_line *place)
 {
     uint64_t stall = 0;
-    uintptr_t line_mask = ((uintptr_t)1 << config.line_shift) - 1;
+    const uintptr_t *front = weftsim_front + (is_write ? config.l1_sets : 0);
+    uintptr_t line = address >> config.line_shift;
     for (uintptr_t end = address + size_bytes; address < end && is_modelled(address);
-         address = (address | line_mask) + 1)
-        stall += access_line(address, is_write, source);
+         address = ++line << config.line_shift)
+        if (front[line & l1.set_mask] != line)
+            stall += access_line(address, is_write, place, false);
     return stall;
 }
 
-static inline __attribute__((always_inline)) intptr_t access_slowly(uintptr_t address,
-                                                                    size_t size_bytes,
-                                                                    bool is_write,
-                                                                    struct sim_line *source)
+static ALWAYS_INLINE intptr_t access_slowly(uintptr_t address, size_t size_bytes, bool is_write,
+                                            struct sim_line *place)
 {
-    if ((address ^ (address + size_bytes - 1)) >> config.line_shift)
-        return (intptr_t)access_lines(address, size_bytes, is_write, source);
-    return is_modelled(address) ? (intptr_t)access_line(address, is_write, source) : 0;
+    /* Of an access that straddles two lines, the first is usually the latest of its set. */
+    uintptr_t last = address + size_bytes - 1, line = address >> config.line_shift;
+    bool needs_first =
+        line != last >> config.line_shift &&
+        weftsim_front[(is_write ? config.l1_sets : 0) + (line & l1.set_mask)] != line;
+    if (needs_first || !is_simple || !is_modelled(last))
+        return (intptr_t)access_lines(address, size_bytes, is_write, place);
+    return (intptr_t)access_line(last, is_write, place, true);
 }
 
-/* The two slow paths of the inline check return the cycles for which the core stalls. */
+/* The slow paths of the inline check, for at most a line's bytes, return the cycles of the stall.
+ */
 SIM_EXPORT intptr_t weftsim_cache_read(uintptr_t address, size_t size_bytes, struct sim_line *line)
 {
     return access_slowly(address, size_bytes, false, line);
@@ -249,7 +251,23 @@ void caches_invalidate(uintptr_t address, size_t size_bytes)
                 drop_line(engine.cores[i].cache, line);
 }
 
-const struct cache_requests *caches_requests(void)
+struct miss_totals caches_total(const struct sim_misses *misses)
 {
-    return &requests;
+    struct miss_totals totals = { 0 };
+    for (int is_write = 0; is_write < 2; is_write++) {
+        for (int source = 0; source < MISS_SOURCES; source++) {
+            uint64_t count = misses->counts[is_write][source];
+            totals.l1 += count;
+            totals.l2 += source == MISS_L2 ? 0 : count;
+            totals.stall_cycles += count * config.stall_cycles[is_write][source];
+        }
+    }
+    return totals;
+}
+
+void caches_add_misses(struct sim_misses *to, const struct sim_misses *more)
+{
+    for (int is_write = 0; is_write < 2; is_write++)
+        for (int source = 0; source < MISS_SOURCES; source++)
+            to->counts[is_write][source] += more->counts[is_write][source];
 }

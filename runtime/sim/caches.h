@@ -8,9 +8,8 @@
 
 #include "runtime/sim/engine.h"
 
-/* Accesses that missed L1, by whether another core's cache held the line. */
-struct cache_requests {
-    uint64_t local_reads, remote_reads, local_writes, remote_writes;
+struct miss_totals {
+    uint64_t l1, l2, stall_cycles;
 };
 
 struct core_cache *caches_new(void);
@@ -24,4 +23,5 @@ void caches_touch(uintptr_t address, size_t size_bytes, bool is_write, struct si
 /* A device wrote the range. */
 void caches_invalidate(uintptr_t address, size_t size_bytes);
 
-const struct cache_requests *caches_requests(void);
+struct miss_totals caches_total(const struct sim_misses *misses);
+void caches_add_misses(struct sim_misses *to, const struct sim_misses *more);

@@ -1,5 +1,7 @@
 #include "runtime/sim/lines.h"
 
+#include "runtime/sim/caches.h"
+
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
@@ -116,7 +118,7 @@ static void add_up_module(const struct sim_module *module, struct sim_line *rows
     }
     for (uintptr_t i = 0; i < module->line_count; i++)
         rows[i].cycles = (rows[i].cycles + SIM_SHARE_UNIT / 2) / SIM_SHARE_UNIT +
-                         module->lines[i].cycles + rows[i].stall_cycles;
+                         module->lines[i].cycles + caches_total(&rows[i].misses).stall_cycles;
 }
 
 struct sim_line *lines_total(size_t *count)
@@ -143,9 +145,7 @@ struct sim_line *lines_total(size_t *count)
         total->cycles += row->cycles;
         total->reads += row->reads;
         total->writes += row->writes;
-        total->l1_misses += row->l1_misses;
-        total->l2_misses += row->l2_misses;
-        total->stall_cycles += row->stall_cycles;
+        caches_add_misses(&total->misses, &row->misses);
     }
     qsort(rows, *count, sizeof *rows, compare_costs);
     return rows;

@@ -7,7 +7,7 @@ struct object {
     const char *name, *kind, *file;
     unsigned line;
     uint64_t size_bytes; /* for the heap, of the largest block */
-    uint64_t l1_misses, l2_misses, stall_cycles;
+    struct sim_misses misses;
 };
 
 /* Objects past the limit count as OBJECT_OTHER. */
@@ -25,5 +25,4 @@ void objects_add_block(uintptr_t address, size_t size_bytes, const char *functio
 
 void objects_assign(uintptr_t address, size_t size_bytes, unsigned object);
 
-/* `address` lies in the program's image or the arena. */
 struct object *objects_find(uintptr_t address);

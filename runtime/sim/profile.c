@@ -87,12 +87,25 @@ static void write_dma(void)
     json_close(&file, '}');
 }
 
+static void write_misses(const struct sim_misses *misses)
+{
+    struct miss_totals totals = caches_total(misses);
+    json_count(&file, "l1_misses", totals.l1);
+    json_count(&file, "l2_misses", totals.l2);
+    json_count(&file, "memory_stall", totals.stall_cycles);
+}
+
 static void write_accesses(const struct sim_line *line)
 {
     json_count(&file, "reads", line->reads);
     json_count(&file, "writes", line->writes);
-    json_count(&file, "l1_misses", line->l1_misses);
-    json_count(&file, "l2_misses", line->l2_misses);
+    write_misses(&line->misses);
+}
+
+static void write_requests(const char *local, const char *remote, const uint64_t *counts)
+{
+    json_count(&file, local, counts[MISS_L2] + counts[MISS_STREAM] + counts[MISS_MEMORY]);
+    json_count(&file, remote, counts[MISS_REMOTE]);
 }
 
 static void write_lines(void)
@@ -102,10 +115,11 @@ static void write_lines(void)
     for (size_t i = 0; i < count; i++) {
         all.reads += lines[i].reads;
         all.writes += lines[i].writes;
-        all.l1_misses += lines[i].l1_misses;
-        all.l2_misses += lines[i].l2_misses;
+        caches_add_misses(&all.misses, &lines[i].misses);
     }
     write_accesses(&all);
+    write_requests("local_reads", "remote_reads", all.misses.counts[false]);
+    write_requests("local_writes", "remote_writes", all.misses.counts[true]);
     json_open(&file, "lines", '[');
     for (const struct sim_line *line = lines; line < lines + count; line++) {
         json_open(&file, NULL, '{');
@@ -113,7 +127,6 @@ static void write_lines(void)
         json_count(&file, "line", line->number);
         json_text(&file, "function", line->function);
         json_count(&file, "cycles", line->cycles);
-        json_count(&file, "memory_stall", line->stall_cycles);
         write_accesses(line);
         json_close(&file, '}');
     }
@@ -125,8 +138,9 @@ static int compare_misses(const void *left, const void *right)
 {
     const struct object *a = *(const struct object *const *)left;
     const struct object *b = *(const struct object *const *)right;
-    if (a->l1_misses != b->l1_misses)
-        return a->l1_misses < b->l1_misses ? 1 : -1;
+    uint64_t a_misses = caches_total(&a->misses).l1, b_misses = caches_total(&b->misses).l1;
+    if (a_misses != b_misses)
+        return a_misses < b_misses ? 1 : -1;
     return (a > b) - (a < b);
 }
 
@@ -135,7 +149,7 @@ static void write_objects(void)
     const struct object **missed = machine_alloc(object_count * sizeof *missed);
     size_t count = 0;
     for (unsigned i = 0; i < object_count; i++)
-        if (objects[i].l1_misses)
+        if (caches_total(&objects[i].misses).l1)
             missed[count++] = &objects[i];
     qsort(missed, count, sizeof *missed, compare_misses);
     json_open(&file, "objects", '[');
@@ -147,9 +161,7 @@ static void write_objects(void)
         json_text(&file, "file", object->file);
         json_count(&file, "line", object->line);
         json_count(&file, "bytes", object->size_bytes);
-        json_count(&file, "l1_misses", object->l1_misses);
-        json_count(&file, "l2_misses", object->l2_misses);
-        json_count(&file, "memory_stall", object->stall_cycles);
+        write_misses(&object->misses);
         json_close(&file, '}');
     }
     json_close(&file, ']');
@@ -158,12 +170,7 @@ static void write_objects(void)
 
 static void write_cache(void)
 {
-    const struct cache_requests *requests = caches_requests();
     json_open(&file, "cache", '{');
-    json_count(&file, "local_reads", requests->local_reads);
-    json_count(&file, "remote_reads", requests->remote_reads);
-    json_count(&file, "local_writes", requests->local_writes);
-    json_count(&file, "remote_writes", requests->remote_writes);
     write_lines();
     write_objects();
     json_close(&file, '}');
