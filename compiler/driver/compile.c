@@ -94,6 +94,25 @@ static void start_preprocessor(struct compilation *compilation, const struct opt
     command_start(command);
 }
 
+/* A source may include the SDK through a header of its own. */
+static enum core_kind kind_of_source(const struct compilation *compilation,
+                                     const struct options *options)
+{
+    const char *text = compilation->capsule.source;
+    enum core_kind kind = simulate_kind_of_source(options->target, text);
+    if (kind == CORE_SPE || !options->target->simulated ||
+        !g_regex_match_simple("include\\s*\"", text, G_REGEX_RAW, 0))
+        return kind;
+    struct command *command = command_new();
+    options_add_words(command->words, options, ROLE_CODE | ROLE_PREPROCESS);
+    compile_add_target_flags(command->words, options);
+    WORDS_ADD(command->words, "-Wno-everything", "-E");
+    add_source(command, compilation);
+    command->output_path = work_path("headers.i");
+    command_run(command);
+    return simulate_kind_of_source(options->target, file_read(command->output_path, NULL));
+}
+
 static struct compilation *start(struct argument *source, const struct options *options)
 {
     struct compilation *compilation = NEW(struct compilation);
@@ -109,8 +128,7 @@ static struct compilation *start(struct argument *source, const struct options *
         !g_file_test(compilation->path, G_FILE_TEST_IS_DIR))
         capsule->source = file_read(compilation->path, NULL);
     if (options_simulate(options)) {
-        enum core_kind kind =
-            capsule->source ? simulate_kind_of_source(options->target, capsule->source) : CORE_MAIN;
+        enum core_kind kind = capsule->source ? kind_of_source(compilation, options) : CORE_MAIN;
         capsule->is_spe = kind == CORE_SPE;
         simulate_add_flags(capsule->unit.flags, options->target, kind, support_path(""));
     }

@@ -53,7 +53,7 @@ static void call_engine(struct probes *probes, const char *name)
 /* Nothing is put after such a call, so that it stays a jump and recursion through it stays flat. */
 static bool is_tail_call(const struct probes *probes, LLVMValueRef instruction)
 {
-    if (!instruction || !LLVMIsACallInst(instruction) || !llvm_is_real_call(instruction))
+    if (!LLVMIsACallInst(instruction) || !llvm_is_real_call(instruction))
         return false;
     return LLVMGetTailCallKind(instruction) == LLVMTailCallKindMustTail ||
            (probes->l1.sets && LLVMIsAReturnInst(LLVMGetNextInstruction(instruction)));
@@ -129,10 +129,6 @@ static struct access_counts instrument_instruction(struct probes *probes, LLVMVa
         instrument_call(probes, instruction, counter);
     } else if (g_str_has_prefix(llvm_callee_name(instruction), "llvm.threadlocal.address")) {
         relocate_thread_local(probes, instruction);
-    } else if (LLVMIsAReturnInst(instruction) &&
-               !is_tail_call(probes, LLVMGetPreviousInstruction(instruction))) {
-        place_before(probes, instruction);
-        publish_clock(probes);
     }
     return counts;
 }
@@ -211,6 +207,12 @@ static void end_block(struct probes *probes, const struct flow *flow,
                       const struct flow_block *block)
 {
     LLVMValueRef last = LLVMGetBasicBlockTerminator(block->block);
+    guint count = block->instructions->len;
+    if (LLVMIsAReturnInst(last) &&
+        !(count > 1 && is_tail_call(probes, block->instructions->pdata[count - 2]))) {
+        place_before(probes, last);
+        publish_clock(probes);
+    }
     if (schedule_needs_history(probes->pipes, flow, block))
         count_mispredictions(probes, last);
     if (block->is_latch && flow_is_polling(block) && LLVMGetNumSuccessors(last) == 1) {

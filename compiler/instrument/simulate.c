@@ -17,8 +17,12 @@ static const char *const core_groups[] = { "simulator.core", "simulator.spe" };
 struct source {
     enum core_kind kind;
     const char *spe_symbol;
+    const char *path;
+    const char *const *own_flags;
     GPtrArray *flags;
-    const char *bitcode; /* the file that `compiler` writes */
+    LLVMModuleRef module; /* once `bitcode` has been read */
+    bool is_shared;       /* a main core's source that SPE programs have a copy of */
+    const char *bitcode;  /* the file that `compiler` writes */
     struct command *compiler;
 };
 
@@ -101,6 +105,7 @@ static void start_compiler(struct simulation *simulation, struct source *source,
                            bool optimizes)
 {
     struct command *command = source->compiler = command_new();
+    source->module = NULL;
     source->bitcode = new_path(simulation, ".bc");
     words_extend(command->words, source->flags);
     if (!optimizes)
@@ -113,7 +118,11 @@ static void add_source(struct simulation *simulation, enum core_kind kind, const
                        const char *path, const char *const *flags)
 {
     struct source *source = g_new(struct source, 1);
-    *source = (struct source){ .kind = kind, .spe_symbol = spe_symbol, .flags = words_new() };
+    *source = (struct source){ .kind = kind,
+                               .spe_symbol = spe_symbol,
+                               .path = path,
+                               .own_flags = flags,
+                               .flags = words_new() };
     words_add_all(source->flags, flags);
     simulate_add_flags(source->flags, simulation->target, kind, simulation->support_dir);
     /* The profile names files as the user did, and never by a temporary folder. */
@@ -146,19 +155,18 @@ static bool finish_command(struct command *command, const char *task, GError **e
     return false;
 }
 
-static LLVMModuleRef read_module(struct simulation *simulation, const struct source *source,
+static LLVMModuleRef read_module(struct simulation *simulation, struct source *source,
                                  GError **error)
 {
-    if (!finish_command(source->compiler, "compiling", error))
-        return NULL;
+    if (source->module || !finish_command(source->compiler, "compiling", error))
+        return source->module;
     size_t length;
     const char *bytes = file_read(source->bitcode, &length);
     LLVMMemoryBufferRef buffer = LLVMCreateMemoryBufferWithMemoryRange(bytes, length, "", false);
-    LLVMModuleRef module;
-    if (LLVMParseBitcodeInContext2(simulation->context, buffer, &module))
+    if (LLVMParseBitcodeInContext2(simulation->context, buffer, &source->module))
         fail("cannot read the bitcode that clang wrote");
     LLVMDisposeMemoryBuffer(buffer);
-    return module;
+    return source->module;
 }
 
 static const char *write_module(struct simulation *simulation, LLVMModuleRef module)
@@ -188,9 +196,44 @@ static void start_generator(struct simulation *simulation, const char *input)
     WORDS_ADD(simulation->objects, object);
 }
 
+static bool defines(const struct source *source, const char *name)
+{
+    LLVMValueRef function = source->module ? LLVMGetNamedFunction(source->module, name) : NULL;
+    return function && !LLVMIsDeclaration(function) &&
+           LLVMGetLinkage(function) != LLVMInternalLinkage;
+}
+
+/* Nothing marks a file of plain C as an SPE's, except that an SPE source calls it. */
+static void share_callees(struct simulation *simulation, const struct source *caller)
+{
+    FOR_EACH_FUNCTION(function, caller->module) {
+        struct source *library = NULL;
+        bool is_missing = LLVMIsDeclaration(function);
+        FOR_EACH(struct source, source, simulation->sources) {
+            if (!is_missing || !defines(source, llvm_name(function)))
+                continue;
+            is_missing =
+                source->kind == CORE_MAIN && !source->is_shared && !defines(source, "main");
+            library = source;
+        }
+        if (is_missing && library) {
+            library->is_shared = true;
+            add_source(simulation, CORE_SPE, NULL, library->path, library->own_flags);
+        }
+    }
+}
+
 /* SPE code is optimized in a second step, after its float operations are marked. */
 static bool start_optimizing_spe_sources(struct simulation *simulation, GError **error)
 {
+    FOR_EACH(struct source, caller, simulation->sources) {
+        if (caller->kind != CORE_SPE || caller->spe_symbol)
+            continue;
+        FOR_EACH(struct source, source, simulation->sources)
+            if (!read_module(simulation, source, error))
+                return false;
+        share_callees(simulation, caller);
+    }
     FOR_EACH(struct source, source, simulation->sources) {
         if (source->kind != CORE_SPE)
             continue;

@@ -37,7 +37,8 @@ void simulation_free(struct simulation *simulation);
 
 /*
  * Adds a C file, or a preprocessed one named *.i, for the main cores. `flags` is a NULL-terminated
- * list of clang flags (-O, -D, -I, -march, ...); those of simulate_add_flags are added here.
+ * list of clang flags (-O, -D, -I, -march, ...); those of simulate_add_flags are added here. The
+ * path and the flags are borrowed until simulation_link, which reports errors in the file.
  */
 void simulation_add_source(struct simulation *simulation, const char *path,
                            const char *const *flags);
