@@ -108,6 +108,7 @@ struct sim_setting {
     "pthread_spin_init pthread_spin_lock pthread_spin_trylock pthread_spin_unlock "                \
     "sem_init sem_wait sem_trywait sem_timedwait sem_post sem_getvalue "                           \
     "thrd_create thrd_join thrd_detach thrd_exit thrd_current thrd_yield thrd_sleep call_once "    \
+    "tss_create tss_delete tss_get tss_set mtx_timedlock cnd_timedwait "                           \
     "mtx_lock mtx_trylock mtx_unlock cnd_wait cnd_signal cnd_broadcast"
 
 /* Weak, because a program's own function of such a name is renamed as well, and must win. */

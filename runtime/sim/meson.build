@@ -7,6 +7,7 @@ sim_cell_sources = files(
   'cell/buffers.c', 'cell/bus.c', 'cell/cell.c', 'cell/channels.c', 'cell/commands.c',
   'cell/events.c', 'cell/mailboxes.c', 'cell/queue.c', 'cell/store.c', 'cell/vectors.c',
 )
+sim_standalone_sources = files('agenda.c', 'heap.c', 'machine.c', 'cell/buffers.c')
 sim_headers = files(
   'abi.h', 'agenda.h', 'caches.h', 'coroutine.h', 'engine.h', 'heap.h', 'lines.h', 'machine.h',
   'objects.h', 'output.h', 'profile.h', 'run.h', 'tags.h', 'timeline.h', 'transfers.h',
@@ -14,10 +15,11 @@ sim_headers = files(
   'sdk/cell/libspe2.h', 'sdk/cell/spu_channels.h',
 )
 
-# For the unit tests and the compiler's warnings.
-sim_library = static_library(
+# Nothing links this: it gives clang-tidy the flags of these files.
+static_library(
   'sim', sim_engine_sources, sim_cell_sources,
   include_directories: [top_include, include_directories('sdk/cell')],
+  build_by_default: false,
 )
 
 # Simulated programs link one object, by the size of their pointers, with its inner names made local.

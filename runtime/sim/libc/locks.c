@@ -329,7 +329,10 @@ SIM_REPLACES long weftsim_syscall(long number, ...)
 
 static int c11_result(int error)
 {
-    return error == 0 ? thrd_success : error == EBUSY ? thrd_busy : thrd_error;
+    return error == 0           ? thrd_success
+           : error == EBUSY     ? thrd_busy
+           : error == ETIMEDOUT ? thrd_timedout
+                                : thrd_error;
 }
 
 SIM_REPLACES int weftsim_mtx_lock(pthread_mutex_t *mutex)
@@ -342,6 +345,11 @@ SIM_REPLACES int weftsim_mtx_trylock(pthread_mutex_t *mutex)
     return c11_result(lock_mutex(mutex, 0));
 }
 
+SIM_REPLACES int weftsim_mtx_timedlock(pthread_mutex_t *mutex, const struct timespec *when)
+{
+    return c11_result(weftsim_pthread_mutex_timedlock(mutex, when));
+}
+
 SIM_REPLACES int weftsim_mtx_unlock(pthread_mutex_t *mutex)
 {
     return c11_result(unlock_mutex(mutex));
@@ -350,6 +358,12 @@ SIM_REPLACES int weftsim_mtx_unlock(pthread_mutex_t *mutex)
 SIM_REPLACES int weftsim_cnd_wait(clockid_t *condition, pthread_mutex_t *mutex)
 {
     return c11_result(weftsim_pthread_cond_wait(condition, mutex));
+}
+
+SIM_REPLACES int weftsim_cnd_timedwait(clockid_t *condition, pthread_mutex_t *mutex,
+                                       const struct timespec *when)
+{
+    return c11_result(weftsim_pthread_cond_timedwait(condition, mutex, when));
 }
 
 SIM_REPLACES int weftsim_cnd_signal(clockid_t *condition)

@@ -285,3 +285,23 @@ SIM_REPLACES void weftsim_call_once(once_flag *flag, void (*function)(void))
 {
     weftsim_pthread_once(&flag->__data, function);
 }
+
+SIM_REPLACES int weftsim_tss_create(tss_t *key, tss_dtor_t destructor)
+{
+    return weftsim_pthread_key_create(key, destructor) ? thrd_error : thrd_success;
+}
+
+SIM_REPLACES void weftsim_tss_delete(tss_t key)
+{
+    weftsim_pthread_key_delete(key);
+}
+
+SIM_REPLACES void *weftsim_tss_get(tss_t key)
+{
+    return weftsim_pthread_getspecific(key);
+}
+
+SIM_REPLACES int weftsim_tss_set(tss_t key, void *value)
+{
+    return weftsim_pthread_setspecific(key, value) ? thrd_error : thrd_success;
+}

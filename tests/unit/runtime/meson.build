@@ -6,3 +6,13 @@ test_threads = executable(
 foreach threads : ['1', '2', '7']
   test('threads-' + threads, test_threads, env: { 'WEFT_THREADS': threads }, timeout: 120)
 endforeach
+
+test('sim-structures', executable(
+  'sim_structures', 'sim_structures.c', sim_standalone_sources,
+  include_directories: top_include, dependencies: [cmocka, glib],
+))
+test(
+  'sim-schedule',
+  executable('sim_schedule', 'sim_schedule.c', dependencies: [compiler_core, cmocka]),
+  env: { 'TARGETS': meson.project_source_root() / 'compiler/targets' },
+)
