@@ -112,8 +112,7 @@ static void check_fixed(struct probes *probes, LLVMValueRef pointer, uint64_t by
     bool stays_in_line = bytes <= alignment;
     probes_call(probes, is_write ? "write" : "read",
                 VALUES(probes->cycles_left, pointer,
-                       probes_word(probes, stays_in_line ? 0 : bytes - 1),
-                       probes_word(probes, bytes), probes->line));
+                       probes_word(probes, stays_in_line ? 0 : bytes - 1), probes->line));
 }
 
 static void check_if(struct probes *probes, LLVMValueRef happens, LLVMValueRef pointer,
@@ -123,8 +122,7 @@ static void check_if(struct probes *probes, LLVMValueRef happens, LLVMValueRef p
     if (probes->l1.line_bytes >= widest_bytes)
         probes_call(probes, is_write ? "write_if" : "read_if",
                     VALUES(happens, probes->cycles_left, pointer,
-                           LLVMBuildSub(builder, bytes, probes_word(probes, 1), ""), bytes,
-                           probes->line));
+                           LLVMBuildSub(builder, bytes, probes_word(probes, 1), ""), probes->line));
     else
         check_range(probes, pointer,
                     LLVMBuildSelect(builder, happens, bytes, probes_word(probes, 0), ""), is_write);

@@ -88,7 +88,8 @@ static const char cache_text[] = "@weftsim_front = external dso_local global [0 
 
 /* `last` is the offset of the last byte, or 0 if the access cannot straddle two lines. */
 static const char cache_check_text[] =
-    "declare WORD @weftsim_cache_USE(ptr, WORD, ptr) cold\n"
+    "declare WORD @weftsim_cache_USE(WORD inreg, ptr inreg) cold\n"
+    "declare WORD @weftsim_cache_USE_across(WORD inreg, WORD inreg, ptr inreg) cold\n"
     "define WORD @weftsim_USE_tag(WORD %in_set, WORD %wanted) alwaysinline {\n"
     "  %set_line = lshr WORD %in_set, LINE_SHIFT\n"
     "  %set = and WORD %set_line, SET_MASK\n"
@@ -99,7 +100,7 @@ static const char cache_check_text[] =
     "  %wrong = xor WORD %tag, %line\n"
     "  ret WORD %wrong }\n"
 
-    "define void @weftsim_USE(ptr %left, ptr %pointer, WORD %last, WORD %bytes, ptr %line)\n"
+    "define void @weftsim_USE(ptr %left, ptr %pointer, WORD %last, ptr %line)\n"
     "    alwaysinline {\n"
     "  %address = ptrtoint ptr %pointer to WORD\n"
     "  %end = add WORD %address, %last\n"
@@ -120,16 +121,26 @@ static const char cache_check_text[] =
     "  %differs = icmp ne WORD %wrong, 0\n"
     "  br i1 %differs, label %slow, label %done, !prof !0\n"
     "slow:\n"
-    "  %stall = call WORD @weftsim_cache_USE(ptr %pointer, WORD %bytes, ptr %line)\n"
+    "  %is_aligned = icmp eq WORD %last, 0\n"
+    "  br i1 %is_aligned, label %within, label %across\n"
+    "within:\n"
+    "  %one = call WORD @weftsim_cache_USE(WORD inreg %address, ptr inreg %line)\n"
+    "  br label %stalled\n"
+    "across:\n"
+    "  %two = call WORD @weftsim_cache_USE_across(WORD inreg %address, WORD inreg %end,\n"
+    "                                             ptr inreg %line)\n"
+    "  br label %stalled\n"
+    "stalled:\n"
+    "  %stall = phi WORD [%one, %within], [%two, %across]\n"
     "  call void @weftsim_spend(ptr %left, WORD %stall)\n"
     "  br label %done\n"
     "done: ret void }\n"
 
-    "define void @weftsim_USE_if(i1 %happens, ptr %left, ptr %pointer, WORD %last, WORD %bytes,\n"
+    "define void @weftsim_USE_if(i1 %happens, ptr %left, ptr %pointer, WORD %last,\n"
     "    ptr %line) alwaysinline {\n"
     "  br i1 %happens, label %check, label %done\n"
     "check:\n"
-    "  call void @weftsim_USE(ptr %left, ptr %pointer, WORD %last, WORD %bytes, ptr %line)\n"
+    "  call void @weftsim_USE(ptr %left, ptr %pointer, WORD %last, ptr %line)\n"
     "  br label %done\n"
     "done: ret void }\n";
 

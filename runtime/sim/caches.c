@@ -46,9 +46,11 @@ static struct tags new_tags(const char *bytes_name, const char *ways_name)
     uint32_t sets = ways ? lines / ways : 0;
     if (sets == 0 || (sets & (sets - 1)))
         machine_fail("%s and %s must give a power of two of sets", bytes_name, ways_name);
-    uint32_t stride = ways > TAGS_VECTOR_WAYS ? ways : TAGS_VECTOR_WAYS;
-    uintptr_t memory = (uintptr_t)machine_alloc(sets * stride * sizeof(uint32_t) + HOST_LINE_BYTES);
-    return (struct tags){ (uint32_t *)align_up(memory, HOST_LINE_BYTES), sets - 1, ways, stride };
+    struct tags tags = tags_make(sets, ways);
+    tags.orders = machine_alloc(sets * sizeof *tags.orders);
+    void *memory = machine_alloc(sets * tags.stride * sizeof *tags.lines + HOST_LINE_BYTES);
+    tags.lines = (uint32_t *)align_up((uintptr_t)memory, HOST_LINE_BYTES);
+    return tags;
 }
 
 struct core_cache *caches_new(void)
@@ -104,7 +106,7 @@ void caches_select(struct core *next)
     cache = next->cache;
     l1 = cache->l1;
     l2 = cache->l2;
-    is_simple = !is_shared && l1.ways <= TAGS_VECTOR_WAYS && l2.ways <= TAGS_VECTOR_WAYS;
+    is_simple = !is_shared && tags_are_narrow(&l1) && tags_are_narrow(&l2);
     cache->front = memcpy(weftsim_front, cache->saved_front, front_bytes);
 }
 
@@ -119,8 +121,9 @@ static bool drop_line(struct core_cache *holder, uint32_t line)
 {
     revoke_writing(holder, line);
     bool in_l1 = tags_drop(&holder->l1, line);
-    if (in_l1)
-        holder->front[line & holder->l1.set_mask] = *tags_set(&holder->l1, line);
+    uintptr_t *latest = &holder->front[line & holder->l1.set_mask];
+    if (*latest == line)
+        *latest = 0;
     return tags_drop(&holder->l2, line) || in_l1;
 }
 
@@ -139,7 +142,7 @@ static bool claim_line(uint32_t line, bool is_write)
         if (is_new && !(others & (others - 1))) {
             struct core_cache *holder = engine.cores[__builtin_ctzll(others)].cache;
             revoke_writing(holder, line);
-            return tags_hold(&holder->l2, line);
+            return tags_find(&holder->l2, line) >= 0;
         }
         return false;
     }
@@ -149,6 +152,11 @@ static bool claim_line(uint32_t line, bool is_write)
 }
 
 #define ALWAYS_INLINE inline __attribute__((always_inline))
+#ifdef __i386__
+#define IN_REGISTERS __attribute__((regparm(3)))
+#else
+#define IN_REGISTERS
+#endif
 
 static ALWAYS_INLINE bool continues_stream(uint32_t line)
 {
@@ -162,18 +170,14 @@ static ALWAYS_INLINE bool continues_stream(uint32_t line)
 /* Libraries' memory lies at addresses that differ from run to run, so it always hits. */
 static ALWAYS_INLINE bool is_modelled(uintptr_t address)
 {
-    return address < (uintptr_t)_end || address - ARENA_HEAP < ARENA_END - ARENA_HEAP;
+    return address < ARENA_HEAP ? address < (uintptr_t)_end : address < ARENA_END;
 }
 
 /* Returns the cycles for which the core stalls. `simple` is a constant, and implies is_simple. */
-static ALWAYS_INLINE uint32_t access_line(uintptr_t address, bool is_write, struct sim_line *place,
-                                          bool simple)
+static ALWAYS_INLINE uint32_t miss_l1(uintptr_t address, bool is_write, bool is_remote,
+                                      struct sim_line *place, bool simple)
 {
-    uint32_t line = (uint32_t)(address >> config.line_shift), set = line & l1.set_mask;
-    weftsim_front[set] = weftsim_front[config.l1_sets + set] = line;
-    bool is_remote = !simple && is_shared && claim_line(line, is_write);
-    if ((simple ? tags_use_narrow(&l1, line) : tags_use(&l1, line)) && !is_remote)
-        return 0;
+    uint32_t line = (uint32_t)(address >> config.line_shift);
     enum miss_source source = MISS_L2;
     if (!(simple ? tags_use_narrow(&l2, line) : tags_use(&l2, line)))
         source = continues_stream(line) ? MISS_STREAM : MISS_MEMORY;
@@ -186,6 +190,37 @@ static ALWAYS_INLINE uint32_t access_line(uintptr_t address, bool is_write, stru
     return config.stall_cycles[is_write][source];
 }
 
+/* Kept out of line so that a hit in another way of L1 has no registers to save. */
+static __attribute__((noinline)) IN_REGISTERS intptr_t miss_simply(uintptr_t address, bool is_write,
+                                                                   struct sim_line *place)
+{
+    tags_fill(&l1, (uint32_t)(address >> config.line_shift));
+    return (intptr_t)miss_l1(address, is_write, false, place, true);
+}
+
+static ALWAYS_INLINE void show_latest(uint32_t line)
+{
+    uint32_t set = line & l1.set_mask;
+    weftsim_front[set] = weftsim_front[config.l1_sets + set] = line;
+}
+
+static ALWAYS_INLINE uint32_t access_line(uintptr_t address, bool is_write, struct sim_line *place)
+{
+    uint32_t line = (uint32_t)(address >> config.line_shift);
+    show_latest(line);
+    bool is_remote = is_shared && claim_line(line, is_write);
+    if (tags_use(&l1, line) && !is_remote)
+        return 0;
+    return miss_l1(address, is_write, is_remote, place, false);
+}
+
+static __attribute__((noinline)) IN_REGISTERS intptr_t access_shared(uintptr_t address,
+                                                                     bool is_write,
+                                                                     struct sim_line *place)
+{
+    return (intptr_t)access_line(address, is_write, place);
+}
+
 static __attribute__((noinline)) uint64_t access_lines(uintptr_t address, size_t size_bytes,
                                                        bool is_write, struct sim_line *place)
 {
@@ -195,33 +230,55 @@ static __attribute__((noinline)) uint64_t access_lines(uintptr_t address, size_t
     for (uintptr_t end = address + size_bytes; address < end && is_modelled(address);
          address = ++line << config.line_shift)
         if (front[line & l1.set_mask] != line)
-            stall += access_line(address, is_write, place, false);
+            stall += access_line(address, is_write, place);
     return stall;
 }
 
-static ALWAYS_INLINE intptr_t access_slowly(uintptr_t address, size_t size_bytes, bool is_write,
+static ALWAYS_INLINE intptr_t access_slowly(uintptr_t address, bool is_write,
+                                            struct sim_line *place)
+{
+    if (!is_modelled(address))
+        return 0;
+    if (!is_simple)
+        return access_shared(address, is_write, place);
+    uint32_t line = (uint32_t)(address >> config.line_shift);
+    show_latest(line);
+    return tags_hit(&l1, line) ? 0 : miss_simply(address, is_write, place);
+}
+
+static ALWAYS_INLINE intptr_t access_across(uintptr_t first, uintptr_t last, bool is_write,
                                             struct sim_line *place)
 {
     /* Of an access that straddles two lines, the first is usually the latest of its set. */
-    uintptr_t last = address + size_bytes - 1, line = address >> config.line_shift;
-    bool needs_first =
-        line != last >> config.line_shift &&
-        weftsim_front[(is_write ? config.l1_sets : 0) + (line & l1.set_mask)] != line;
-    if (needs_first || !is_simple || !is_modelled(last))
-        return (intptr_t)access_lines(address, size_bytes, is_write, place);
-    return (intptr_t)access_line(last, is_write, place, true);
+    uintptr_t line = first >> config.line_shift;
+    if (line == last >> config.line_shift ||
+        weftsim_front[(is_write ? config.l1_sets : 0) + (line & l1.set_mask)] == line)
+        return access_slowly(last, is_write, place);
+    return (intptr_t)access_lines(first, last - first + 1, is_write, place);
 }
 
-/* The slow paths of the inline check, for at most a line's bytes, return the cycles of the stall.
- */
-SIM_EXPORT intptr_t weftsim_cache_read(uintptr_t address, size_t size_bytes, struct sim_line *line)
+/* The slow paths of the inline check return the cycles for which the core stalls. */
+SIM_EXPORT IN_REGISTERS intptr_t weftsim_cache_read(uintptr_t address, struct sim_line *line)
 {
-    return access_slowly(address, size_bytes, false, line);
+    return access_slowly(address, false, line);
 }
 
-SIM_EXPORT intptr_t weftsim_cache_write(uintptr_t address, size_t size_bytes, struct sim_line *line)
+SIM_EXPORT IN_REGISTERS intptr_t weftsim_cache_write(uintptr_t address, struct sim_line *line)
 {
-    return access_slowly(address, size_bytes, true, line);
+    return access_slowly(address, true, line);
+}
+
+/* These two take the first and the last byte of an access that may straddle two lines. */
+SIM_EXPORT IN_REGISTERS intptr_t weftsim_cache_read_across(uintptr_t first, uintptr_t last,
+                                                           struct sim_line *line)
+{
+    return access_across(first, last, false, line);
+}
+
+SIM_EXPORT IN_REGISTERS intptr_t weftsim_cache_write_across(uintptr_t first, uintptr_t last,
+                                                            struct sim_line *line)
+{
+    return access_across(first, last, true, line);
 }
 
 void caches_touch(uintptr_t address, size_t size_bytes, bool is_write, struct sim_line *line)

@@ -1,46 +1,96 @@
-/* The tags of one set-associative cache with true LRU replacement. Line 0 is never cached. */
+/*
+ * The tags of one set-associative cache with true LRU replacement. Line 0 is never cached.
+ *
+ * A set of up to eight ways is searched with one vector comparison, and its order is a matrix of
+ * bits: byte i has bit j set if way i was used after way j, so the oldest way's byte is zero.
+ * A wider set is a list with the latest line first.
+ */
 #pragma once
 
 #include <emmintrin.h>
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { TAGS_VECTOR_WAYS = 8 };
+enum { TAGS_NARROW_WAYS = 8 };
+#define TAGS_FIRST_COLUMN UINT64_C(0x0101010101010101)
 
 struct tags {
-    uint32_t *lines; /* `stride` for each set, the most recently used first; 16-byte aligned */
-    uint32_t set_mask, ways;
-    uint32_t stride; /* `ways`, but at least TAGS_VECTOR_WAYS */
+    uint32_t *lines;  /* `stride` for each set; 16-byte aligned */
+    uint64_t *orders; /* one for each narrow set */
+    uint32_t set_mask, ways, stride;
+    uint64_t rows[TAGS_NARROW_WAYS], other_columns[TAGS_NARROW_WAYS];
 };
+
+/* The caller then gives it zeroed `lines` and `orders`. */
+static inline struct tags tags_make(uint32_t sets, uint32_t ways)
+{
+    struct tags tags = { .set_mask = sets - 1, .ways = ways, .stride = ways };
+    for (uint32_t way = 0; way < ways && ways <= TAGS_NARROW_WAYS; way++) {
+        tags.stride = TAGS_NARROW_WAYS;
+        tags.rows[way] = (uint64_t)((1u << ways) - 1) << 8 * way;
+        tags.other_columns[way] = ~(TAGS_FIRST_COLUMN << way);
+    }
+    return tags;
+}
+
+static inline bool tags_are_narrow(const struct tags *tags)
+{
+    return tags->ways <= TAGS_NARROW_WAYS;
+}
+
+/* A bit for each way of the narrow set that holds `line`. */
+static inline unsigned tags_match(const struct tags *tags, uint32_t line)
+{
+    const __m128i *set = (const __m128i *)tags->lines + 2 * (size_t)(line & tags->set_mask);
+    __m128i wanted = _mm_set1_epi32((int)line);
+    __m128i equal =
+        _mm_packs_epi32(_mm_cmpeq_epi32(set[0], wanted), _mm_cmpeq_epi32(set[1], wanted));
+    return (unsigned)_mm_movemask_epi8(_mm_packs_epi16(equal, _mm_setzero_si128()));
+}
+
+static inline void tags_renew(const struct tags *tags, uint32_t line, unsigned way)
+{
+    uint64_t *order = &tags->orders[line & tags->set_mask];
+    *order = (*order | tags->rows[way]) & tags->other_columns[way];
+}
+
+/* If the narrow cache holds `line`, makes it the latest of its set. */
+static inline bool tags_hit(const struct tags *tags, uint32_t line)
+{
+    unsigned matches = tags_match(tags, line);
+    if (matches)
+        tags_renew(tags, line, (unsigned)__builtin_ctz(matches));
+    return matches;
+}
+
+/* Puts a line that the narrow cache lacks in the place of its set's oldest. */
+static inline void tags_fill(const struct tags *tags, uint32_t line)
+{
+    size_t set = line & tags->set_mask;
+    uint64_t order = tags->orders[set];
+    uint64_t zero_bytes = (order - TAGS_FIRST_COLUMN) & ~order & TAGS_FIRST_COLUMN << 7;
+    unsigned way = (unsigned)__builtin_ctzll(zero_bytes) / 8;
+    tags->lines[set * TAGS_NARROW_WAYS + way] = line;
+    tags_renew(tags, line, way);
+}
 
 static inline uint32_t *tags_set(const struct tags *tags, uint32_t line)
 {
     return tags->lines + (line & tags->set_mask) * tags->stride;
 }
 
-/* tags_use for up to TAGS_VECTOR_WAYS ways. It has no branch for a program's data to mispredict. */
 static inline bool tags_use_narrow(const struct tags *tags, uint32_t line)
 {
-    static const _Alignas(64)
-        int32_t window[2 * TAGS_VECTOR_WAYS] = { -1, -1, -1, -1, -1, -1, -1, -1 };
-    __m128i *set = (__m128i *)tags->lines + 2 * (size_t)(line & tags->set_mask);
-    __m128i low = set[0], high = set[1], wanted = _mm_set1_epi32((int)line);
-    unsigned matches = (unsigned)_mm_movemask_epi8(
-        _mm_packs_epi32(_mm_cmpeq_epi32(low, wanted), _mm_cmpeq_epi32(high, wanted)));
-    /* The ways up to the match, or else all of them, move down by one. */
-    unsigned last_moved = (unsigned)__builtin_ctz(matches | 1u << 2 * (tags->ways - 1)) / 2;
-    const __m128i *moves = (const __m128i *)(window + TAGS_VECTOR_WAYS - 1 - last_moved);
-    __m128i new_low = _mm_or_si128(_mm_slli_si128(low, 4), _mm_cvtsi32_si128((int)line));
-    __m128i new_high = _mm_or_si128(_mm_slli_si128(high, 4), _mm_srli_si128(low, 12));
-    set[0] = low ^ ((low ^ new_low) & _mm_loadu_si128(moves));
-    set[1] = high ^ ((high ^ new_high) & _mm_loadu_si128(moves + 1));
-    return matches;
+    if (tags_hit(tags, line))
+        return true;
+    tags_fill(tags, line);
+    return false;
 }
 
-/* Makes `line` the most recently used of its set, and says whether it was there. */
+/* Makes `line` the latest of its set, and says whether it was there. */
 static inline bool tags_use(const struct tags *tags, uint32_t line)
 {
-    if (tags->ways <= TAGS_VECTOR_WAYS)
+    if (tags_are_narrow(tags))
         return tags_use_narrow(tags, line);
     uint32_t *way = tags_set(tags, line), *end = way + tags->ways;
     for (uint32_t moving = line; way < end; way++) {
@@ -53,24 +103,31 @@ static inline bool tags_use(const struct tags *tags, uint32_t line)
     return false;
 }
 
+/* The way that holds `line`, or -1. */
+static inline int tags_find(const struct tags *tags, uint32_t line)
+{
+    if (tags_are_narrow(tags))
+        return __builtin_ffs((int)tags_match(tags, line)) - 1;
+    int way = (int)tags->ways - 1;
+    while (way >= 0 && tags_set(tags, line)[way] != line)
+        way--;
+    return way;
+}
+
 /* Says whether the line was there. */
 static inline bool tags_drop(const struct tags *tags, uint32_t line)
 {
-    uint32_t *way = tags_set(tags, line), *last = way + tags->ways - 1;
-    for (; *way != line; way++)
-        if (way == last)
-            return false;
-    for (; way < last; way++)
-        way[0] = way[1];
-    *last = 0;
+    int way = tags_find(tags, line);
+    if (way < 0)
+        return false;
+    uint32_t *set = tags_set(tags, line);
+    if (tags_are_narrow(tags)) {
+        uint64_t *order = &tags->orders[line & tags->set_mask];
+        *order = (*order | ~tags->other_columns[way]) & ~tags->rows[way];
+    } else {
+        for (; way < (int)tags->ways - 1; way++)
+            set[way] = set[way + 1];
+    }
+    set[way] = 0;
     return true;
-}
-
-static inline bool tags_hold(const struct tags *tags, uint32_t line)
-{
-    const uint32_t *ways = tags_set(tags, line);
-    for (uint32_t way = 0; way < tags->ways; way++)
-        if (ways[way] == line)
-            return true;
-    return false;
 }

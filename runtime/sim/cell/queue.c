@@ -51,8 +51,11 @@ static void take_turn(struct queue *queue, struct command *command, uint64_t now
             command->sent_pieces++;
         }
     }
-    if (command->sent_pieces == command->piece_count)
+    if (command->sent_pieces == command->piece_count) {
         command->state = COMMAND_IN_FLIGHT;
+        queue->sending--;
+        queue->first_end = min_u64(queue->first_end, command->end);
+    }
     command->turn = ++queue->turns;
     queue->free_at = max_u64(sent, is_new ? now + cell.command_cycles : now);
     uint32_t backlog_cycles = TURN_LINES * cell.memory_line_cycles;
@@ -84,9 +87,13 @@ static void land_due_commands(struct queue *queue, uint64_t now)
 {
     unsigned kept = 0;
     uint32_t busy_tags = 0;
+    queue->first_end = FOREVER;
+    queue->is_held = false;
     for (unsigned i = 0; i < queue->count; i++) {
         struct command *command = queue->commands[i];
-        if (command->state == COMMAND_IN_FLIGHT && command->end <= now) {
+        if (command->state == COMMAND_IN_FLIGHT && command->end > now) {
+            queue->first_end = min_u64(queue->first_end, command->end);
+        } else if (command->state == COMMAND_IN_FLIGHT) {
             land(queue, command);
             if (!command->stalls)
                 continue;
@@ -106,12 +113,11 @@ static void land_due_commands(struct queue *queue, uint64_t now)
     queue->busy_tags = busy_tags;
 }
 
-/* Of the commands that may send, the one whose turn is next; also the first end of those sent. */
-static struct command *next_sender(const struct queue *queue, uint64_t *first_end)
+/* Of the commands that may send, the one whose turn is next. */
+static struct command *next_sender(const struct queue *queue)
 {
     struct command *next = NULL;
     uint32_t earlier_tags = 0, barred_tags = 0;
-    *first_end = FOREVER;
     for (unsigned i = 0; i < queue->count; i++) {
         struct command *command = queue->commands[i];
         uint32_t tag = 1u << command->tag;
@@ -124,24 +130,27 @@ static struct command *next_sender(const struct queue *queue, uint64_t *first_en
             barred_tags |= command->ordering == ORDER_TAG_BARRIER ? tag : 0;
         }
         earlier_tags |= tag;
-        if (command->state == COMMAND_IN_FLIGHT)
-            *first_end = min_u64(*first_end, command->end);
-        else if (command->state == COMMAND_SENDING && !is_held &&
-                 (!next || command->turn < next->turn))
+        if (command->state != COMMAND_SENDING || is_held)
+            continue;
+        if (!next || command->turn < next->turn)
             next = command;
+        /* Those that follow one which has had no turn yet were issued later still. */
+        if (command->end == 0)
+            break;
     }
     return next;
 }
 
 static void send_and_wait(struct queue *queue, uint64_t now)
 {
-    uint64_t next_time;
-    struct command *sender = next_sender(queue, &next_time);
-    if (sender && queue->free_at <= now) {
-        take_turn(queue, sender, now);
-        sender = next_sender(queue, &next_time);
+    if (queue->sending && !queue->is_held && queue->free_at <= now) {
+        struct command *sender = next_sender(queue);
+        queue->is_held = !sender;
+        if (sender)
+            take_turn(queue, sender, now);
     }
-    if (sender)
+    uint64_t next_time = queue->first_end;
+    if (queue->sending && !queue->is_held)
         next_time = min_u64(next_time, queue->free_at);
     if (next_time != FOREVER && (!queue->timer.slot || queue->timer.time != next_time))
         engine_set_timer(&queue->timer, next_time);
@@ -151,7 +160,8 @@ static void advance(struct event *timer)
 {
     struct queue *queue = (struct queue *)timer;
     uint64_t now = timer->time;
-    land_due_commands(queue, now);
+    if (queue->first_end <= now)
+        land_due_commands(queue, now);
     send_and_wait(queue, now);
     if (!timer->slot)
         engine_wake(timer, INT_MAX, 0);
@@ -162,6 +172,7 @@ void queue_init(struct queue *queue, unsigned depth)
     if (depth == 0 || depth > MAX_QUEUE_DEPTH)
         machine_fail("a DMA queue holds 1 to %d commands", MAX_QUEUE_DEPTH);
     queue->timer.fire = advance;
+    queue->first_end = FOREVER;
     queue->depth = depth;
     for (unsigned i = 0; i < depth; i++)
         queue->commands[i] = &queue->storage[i];
@@ -224,6 +235,8 @@ void queue_submit(struct queue *queue, struct command *command)
         queue->count++;
     command->state = COMMAND_SENDING;
     command->sent_pieces = 0;
+    queue->sending++;
+    queue->is_held = false;
     command->turn = ++queue->turns;
     queue->busy_tags |= 1u << command->tag;
     send_and_wait(queue, engine_now());

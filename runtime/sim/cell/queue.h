@@ -47,6 +47,9 @@ struct queue {
     struct command *commands[MAX_QUEUE_DEPTH]; /* in order of issue, then the unused ones */
     struct command storage[MAX_QUEUE_DEPTH];
     uint32_t busy_tags, stalled_tags;
+    unsigned sending;   /* commands in that state */
+    bool is_held;       /* all of them wait for others to complete */
+    uint64_t first_end; /* of the commands in flight */
     uint64_t free_at, turns;
     uint64_t recorded_until;
     struct dma_site *latest_site; /* of the command that completed last */

@@ -24,12 +24,14 @@ static void tags_replace_the_least_recently_used(void **state)
     enum { MAX_WAYS = 12, LINES = 20 };
     for (uint32_t ways = 1; ways <= MAX_WAYS; ways++) {
         _Alignas(16) uint32_t lines[MAX_WAYS] = { 0 };
-        struct tags tags = { lines, 0, ways, MAX(ways, TAGS_VECTOR_WAYS) };
+        struct tags tags = tags_make(1, ways);
+        tags.lines = lines;
+        tags.orders = &(uint64_t){ 0 };
         GQueue order = G_QUEUE_INIT;
         for (int step = 0; step < 5000; step++) {
             uint32_t line = 1 + below(LINES);
             bool was_held = g_queue_remove(&order, GUINT_TO_POINTER(line));
-            assert_int_equal(tags_hold(&tags, line), was_held);
+            assert_int_equal(tags_find(&tags, line) >= 0, was_held);
             if (below(8) == 0) {
                 assert_int_equal(tags_drop(&tags, line), was_held);
                 continue;
