@@ -66,12 +66,12 @@ static void *hand_out(void *block, size_t size_bytes, const char *function)
     if (!block) {
         errno = ENOMEM;
     } else if (heap == &main_heap) {
-        if (board_bytes && static_bytes + heap->used_bytes > board_bytes)
+        unsigned long long held_bytes = static_bytes + heap->used_bytes;
+        if (board_bytes && held_bytes > board_bytes)
             run_fault(
                 weftsim_line,
                 "main memory is overfull: with these %zu bytes the program holds %llu of %llu",
-                size_bytes, (unsigned long long)(static_bytes + heap->used_bytes),
-                (unsigned long long)board_bytes);
+                size_bytes, held_bytes, (unsigned long long)board_bytes);
         objects_add_block((uintptr_t)block, size_bytes, function, run_known_line(weftsim_line));
     }
     return block;
