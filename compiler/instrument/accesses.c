@@ -55,6 +55,7 @@ static const struct masked_use {
 static void check_range(struct probes *probes, LLVMValueRef pointer, LLVMValueRef bytes,
                         bool is_write)
 {
+    probes_call(probes, "save", VALUES(probes->cycles_left));
     probes_call(probes, probes->l1.sets ? "cache_range" : "store_range",
                 VALUES(pointer, bytes, probes_word(probes, is_write), probes->line));
 }

@@ -62,6 +62,7 @@ static bool is_tail_call(const struct probes *probes, LLVMValueRef instruction)
 static bool is_simulator_function(const char *name)
 {
     return words_contain(SIM_REPLACED_FUNCTIONS, name) || g_str_has_prefix(name, "spe_") ||
+           g_str_has_prefix(name, "tmc_") || strcmp(name, "get_cycle_count") == 0 ||
            g_str_has_prefix(name, "sim_spu_") || g_str_has_prefix(name, "sim_ppu_");
 }
 

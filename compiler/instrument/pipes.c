@@ -85,7 +85,9 @@ static void read_operations(struct reader *reader, struct pipes *pipes)
         g_autofree char *vector_key = g_strconcat("vector_", operation_keys[kind], NULL);
         pipes->scalar[kind] =
             read_operation(reader, pipes, names, operation_keys[kind], !is_vector_only);
-        pipes->vector[kind] = read_operation(reader, pipes, names, vector_key, is_vector_only);
+        pipes->vector[kind] =
+            read_operation(reader, pipes, names, vector_key,
+                           is_vector_only && pipes->vector[OPERATION_INTEGER].exists);
     }
 }
 

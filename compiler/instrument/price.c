@@ -39,14 +39,14 @@ static bool is_float(LLVMTypeRef type)
  */
 static bool is_board_vector(const struct pipes *pipes, LLVMTypeRef type)
 {
-    if (LLVMGetTypeKind(type) != LLVMVectorTypeKind)
+    if (LLVMGetTypeKind(type) != LLVMVectorTypeKind || !pipes->vector[OPERATION_INTEGER].exists)
         return false;
     LLVMTypeRef lane = llvm_lane_type(type);
     if (LLVMGetTypeKind(lane) == LLVMDoubleTypeKind)
         return pipes->vector[OPERATION_DOUBLE].exists;
     if (is_integer(lane) && (int)LLVMGetIntTypeWidth(lane) > pipes->word_bits)
         return pipes->vector_registers == 0;
-    return pipes->vector[OPERATION_INTEGER].exists;
+    return true;
 }
 
 static int words_in_lane(const struct pipes *pipes, LLVMTypeRef type)

@@ -121,6 +121,7 @@ static const char cache_check_text[] =
     "  %differs = icmp ne WORD %wrong, 0\n"
     "  br i1 %differs, label %slow, label %done, !prof !0\n"
     "slow:\n"
+    "  call void @weftsim_save(ptr %left)\n"
     "  %is_aligned = icmp eq WORD %last, 0\n"
     "  br i1 %is_aligned, label %within, label %across\n"
     "within:\n"

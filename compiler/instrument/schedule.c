@@ -393,8 +393,10 @@ int schedule_function(const struct pipes *pipes, struct flow *flow)
         if (block->body && !pipes->in_order)
             bound_by_chain(&scheduler, block);
 
-    const struct operation *load = &pipes->vector[OPERATION_LOAD];
-    int spill_cycles = load->hold_cycles + pipes->vector[OPERATION_STORE].hold_cycles;
+    const struct operation *widest =
+        pipes->vector[OPERATION_LOAD].exists ? pipes->vector : pipes->scalar;
+    const struct operation *load = &widest[OPERATION_LOAD];
+    int spill_cycles = load->hold_cycles + widest[OPERATION_STORE].hold_cycles;
     int memory_units = load->pipe == ALL_PIPES ? 1 : pipes->units[load->pipe];
     FOR_EACH(struct flow_block, block, flow->blocks) {
         int spills = count_spills(pipes, block);

@@ -20,11 +20,21 @@ enum {
 };
 #define SIM_RIGHTS_ADDRESS 0xd0000000u
 
-/* Where a line that missed L1 came from. All but the first missed L2 as well. */
-enum miss_source { MISS_L2, MISS_STREAM, MISS_MEMORY, MISS_REMOTE, MISS_SOURCES };
+/* What served an access that L1 could not. */
+enum miss_source {
+    MISS_L2,
+    MISS_STREAM,
+    MISS_MEMORY,
+    MISS_REMOTE, /* another core's cache */
+    /* Where each line has a home core, for a line whose home is another: */
+    MISS_REMOTE_COPY,   /* this core's L2 */
+    MISS_REMOTE_MEMORY, /* memory, by way of the home */
+    MISS_SOURCES
+};
 
 struct sim_misses {
     uint64_t counts[2][MISS_SOURCES]; /* of reads, then of writes */
+    uint64_t variable_stall_cycles;   /* in a model where a source has no fixed price */
 };
 
 /* A source line, once for each place where its function was inlined. */

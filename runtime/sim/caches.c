@@ -1,22 +1,13 @@
 #include "runtime/sim/caches.h"
 
 #include "runtime/sim/objects.h"
-#include "runtime/sim/tags.h"
 
 #include <string.h>
 
 enum {
     HOST_LINE_BYTES = 64,
-    STREAMS = 64,
     STREAM_SHIFT = 6, /* a stream is followed within so many bits of a line's number */
     DIRECTORY_SHIFT = 18,
-};
-
-struct core_cache {
-    struct tags l1, l2;
-    /* What the inline check reads: each L1 set's latest line, then the same if it is writable. */
-    uintptr_t *front, *saved_front;
-    uint32_t streams[STREAMS]; /* the latest miss in each of some regions */
 };
 
 SIM_EXPORT uintptr_t weftsim_front[2 * SIM_MAX_L1_SETS];
@@ -39,9 +30,10 @@ static bool is_simple;
 static uint64_t *directory[1 << (32 - DIRECTORY_SHIFT)];
 static bool is_shared;
 
-static struct tags new_tags(const char *bytes_name, const char *ways_name)
+static struct tags new_tags(const char *bytes_name, const char *ways_name, const char *line_name)
 {
-    uint32_t lines = (uint32_t)(machine_setting(bytes_name) >> config.line_shift);
+    uint32_t lines =
+        (uint32_t)(machine_setting(bytes_name) >> __builtin_ctzll(machine_setting(line_name)));
     uint32_t ways = (uint32_t)machine_setting(ways_name);
     uint32_t sets = ways ? lines / ways : 0;
     if (sets == 0 || (sets & (sets - 1)))
@@ -53,14 +45,14 @@ static struct tags new_tags(const char *bytes_name, const char *ways_name)
     return tags;
 }
 
-struct core_cache *caches_new(void)
+struct core_cache *caches_new(const char *l2_line_setting)
 {
     config.line_shift = (unsigned)__builtin_ctzll(machine_setting("simulator.cache.line_bytes"));
-    static const char *const names[MISS_SOURCES] = { "simulator.cache.l2_cycles",
-                                                     "simulator.cache.stream_cycles",
-                                                     "simulator.cache.memory_cycles",
-                                                     "simulator.cache.remote_cycles" };
-    for (int source = 0; source < MISS_SOURCES; source++) {
+    static const char *const names[] = { "simulator.cache.l2_cycles",
+                                         "simulator.cache.stream_cycles",
+                                         "simulator.cache.memory_cycles",
+                                         "simulator.cache.remote_cycles" };
+    for (int source = 0; source <= MISS_REMOTE && !weftsim_model->access; source++) {
         long long cycles = machine_setting(names[source]);
         config.stall_cycles[false][source] = (uint32_t)cycles;
         config.stall_cycles[true][source] =
@@ -68,14 +60,15 @@ struct core_cache *caches_new(void)
     }
 
     struct core_cache *made = machine_alloc(sizeof *made);
-    made->l1 = new_tags("simulator.cache.l1_bytes", "simulator.cache.l1_ways");
-    made->l2 = new_tags("simulator.cache.l2_bytes", "simulator.cache.l2_ways");
+    made->l1 = new_tags("simulator.cache.l1_bytes", "simulator.cache.l1_ways",
+                        "simulator.cache.line_bytes");
+    made->l2 = new_tags("simulator.cache.l2_bytes", "simulator.cache.l2_ways", l2_line_setting);
     config.l1_sets = made->l1.set_mask + 1;
     made->front = made->saved_front = machine_alloc(2 * config.l1_sets * sizeof *made->front);
     return made;
 }
 
-static uint64_t *holders_of(uint32_t line)
+uint64_t *caches_holders(uint32_t line)
 {
     uint64_t **chunk = &directory[line >> DIRECTORY_SHIFT];
     if (!*chunk)
@@ -86,7 +79,7 @@ static uint64_t *holders_of(uint32_t line)
 static void enter_in_directory(const struct tags *tags)
 {
     for (uint32_t i = 0; i < (tags->set_mask + 1) * tags->stride; i++)
-        *holders_of(tags->lines[i]) = (uint64_t)1 << core->index;
+        *caches_holders(tags->lines[i]) = (uint64_t)1 << core->index;
 }
 
 void caches_select(struct core *next)
@@ -95,7 +88,7 @@ void caches_select(struct core *next)
         return;
     size_t front_bytes = 2 * config.l1_sets * sizeof *weftsim_front;
     if (core) {
-        if (!is_shared) {
+        if (!is_shared && !weftsim_model->access) {
             enter_in_directory(&cache->l1);
             enter_in_directory(&cache->l2);
             is_shared = true;
@@ -106,7 +99,8 @@ void caches_select(struct core *next)
     cache = next->cache;
     l1 = cache->l1;
     l2 = cache->l2;
-    is_simple = !is_shared && tags_are_narrow(&l1) && tags_are_narrow(&l2);
+    is_simple =
+        !is_shared && !weftsim_model->access && tags_are_narrow(&l1) && tags_are_narrow(&l2);
     cache->front = memcpy(weftsim_front, cache->saved_front, front_bytes);
 }
 
@@ -117,20 +111,25 @@ static void revoke_writing(struct core_cache *holder, uint32_t line)
         *writable = 0;
 }
 
-static bool drop_line(struct core_cache *holder, uint32_t line)
+bool caches_drop_from_l1(struct core_cache *holder, uint32_t line)
 {
     revoke_writing(holder, line);
-    bool in_l1 = tags_drop(&holder->l1, line);
     uintptr_t *latest = &holder->front[line & holder->l1.set_mask];
     if (*latest == line)
         *latest = 0;
-    return tags_drop(&holder->l2, line) || in_l1;
+    return tags_drop(&holder->l1, line);
+}
+
+static bool drop_line(struct core_cache *holder, uint32_t line)
+{
+    bool was_in_l1 = caches_drop_from_l1(holder, line);
+    return tags_drop(&holder->l2, line) || was_in_l1;
 }
 
 /* Joins a line's holders, or replaces them for a write; true if another cache held it. */
 static bool claim_line(uint32_t line, bool is_write)
 {
-    uint64_t *holders = holders_of(line), self = (uint64_t)1 << core->index;
+    uint64_t *holders = caches_holders(line), self = (uint64_t)1 << core->index;
     uint64_t others = *holders & ~self;
     bool is_new = !(*holders & self), was_held = false;
     *holders = is_write ? self : *holders | self;
@@ -206,6 +205,8 @@ static ALWAYS_INLINE void show_latest(uint32_t line)
 
 static ALWAYS_INLINE uint32_t access_line(uintptr_t address, bool is_write, struct sim_line *place)
 {
+    if (weftsim_model->access)
+        return weftsim_model->access(address, is_write, place);
     uint32_t line = (uint32_t)(address >> config.line_shift);
     show_latest(line);
     bool is_remote = is_shared && claim_line(line, is_write);
@@ -224,13 +225,16 @@ static __attribute__((noinline)) IN_REGISTERS intptr_t access_shared(uintptr_t a
 static __attribute__((noinline)) uint64_t access_lines(uintptr_t address, size_t size_bytes,
                                                        bool is_write, struct sim_line *place)
 {
-    uint64_t stall = 0;
+    /* The clock advances meanwhile, for a model with queues; the caller decides who pays. */
+    uint64_t deadline = engine.deadline;
     const uintptr_t *front = weftsim_front + (is_write ? config.l1_sets : 0);
     uintptr_t line = address >> config.line_shift;
     for (uintptr_t end = address + size_bytes; address < end && is_modelled(address);
          address = ++line << config.line_shift)
         if (front[line & l1.set_mask] != line)
-            stall += access_line(address, is_write, place);
+            engine.deadline += access_line(address, is_write, place);
+    uint64_t stall = engine.deadline - deadline;
+    engine.deadline = deadline;
     return stall;
 }
 
@@ -288,7 +292,8 @@ void caches_touch(uintptr_t address, size_t size_bytes, bool is_write, struct si
     uintptr_t first = address >> config.line_shift;
     *(is_write ? &line->writes : &line->reads) +=
         ((address + size_bytes - 1) >> config.line_shift) - first + 1;
-    engine.deadline += access_lines(address, size_bytes, is_write, line);
+    uint64_t stall = access_lines(address, size_bytes, is_write, line);
+    engine.deadline += stall;
 }
 
 SIM_EXPORT void weftsim_cache_range(uintptr_t address, size_t size_bytes, uintptr_t is_write,
@@ -310,12 +315,13 @@ void caches_invalidate(uintptr_t address, size_t size_bytes)
 
 struct miss_totals caches_total(const struct sim_misses *misses)
 {
-    struct miss_totals totals = { 0 };
+    struct miss_totals totals = { .stall_cycles = misses->variable_stall_cycles };
     for (int is_write = 0; is_write < 2; is_write++) {
         for (int source = 0; source < MISS_SOURCES; source++) {
             uint64_t count = misses->counts[is_write][source];
             totals.l1 += count;
-            totals.l2 += source == MISS_L2 ? 0 : count;
+            totals.l2 += source == MISS_L2 || source == MISS_REMOTE_COPY ? 0 : count;
+            (source < MISS_REMOTE ? totals.local : totals.remote)[is_write] += count;
             totals.stall_cycles += count * config.stall_cycles[is_write][source];
         }
     }
@@ -324,6 +330,7 @@ struct miss_totals caches_total(const struct sim_misses *misses)
 
 void caches_add_misses(struct sim_misses *to, const struct sim_misses *more)
 {
+    to->variable_stall_cycles += more->variable_stall_cycles;
     for (int is_write = 0; is_write < 2; is_write++)
         for (int source = 0; source < MISS_SOURCES; source++)
             to->counts[is_write][source] += more->counts[is_write][source];

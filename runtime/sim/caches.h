@@ -7,12 +7,24 @@
 #pragma once
 
 #include "runtime/sim/engine.h"
+#include "runtime/sim/tags.h"
+
+enum { STREAMS = 64 };
+
+struct core_cache {
+    struct tags l1, l2;
+    /* What the inline check reads: each L1 set's latest line, then the same if it is writable. */
+    uintptr_t *front, *saved_front;
+    uint32_t streams[STREAMS]; /* the latest miss in each of some regions */
+};
 
 struct miss_totals {
     uint64_t l1, l2, stall_cycles;
+    uint64_t local[2], remote[2]; /* reads, then writes */
 };
 
-struct core_cache *caches_new(void);
+/* `l2_line_setting` names the size of an L2 line. */
+struct core_cache *caches_new(const char *l2_line_setting);
 
 /* Makes the inline check see this core's L1. */
 void caches_select(struct core *core);
@@ -22,6 +34,12 @@ void caches_touch(uintptr_t address, size_t size_bytes, bool is_write, struct si
 
 /* A device wrote the range. */
 void caches_invalidate(uintptr_t address, size_t size_bytes);
+
+/* For a model with an `access` of its own: a set of cores that it may keep for each line. */
+uint64_t *caches_holders(uint32_t line);
+
+/* Takes a line out of a core's L1; says whether it was there. */
+bool caches_drop_from_l1(struct core_cache *cache, uint32_t line);
 
 struct miss_totals caches_total(const struct sim_misses *misses);
 void caches_add_misses(struct sim_misses *to, const struct sim_misses *more);

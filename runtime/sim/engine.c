@@ -64,6 +64,9 @@ static void move_to_core(struct thread *thread, struct core *core)
         thread->core->residents--;
     thread->core = core;
     core->residents++;
+    if (weftsim_model->place)
+        weftsim_model->place((uintptr_t)thread->coroutine.stack, thread->coroutine.stack_bytes,
+                             true, core);
 }
 
 /* The core of this kind with the fewest threads that want it now, and then the fewest at all. */
@@ -80,7 +83,10 @@ static struct core *least_loaded_core(const char *kind)
 
 static void unblock(struct thread *thread, uint64_t delay)
 {
-    if (thread->core->runnable > 0) {
+    if (thread->pinned_to) {
+        if (thread->pinned_to != thread->core)
+            move_to_core(thread, thread->pinned_to);
+    } else if (thread->core->runnable > 0) {
         struct core *other = least_loaded_core(thread->core->kind);
         if (other->runnable == 0)
             move_to_core(thread, other);
@@ -352,6 +358,23 @@ struct thread *engine_spawn(struct core *wanted, size_t stack_bytes, uint64_t de
     thread->core->runnable++;
     make_ready(thread, engine_now() + delay);
     return thread;
+}
+
+void engine_pin(struct core *core)
+{
+    struct thread *self = engine.current;
+    self->pinned_to = core;
+    /* A thread changes cores when it wakes. */
+    if (core != self->core)
+        engine_wait(self, ACTIVITY_IDLE, "another core", engine_now());
+}
+
+int engine_count_usable_cores(void)
+{
+    int count = 0;
+    for (int i = 0; i < engine.core_count; i++)
+        count += engine.cores[i].kind == engine.cores[0].kind;
+    return count;
 }
 
 void engine_exit(void)

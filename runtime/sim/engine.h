@@ -43,7 +43,7 @@ struct thread {
     struct event ready; /* its time is the thread's clock while it does not run */
     struct event timeout;
     struct coroutine coroutine;
-    struct core *core;
+    struct core *core, *pinned_to;
     struct thread *next, *previous; /* among all live threads */
 
     void (*body)(void *);
@@ -96,6 +96,12 @@ _Noreturn void engine_run(void (*body)(void *));
 struct thread *engine_spawn(struct core *wanted, size_t stack_bytes, uint64_t delay,
                             void (*body)(void *), void *argument);
 _Noreturn void engine_exit(void);
+
+/* Moves the running thread to `core` for good. */
+void engine_pin(struct core *core);
+
+/* The cores that threads run on come first. */
+int engine_count_usable_cores(void);
 
 /* Advances the running thread's clock, at the expense of the calling line. */
 void engine_charge(uint64_t cycles);

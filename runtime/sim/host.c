@@ -20,7 +20,7 @@ static void add_cores(void)
 {
     static const char kind[] = "cpu";
     for (long long left = count_cores(); left > 0; left--)
-        engine_add_core(kind, caches_new());
+        engine_add_core(kind, caches_new("simulator.cache.line_bytes"));
 }
 
-SIM_EXPORT const struct model weftsim_model_host = { add_cores };
+SIM_EXPORT const struct model weftsim_model_host = { .add_cores = add_cores };

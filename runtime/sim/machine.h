@@ -26,8 +26,20 @@
 
 enum { PAGE_BYTES = 4096 };
 
+struct core;
+struct output;
+
+/* A kind of machine. Only `add_cores` is required. */
 struct model {
     void (*add_cores)(void);
+    /* In place of the coherent caches: serves an access within one L1 line, and returns its stall.
+     */
+    uint32_t (*access)(uintptr_t address, bool is_write, struct sim_line *place);
+    /* A core has allocated a block, or has become the one that runs on a stack. */
+    void (*place)(uintptr_t address, size_t size_bytes, bool is_stack, const struct core *core);
+    /* Add fields to a core's row of the profile, and to the profile. */
+    void (*describe_core)(struct output *profile, const struct core *core);
+    void (*describe)(struct output *profile);
 };
 
 /* The generated description: a list that ends with a NULL name, and the model that it is for. */

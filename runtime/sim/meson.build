@@ -7,18 +7,20 @@ sim_cell_sources = files(
   'cell/buffers.c', 'cell/bus.c', 'cell/cell.c', 'cell/channels.c', 'cell/commands.c',
   'cell/events.c', 'cell/mailboxes.c', 'cell/queue.c', 'cell/store.c', 'cell/vectors.c',
 )
+sim_tile_sources = files('tile/homes.c', 'tile/mesh.c', 'tile/tile.c', 'tile/tmc.c')
 sim_standalone_sources = files('agenda.c', 'heap.c', 'machine.c', 'cell/buffers.c')
 sim_headers = files(
   'abi.h', 'agenda.h', 'caches.h', 'coroutine.h', 'engine.h', 'heap.h', 'lines.h', 'machine.h',
   'objects.h', 'output.h', 'profile.h', 'run.h', 'tags.h', 'timeline.h', 'transfers.h',
   'libc/clocks.h', 'libc/memory.h', 'cell/buffers.h', 'cell/cell.h', 'cell/queue.h',
-  'sdk/cell/libspe2.h', 'sdk/cell/spu_channels.h',
+  'sdk/cell/libspe2.h', 'sdk/cell/spu_channels.h', 'libc/locks.h', 'tile/homes.h', 'tile/mesh.h',
+  'sdk/tile/tmc/simulated.h',
 )
 
 # Nothing links this: it gives clang-tidy the flags of these files.
 static_library(
-  'sim', sim_engine_sources, sim_cell_sources,
-  include_directories: [top_include, include_directories('sdk/cell')],
+  'sim', sim_engine_sources, sim_cell_sources, sim_tile_sources,
+  include_directories: [top_include, include_directories('sdk/cell', 'sdk/tile')],
   build_by_default: false,
 )
 
@@ -27,7 +29,7 @@ sim_variants = {
   '8': {'flags': [], 'sources': sim_engine_sources},
   '4': {
     'flags': ['-m32', '-msse2', '-mfpmath=sse', '-idirafter', '/usr/include/x86_64-linux-gnu'],
-    'sources': sim_engine_sources + sim_cell_sources,
+    'sources': sim_engine_sources + sim_cell_sources + sim_tile_sources,
   },
 }
 foreach pointer_bytes, variant : sim_variants
@@ -38,6 +40,7 @@ foreach pointer_bytes, variant : sim_variants
       clang, variant['flags'], '-std=c17', '-D_GNU_SOURCE', '-O2', '-Wall', '-Wextra',
       get_option('werror') ? ['-Werror'] : [],
       '-I', meson.project_source_root(), '-I', meson.current_source_dir() / 'sdk/cell',
+      '-I', meson.current_source_dir() / 'sdk/tile',
       '-fno-pic', '-Wl,--no-pie', '-fvisibility=hidden', '-flto', '-fuse-ld=lld', '-r', '@INPUT@',
       '-o', '@OUTPUT@',
     ],

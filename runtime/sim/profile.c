@@ -25,6 +25,8 @@ static void write_cores(void)
         json_count(&file, "dma_wait", core->cycles[ACTIVITY_DMA_WAIT]);
         json_count(&file, "sync_wait", core->cycles[ACTIVITY_SYNC_WAIT]);
         json_count(&file, "idle", core->cycles[ACTIVITY_IDLE]);
+        if (weftsim_model->describe_core)
+            weftsim_model->describe_core(&file, core);
         json_close(&file, '}');
     }
     json_close(&file, ']');
@@ -87,12 +89,22 @@ static void write_dma(void)
     json_close(&file, '}');
 }
 
+void profile_write_requests(struct output *output, const struct sim_misses *misses)
+{
+    struct miss_totals totals = caches_total(misses);
+    json_count(output, "local_reads", totals.local[false]);
+    json_count(output, "remote_reads", totals.remote[false]);
+    json_count(output, "local_writes", totals.local[true]);
+    json_count(output, "remote_writes", totals.remote[true]);
+}
+
 static void write_misses(const struct sim_misses *misses)
 {
     struct miss_totals totals = caches_total(misses);
     json_count(&file, "l1_misses", totals.l1);
     json_count(&file, "l2_misses", totals.l2);
     json_count(&file, "memory_stall", totals.stall_cycles);
+    profile_write_requests(&file, misses);
 }
 
 static void write_accesses(const struct sim_line *line)
@@ -100,12 +112,6 @@ static void write_accesses(const struct sim_line *line)
     json_count(&file, "reads", line->reads);
     json_count(&file, "writes", line->writes);
     write_misses(&line->misses);
-}
-
-static void write_requests(const char *local, const char *remote, const uint64_t *counts)
-{
-    json_count(&file, local, counts[MISS_L2] + counts[MISS_STREAM] + counts[MISS_MEMORY]);
-    json_count(&file, remote, counts[MISS_REMOTE]);
 }
 
 static void write_lines(void)
@@ -118,8 +124,6 @@ static void write_lines(void)
         caches_add_misses(&all.misses, &lines[i].misses);
     }
     write_accesses(&all);
-    write_requests("local_reads", "remote_reads", all.misses.counts[false]);
-    write_requests("local_writes", "remote_writes", all.misses.counts[true]);
     json_open(&file, "lines", '[');
     for (const struct sim_line *line = lines; line < lines + count; line++) {
         json_open(&file, NULL, '{');
@@ -211,6 +215,8 @@ void profile_write(const char *path, uint64_t cycles, bool is_complete, const st
     write_cores();
     write_dma();
     write_cache();
+    if (weftsim_model->describe)
+        weftsim_model->describe(&file);
     write_unpriced_calls();
     json_close(&file, '}');
     output_bytes(&file, "\n", 1);

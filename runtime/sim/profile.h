@@ -1,8 +1,7 @@
 /* The profile of a run, as JSON; docs/profiles.md describes it. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "runtime/sim/machine.h"
 
 struct fault {
     const char *message, *file;
@@ -11,3 +10,6 @@ struct fault {
 
 /* `fault` is NULL if no rule of the board was broken. */
 void profile_write(const char *path, uint64_t cycles, bool is_complete, const struct fault *fault);
+
+/* Adds the counts of local and remote reads and writes to the open object. */
+void profile_write_requests(struct output *output, const struct sim_misses *misses);

@@ -63,15 +63,17 @@ static inline bool tags_hit(const struct tags *tags, uint32_t line)
     return matches;
 }
 
-/* Puts a line that the narrow cache lacks in the place of its set's oldest. */
-static inline void tags_fill(const struct tags *tags, uint32_t line)
+/* Puts a line that the narrow cache lacks in the place of its set's oldest; returns that. */
+static inline uint32_t tags_fill(const struct tags *tags, uint32_t line)
 {
     size_t set = line & tags->set_mask;
     uint64_t order = tags->orders[set];
     uint64_t zero_bytes = (order - TAGS_FIRST_COLUMN) & ~order & TAGS_FIRST_COLUMN << 7;
     unsigned way = (unsigned)__builtin_ctzll(zero_bytes) / 8;
-    tags->lines[set * TAGS_NARROW_WAYS + way] = line;
+    uint32_t *slot = &tags->lines[set * TAGS_NARROW_WAYS + way], evicted = *slot;
+    *slot = line;
     tags_renew(tags, line, way);
+    return evicted;
 }
 
 static inline uint32_t *tags_set(const struct tags *tags, uint32_t line)

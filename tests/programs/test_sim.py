@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from simulated_runs import (HERE, SOURCES, TARGET_FLAGS, assert_fault, assert_time_adds_up, build,
+from simulated_runs import (HERE, SOURCES, assert_fault, assert_time_adds_up, build,
                             environment, marked_line, read_profile, run)
 
 SAMPLES = sorted([*HERE.glob("workloads/*.c"), *HERE.glob("hazards/*.c")])
@@ -19,7 +19,7 @@ def row_at(profile, name, marker):
     return row
 
 
-@pytest.mark.parametrize("target", TARGET_FLAGS)
+@pytest.mark.parametrize("target", NATIVE_FLAGS)
 @pytest.mark.parametrize("source", SAMPLES, ids=lambda path: path.stem)
 def test_a_sample_behaves_as_it_does_natively(tmp_path, source, target):
     flags = ["-DSMALL", "-ffp-contract=off", "-w", source]
@@ -60,7 +60,8 @@ def test_every_kind_of_access_is_put_down_to_its_line_and_object(tmp_path):
 
 
 @pytest.mark.parametrize("target, flags, cores", [("host", ["--cores=64"], 64),
-                                                  ("host", ["--cores=3", "-O0"], 3), ("ps3", [], 7)])
+                                                  ("host", ["--cores=3", "-O0"], 3), ("ps3", [], 7),
+                                                  ("tile", [], 64)])
 def test_threads_run_correctly_and_alike_every_time(tmp_path, target, flags, cores):
     program = build(tmp_path / "threads", target, *flags, "threads.c")
     result = run(program)
@@ -73,7 +74,7 @@ def test_threads_run_correctly_and_alike_every_time(tmp_path, target, flags, cor
     assert run(program, PADDING="x" * 1234).profile == result.profile
 
 
-@pytest.fixture(scope="module", params=TARGET_FLAGS)
+@pytest.fixture(scope="module", params=["host", "ps3"])
 def endings(request, tmp_path_factory):
     return build(tmp_path_factory.mktemp("endings") / request.param, request.param, "endings.c")
 

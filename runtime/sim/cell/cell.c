@@ -43,12 +43,12 @@ static void add_cores(void)
         machine_fail("a local store is a power of two of bytes, at most %d", STORE_SPACING);
     if (!machine_map(SIM_RIGHTS_ADDRESS, UINT32_MAX / QUADWORD_BYTES + 1 + PAGE_BYTES, PROT_READ))
         machine_fail("cannot map the table of local-store rights");
-    engine_add_core(ppe, caches_new());
+    engine_add_core(ppe, caches_new("simulator.cache.line_bytes"));
     for (long long left = machine_setting("cores"); left > 0; left--)
         engine_add_core(spe, NULL);
 }
 
-SIM_EXPORT const struct model weftsim_model_cell = { add_cores };
+SIM_EXPORT const struct model weftsim_model_cell = { .add_cores = add_cores };
 
 struct spe_context *cell_begin_channel(void)
 {

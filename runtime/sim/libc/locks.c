@@ -2,6 +2,8 @@
  * Mutexes, conditions, barriers, semaphores and futexes. Each keeps its state in the program's own
  * object, where all zeros is the state that the static initializers give.
  */
+#include "runtime/sim/libc/locks.h"
+
 #include "runtime/sim/caches.h"
 #include "runtime/sim/libc/clocks.h"
 #include "runtime/sim/run.h"
@@ -18,10 +20,6 @@
 
 enum { ATOMIC_CYCLES = 20, MUTEX_TYPE_MASK = 3 };
 
-struct barrier {
-    unsigned parties, arrived;
-};
-
 /* Every operation is an atomic update of its object. */
 static void begin_operation(const volatile void *object)
 {
@@ -30,12 +28,13 @@ static void begin_operation(const volatile void *object)
     engine_sync();
 }
 
-static int wake(const volatile void *object, int count)
+/* A thread that spins, unlike one that sleeps, needs no waking by the kernel. */
+static int wake(const volatile void *object, int count, bool spins)
 {
     static long long wake_cycles = -1;
     if (wake_cycles < 0)
         wake_cycles = machine_setting("simulator.wake_cycles");
-    return engine_wake(object, count, (uint64_t)wake_cycles);
+    return engine_wake(object, count, spins ? 0 : (uint64_t)wake_cycles);
 }
 
 static bool wait_for(const volatile void *object, const char *name, uint64_t until)
@@ -79,7 +78,7 @@ static int unlock_mutex(pthread_mutex_t *mutex)
     if (!mutex->__data.__count || (is_checked && mutex->__data.__owner != owner_id()))
         return is_checked ? EPERM : 0;
     if (--mutex->__data.__count == 0)
-        wake(mutex, 1);
+        wake(mutex, 1, false);
     return 0;
 }
 
@@ -137,14 +136,14 @@ SIM_REPLACES int weftsim_pthread_cond_wait(clockid_t *condition, pthread_mutex_t
 SIM_REPLACES int weftsim_pthread_cond_signal(clockid_t *condition)
 {
     begin_operation(condition);
-    wake(condition, 1);
+    wake(condition, 1, false);
     return 0;
 }
 
 SIM_REPLACES int weftsim_pthread_cond_broadcast(clockid_t *condition)
 {
     begin_operation(condition);
-    wake(condition, INT_MAX);
+    wake(condition, INT_MAX, false);
     return 0;
 }
 
@@ -161,20 +160,24 @@ SIM_REPLACES int weftsim_pthread_barrier_destroy(struct barrier *barrier)
     return barrier->arrived ? EBUSY : 0;
 }
 
-SIM_REPLACES int weftsim_pthread_barrier_wait(struct barrier *barrier)
+bool locks_pass_barrier(struct barrier *barrier, bool spins)
 {
     begin_operation(barrier);
     if (++barrier->arrived < barrier->parties) {
         wait_for(barrier, "a barrier", FOREVER);
-        return 0;
+        return false;
     }
     barrier->arrived = 0;
-    wake(barrier, INT_MAX);
-    return PTHREAD_BARRIER_SERIAL_THREAD;
+    wake(barrier, INT_MAX, spins);
+    return true;
 }
 
-/* Read-write locks and spin locks hold the number of readers, or -1 for a writer. */
-static int lock_holders(int *holders, bool is_writer, bool waits)
+SIM_REPLACES int weftsim_pthread_barrier_wait(struct barrier *barrier)
+{
+    return locks_pass_barrier(barrier, false) ? PTHREAD_BARRIER_SERIAL_THREAD : 0;
+}
+
+int locks_take(int *holders, bool is_writer, bool waits)
 {
     begin_operation(holders);
     while (is_writer ? *holders != 0 : *holders < 0) {
@@ -194,31 +197,36 @@ SIM_REPLACES int weftsim_pthread_rwlock_init(int *holders, const void *attribute
 
 SIM_REPLACES int weftsim_pthread_rwlock_rdlock(int *holders)
 {
-    return lock_holders(holders, false, true);
+    return locks_take(holders, false, true);
 }
 
 SIM_REPLACES int weftsim_pthread_rwlock_tryrdlock(int *holders)
 {
-    return lock_holders(holders, false, false);
+    return locks_take(holders, false, false);
 }
 
 SIM_REPLACES int weftsim_pthread_rwlock_wrlock(int *holders)
 {
-    return lock_holders(holders, true, true);
+    return locks_take(holders, true, true);
 }
 
 SIM_REPLACES int weftsim_pthread_rwlock_trywrlock(int *holders)
 {
-    return lock_holders(holders, true, false);
+    return locks_take(holders, true, false);
 }
 
-SIM_REPLACES int weftsim_pthread_rwlock_unlock(int *holders)
+int locks_release(int *holders, bool spins)
 {
     begin_operation(holders);
     *holders = *holders > 0 ? *holders - 1 : 0;
     if (*holders == 0)
-        wake(holders, INT_MAX);
+        wake(holders, INT_MAX, spins);
     return 0;
+}
+
+SIM_REPLACES int weftsim_pthread_rwlock_unlock(int *holders)
+{
+    return locks_release(holders, false);
 }
 
 SIM_REPLACES int weftsim_pthread_spin_init(int *holders, int is_shared)
@@ -229,20 +237,17 @@ SIM_REPLACES int weftsim_pthread_spin_init(int *holders, int is_shared)
 
 SIM_REPLACES int weftsim_pthread_spin_lock(int *holders)
 {
-    return lock_holders(holders, true, true);
+    return locks_take(holders, true, true);
 }
 
 SIM_REPLACES int weftsim_pthread_spin_trylock(int *holders)
 {
-    return lock_holders(holders, true, false);
+    return locks_take(holders, true, false);
 }
 
 SIM_REPLACES int weftsim_pthread_spin_unlock(int *holders)
 {
-    begin_operation(holders);
-    *holders = 0;
-    engine_wake(holders, 1, 0);
-    return 0;
+    return locks_release(holders, true);
 }
 
 static int take_semaphore(int *value, uint64_t until)
@@ -286,7 +291,7 @@ SIM_REPLACES int weftsim_sem_post(int *value)
 {
     begin_operation(value);
     ++*value;
-    wake(value, 1);
+    wake(value, 1, false);
     return 0;
 }
 
@@ -304,7 +309,7 @@ static long futex(const int *word, int operation, int value, const struct timesp
     engine_charge(ATOMIC_CYCLES);
     engine_sync();
     if (command == FUTEX_WAKE || command == FUTEX_WAKE_BITSET)
-        return wake(word, value);
+        return wake(word, value, false);
     if (command != FUTEX_WAIT && command != FUTEX_WAIT_BITSET)
         return fail_with(ENOSYS);
     if (*word != value)

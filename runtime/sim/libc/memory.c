@@ -60,6 +60,13 @@ void memory_use_heap(struct heap *local)
     heap = local ? local : &main_heap;
 }
 
+static void add_block(void *block, size_t size_bytes, const char *function)
+{
+    objects_add_block((uintptr_t)block, size_bytes, function, run_known_line(weftsim_line));
+    if (weftsim_model->place)
+        weftsim_model->place((uintptr_t)block, size_bytes, false, engine.current->core);
+}
+
 /* Memory that a board does not have would be granted and then swapped, so it is a fault. */
 static void *hand_out(void *block, size_t size_bytes, const char *function)
 {
@@ -72,7 +79,7 @@ static void *hand_out(void *block, size_t size_bytes, const char *function)
                 weftsim_line,
                 "main memory is overfull: with these %zu bytes the program holds %llu of %llu",
                 size_bytes, held_bytes, (unsigned long long)board_bytes);
-        objects_add_block((uintptr_t)block, size_bytes, function, run_known_line(weftsim_line));
+        add_block(block, size_bytes, function);
     }
     return block;
 }
@@ -175,7 +182,7 @@ SIM_REPLACES void *weftsim_calloc(size_t count, size_t size_bytes)
     return block;
 }
 
-static void *allocate_aligned(size_t alignment, size_t size_bytes, const char *function)
+void *memory_allocate_aligned(size_t alignment, size_t size_bytes, const char *function)
 {
     size_t power = HEAP_ALIGNMENT;
     while (power < alignment && power <= SIZE_MAX / 2)
@@ -185,24 +192,24 @@ static void *allocate_aligned(size_t alignment, size_t size_bytes, const char *f
 
 SIM_REPLACES void *weftsim_memalign(size_t alignment, size_t size_bytes)
 {
-    return allocate_aligned(alignment, size_bytes, "memalign");
+    return memory_allocate_aligned(alignment, size_bytes, "memalign");
 }
 
 SIM_REPLACES void *weftsim_aligned_alloc(size_t alignment, size_t size_bytes)
 {
-    return allocate_aligned(alignment, size_bytes, "aligned_alloc");
+    return memory_allocate_aligned(alignment, size_bytes, "aligned_alloc");
 }
 
 SIM_REPLACES void *weftsim_valloc(size_t size_bytes)
 {
-    return allocate_aligned(PAGE_BYTES, size_bytes, "valloc");
+    return memory_allocate_aligned(PAGE_BYTES, size_bytes, "valloc");
 }
 
 SIM_REPLACES int weftsim_posix_memalign(void **result, size_t alignment, size_t size_bytes)
 {
     if (alignment < sizeof(void *) || (alignment & (alignment - 1)))
         return EINVAL;
-    void *block = allocate_aligned(alignment, size_bytes, "posix_memalign");
+    void *block = memory_allocate_aligned(alignment, size_bytes, "posix_memalign");
     if (!block)
         return ENOMEM;
     *result = block;
@@ -240,7 +247,7 @@ SIM_REPLACES void *weftsim_mmap64(void *address, size_t size_bytes, int protecti
     void *mapping = mmap64(address, size_bytes, protection, flags, file, offset);
     if (mapping == (void *)next_mapping) {
         next_mapping += align_up(size_bytes, PAGE_BYTES);
-        objects_add_block((uintptr_t)mapping, size_bytes, "mmap", run_known_line(weftsim_line));
+        add_block(mapping, size_bytes, "mmap");
     }
     return mapping;
 }

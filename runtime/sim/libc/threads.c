@@ -186,10 +186,7 @@ SIM_REPLACES int weftsim_pthread_setspecific(pthread_key_t key, const void *valu
 
 SIM_REPLACES int weftsim_get_nprocs(void)
 {
-    int count = 0;
-    for (int i = 0; i < engine.core_count; i++)
-        count += engine.cores[i].cache != NULL;
-    return count;
+    return engine_count_usable_cores();
 }
 
 SIM_REPLACES long weftsim_sysconf(int name)
@@ -218,18 +215,25 @@ SIM_REPLACES int weftsim_pthread_getaffinity_np(pthread_t id, size_t size_bytes,
     return weftsim_sched_getaffinity(0, size_bytes, set);
 }
 
-/* The engine keeps a thread on its core by itself, and threads need no names. */
+/* Only a thread's own request for one core is followed; otherwise the engine chooses. */
 SIM_REPLACES int weftsim_sched_setaffinity(pid_t process, size_t size_bytes, const cpu_set_t *set)
 {
-    (void)process, (void)size_bytes, (void)set;
-    return 0;
+    if (process != 0 || CPU_COUNT_S(size_bytes, set) != 1)
+        return 0;
+    for (int i = engine_count_usable_cores(); i-- > 0;) {
+        if (CPU_ISSET_S(i, size_bytes, set)) {
+            engine_pin(&engine.cores[i]);
+            return 0;
+        }
+    }
+    return fail_with(EINVAL);
 }
 
 SIM_REPLACES int weftsim_pthread_setaffinity_np(pthread_t id, size_t size_bytes,
                                                 const cpu_set_t *set)
 {
-    (void)id, (void)size_bytes, (void)set;
-    return 0;
+    return id == weftsim_pthread_self() && weftsim_sched_setaffinity(0, size_bytes, set) ? errno
+                                                                                         : 0;
 }
 
 SIM_REPLACES int weftsim_pthread_setname_np(pthread_t id, const char *name)

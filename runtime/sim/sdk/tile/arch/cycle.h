@@ -1,0 +1,1 @@
+#include <tmc/simulated.h>

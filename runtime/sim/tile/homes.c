@@ -1,0 +1,60 @@
+#include "runtime/sim/tile/homes.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Each mode hashes what the next one does, and one more kind of memory. */
+enum mode { MODE_ALL, MODE_ALL_BUT_STACK, MODE_STATIC, MODE_READ_ONLY, MODE_NONE, MODES };
+static const char *const mode_names[MODES] = { "all", "allbutstack", "static", "ro", "none" };
+
+extern const char __data_start[], _end[];
+
+static enum mode mode = MODE_ALL_BUT_STACK;
+
+/*
+ * The board homes whole pages, but its malloc gives each thread pages of its own. With one heap,
+ * homing by the line has the same effect. Entries are XORed with HOME_HASHED, the default.
+ */
+static uint8_t *homes;
+
+void homes_set(uintptr_t address, size_t size_bytes, unsigned home)
+{
+    size_t first = address >> HOME_LINE_SHIFT;
+    if (size_bytes)
+        memset(homes + first, (int)(home ^ HOME_HASHED),
+               ((address + size_bytes - 1) >> HOME_LINE_SHIFT) - first + 1);
+}
+
+void homes_start(void)
+{
+    const char *name = getenv("LD_CACHE_HASH");
+    if (name)
+        for (mode = 0; mode < MODES && strcmp(name, mode_names[mode]) != 0;)
+            mode++;
+    if (mode == MODES)
+        machine_fail("LD_CACHE_HASH is all, allbutstack, static, ro or none, not %s", name);
+    homes = machine_alloc((UINT32_MAX >> HOME_LINE_SHIFT) + 1);
+    uintptr_t first_local = mode == MODE_NONE ? 0 : (uintptr_t)__data_start;
+    if (mode >= MODE_READ_ONLY)
+        homes_set(first_local, (uintptr_t)_end - first_local, 0);
+}
+
+const char *homes_mode(void)
+{
+    return mode_names[mode];
+}
+
+void homes_place(uintptr_t address, size_t size_bytes, bool is_stack, const struct core *core)
+{
+    bool is_local = mode >= (is_stack ? MODE_ALL_BUT_STACK : MODE_STATIC);
+    if (is_local || !is_stack)
+        homes_set(address, size_bytes, is_local ? (unsigned)core->index : HOME_HASHED);
+}
+
+/* The chip's hash is not published. This one spreads any stride, and each tile's share over its
+ * sets. */
+unsigned homes_find(uint32_t line)
+{
+    unsigned home = homes[line] ^ HOME_HASHED;
+    return home == HOME_HASHED ? (line * 0x9e3779b1u) >> 26 : home;
+}

@@ -1,0 +1,26 @@
+/* Which tile's L2 is the home of each line: by LD_CACHE_HASH, or as the program asked. */
+#pragma once
+
+#include "runtime/sim/engine.h"
+
+enum {
+    GRID_WIDTH = 8,
+    TILES = GRID_WIDTH * GRID_WIDTH,
+    HOME_LINE_SHIFT = 6,
+    /* A home is a tile's number, or one of these. */
+    HOME_HASHED = TILES,
+    HOME_NONE, /* uncached */
+};
+
+/* Reads the mode, and homes the program's variables. */
+void homes_start(void);
+
+const char *homes_mode(void);
+
+/* The model's `place`. */
+void homes_place(uintptr_t address, size_t size_bytes, bool is_stack, const struct core *core);
+
+void homes_set(uintptr_t address, size_t size_bytes, unsigned home);
+
+/* A tile, or HOME_NONE. */
+unsigned homes_find(uint32_t line);

@@ -1,0 +1,76 @@
+#include "runtime/sim/tile/mesh.h"
+
+#include "runtime/sim/tile/homes.h"
+
+#include <stdlib.h>
+
+enum {
+    SPAN_SHIFT = 6,
+    SPAN_CYCLES = 1 << SPAN_SHIFT,
+    SPANS = 1024, /* a server forgets what lies further back than these */
+    CONTROLLERS = 4,
+    STRIPE_SHIFT = 13 - HOME_LINE_SHIFT, /* memory is striped in pieces of 8 KB */
+};
+
+struct server {
+    struct {
+        uint32_t number, taken_cycles;
+    } spans[SPANS];
+};
+
+static struct server *homes, *controllers;
+
+static struct {
+    uint32_t remote_cycles, hop_cycles, turn_cycles, memory_cycles;
+    uint32_t home_cycles[2], controller_cycles; /* for which a request holds its server */
+} config;
+
+void mesh_start(void)
+{
+    config.remote_cycles = (uint32_t)machine_setting("simulator.tile.remote_cycles");
+    config.hop_cycles = (uint32_t)machine_setting("simulator.tile.hop_cycles");
+    config.turn_cycles = (uint32_t)machine_setting("simulator.tile.turn_cycles");
+    config.memory_cycles = (uint32_t)machine_setting("simulator.tile.memory_cycles");
+    config.home_cycles[false] = (uint32_t)machine_setting("simulator.tile.home_read_cycles");
+    config.home_cycles[true] = (uint32_t)machine_setting("simulator.tile.home_write_cycles");
+    config.controller_cycles = (uint32_t)machine_setting("simulator.tile.controller_cycles");
+    homes = machine_alloc(TILES * sizeof *homes);
+    controllers = machine_alloc(CONTROLLERS * sizeof *controllers);
+}
+
+/* Takes `cycles` of the server's time, and returns how much later than `time` they start. */
+static uint32_t take_time(struct server *server, uint64_t time, uint32_t cycles)
+{
+    uint32_t first = (uint32_t)(time >> SPAN_SHIFT), waited = UINT32_MAX;
+    for (uint32_t number = first; cycles || waited == UINT32_MAX; number++) {
+        __typeof__(*server->spans) *span = &server->spans[number % SPANS];
+        if (span->number != number) {
+            span->number = number;
+            span->taken_cycles = 0;
+        }
+        uint32_t room = SPAN_CYCLES - span->taken_cycles, part = room < cycles ? room : cycles;
+        if (room && waited == UINT32_MAX)
+            waited = number == first ? 0
+                                     : (number - first) * SPAN_CYCLES + span->taken_cycles -
+                                           (uint32_t)time % SPAN_CYCLES;
+        span->taken_cycles += part;
+        cycles -= part;
+    }
+    return waited;
+}
+
+uint32_t mesh_ask_home(unsigned tile, unsigned home, bool is_write, uint64_t time)
+{
+    uint32_t across = (uint32_t)abs((int)(tile % GRID_WIDTH) - (int)(home % GRID_WIDTH));
+    uint32_t down = (uint32_t)abs((int)(tile / GRID_WIDTH) - (int)(home / GRID_WIDTH));
+    uint32_t way = (across + down) * config.hop_cycles + (across && down ? config.turn_cycles : 0);
+    uint32_t waited = take_time(&homes[home], time + way, config.home_cycles[is_write]);
+    /* A store is posted: its tile waits only when the home's queue pushes back. */
+    return is_write ? waited : waited + config.remote_cycles + 2 * way;
+}
+
+uint32_t mesh_ask_memory(uint32_t line, uint64_t time)
+{
+    struct server *controller = &controllers[(line >> STRIPE_SHIFT) % CONTROLLERS];
+    return config.memory_cycles + take_time(controller, time, config.controller_cycles);
+}

@@ -1,0 +1,196 @@
+/*
+ * The TILEPro64's caches. L1 is write-through and filled by reads. Each line has a home tile, whose
+ * L2 holds the current copy and knows which other tiles have one; their writes go through to it.
+ */
+#include "runtime/sim/caches.h"
+#include "runtime/sim/objects.h"
+#include "runtime/sim/output.h"
+#include "runtime/sim/profile.h"
+#include "runtime/sim/tile/homes.h"
+#include "runtime/sim/tile/mesh.h"
+
+static struct {
+    unsigned l1_shift;
+    uint32_t l2_cycles, store_percent;
+} config;
+
+static struct sim_misses requests[TILES];
+
+/* The requests that each tile has served for others: in all, and for each object. */
+static uint64_t served[TILES];
+static uint64_t *served_by_object[MAX_OBJECTS];
+
+static void add_cores(void)
+{
+    static const char tile[] = "tile", spare[] = "spare";
+    long long usable = machine_setting("cores");
+    if (usable > TILES || machine_setting("simulator.tile.l2_line_bytes") != 1 << HOME_LINE_SHIFT)
+        machine_fail("the tile model has at most %d cores, and L2 lines of 64 bytes", TILES);
+    config.l1_shift = (unsigned)__builtin_ctzll(machine_setting("simulator.cache.line_bytes"));
+    config.l2_cycles = (uint32_t)machine_setting("simulator.tile.l2_cycles");
+    config.store_percent = (uint32_t)machine_setting("simulator.tile.store_percent");
+    /* A tile that runs no thread is still a home. */
+    for (int i = 0; i < TILES; i++)
+        engine_add_core(i < usable ? tile : spare, caches_new("simulator.tile.l2_line_bytes"));
+    const struct core_cache *cache = engine.cores[0].cache;
+    if (!tags_are_narrow(&cache->l2) || config.l1_shift > HOME_LINE_SHIFT)
+        machine_fail(
+            "the tile model needs an L2 of at most 8 ways, with lines no smaller than L1's");
+    homes_start();
+    mesh_start();
+}
+
+static void drop_copies(uint32_t line, uint64_t tiles, unsigned home)
+{
+    unsigned shift = HOME_LINE_SHIFT - config.l1_shift;
+    for (; tiles; tiles &= tiles - 1) {
+        unsigned tile = (unsigned)__builtin_ctzll(tiles);
+        struct core_cache *cache = engine.cores[tile].cache;
+        if (tile != home)
+            tags_drop(&cache->l2, line);
+        for (uint32_t part = line << shift; part < (line + 1) << shift; part++)
+            caches_drop_from_l1(cache, part);
+    }
+}
+
+/* A home that gives up a line takes back the copies, since it could no longer track them. */
+static void fill_l2(unsigned tile, uint32_t line)
+{
+    uint32_t evicted = tags_fill(&engine.cores[tile].cache->l2, line);
+    if (evicted && homes_find(evicted) == tile) {
+        uint64_t *holders = caches_holders(evicted);
+        drop_copies(evicted, *holders, tile);
+        *holders = 0;
+    }
+}
+
+static void count_service(unsigned home, const struct object *object)
+{
+    uint64_t **counts = &served_by_object[object - objects];
+    if (!*counts)
+        *counts = machine_alloc(TILES * sizeof **counts);
+    (*counts)[home]++;
+    served[home]++;
+}
+
+struct request {
+    unsigned tile, home;
+    uint32_t line;
+    bool is_write;
+    enum miss_source source;
+    uint32_t stall_cycles;
+};
+
+static void ask_memory(struct request *request)
+{
+    uint32_t cycles = mesh_ask_memory(request->line, engine_now() + request->stall_cycles);
+    request->stall_cycles += request->is_write ? cycles * config.store_percent / 100 : cycles;
+    request->source = request->home == request->tile ? MISS_MEMORY : MISS_REMOTE_MEMORY;
+}
+
+static void serve(struct request *request)
+{
+    unsigned tile = request->tile, home = request->home;
+    bool is_held = tags_hit(&engine.cores[tile].cache->l2, request->line);
+    request->source = home == tile ? MISS_L2 : MISS_REMOTE_COPY;
+    request->stall_cycles = request->is_write ? 0 : config.l2_cycles;
+    if (home != tile && (request->is_write || !is_held)) {
+        request->source = MISS_REMOTE;
+        request->stall_cycles = mesh_ask_home(tile, home, request->is_write, engine_now());
+        if (!tags_hit(&engine.cores[home].cache->l2, request->line)) {
+            ask_memory(request);
+            fill_l2(home, request->line);
+        }
+    } else if (!is_held) {
+        ask_memory(request);
+    }
+    if (!is_held && (home == tile || !request->is_write))
+        fill_l2(tile, request->line);
+
+    uint64_t *holders = caches_holders(request->line), self = (uint64_t)1 << tile;
+    if (!request->is_write) {
+        *holders |= self;
+    } else if (*holders & ~self) {
+        drop_copies(request->line, *holders & ~self, home);
+        *holders &= self;
+    }
+}
+
+static void count(struct sim_misses *misses, const struct request *request)
+{
+    misses->counts[request->is_write][request->source]++;
+    misses->variable_stall_cycles += request->stall_cycles;
+}
+
+static uint32_t access_line(uintptr_t address, bool is_write, struct sim_line *place)
+{
+    struct core *core = engine.current->core;
+    struct request request = { .tile = (unsigned)core->index,
+                               .line = (uint32_t)(address >> HOME_LINE_SHIFT),
+                               .is_write = is_write };
+    request.home = homes_find(request.line);
+    if (!is_write && request.home != HOME_NONE) {
+        uint32_t l1_line = (uint32_t)(address >> config.l1_shift);
+        core->cache->front[l1_line & core->cache->l1.set_mask] = l1_line;
+        if (tags_use(&core->cache->l1, l1_line))
+            return 0;
+    }
+    if (request.home == HOME_NONE) {
+        request.stall_cycles = is_write ? 0 : config.l2_cycles;
+        ask_memory(&request);
+    } else {
+        serve(&request);
+    }
+
+    core->stall_cycles += request.stall_cycles;
+    count(&place->misses, &request);
+    if (!place->excluded) {
+        struct object *object = objects_find(address);
+        count(&object->misses, &request);
+        count(&requests[request.tile], &request);
+        if (request.home < TILES &&
+            (request.source == MISS_REMOTE || request.source == MISS_REMOTE_MEMORY))
+            count_service(request.home, object);
+    }
+    return request.stall_cycles;
+}
+
+static void describe_core(struct output *profile, const struct core *core)
+{
+    profile_write_requests(profile, &requests[core->index]);
+    json_count(profile, "served", served[core->index]);
+}
+
+static void describe(struct output *profile)
+{
+    json_text(profile, "homing", homes_mode());
+    unsigned hottest = 0, cause = 0;
+    uint64_t most = 0;
+    for (unsigned tile = 0; tile < TILES; tile++)
+        if (served[tile] > served[hottest])
+            hottest = tile;
+    for (unsigned i = 0; i < object_count; i++) {
+        if (served_by_object[i] && served_by_object[i][hottest] > most) {
+            most = served_by_object[i][hottest];
+            cause = i;
+        }
+    }
+    if (!most)
+        return;
+    json_open(profile, "hottest_home", '{');
+    json_count(profile, "core", hottest);
+    json_count(profile, "served", served[hottest]);
+    json_text(profile, "object", objects[cause].name);
+    json_text(profile, "file", objects[cause].file);
+    json_count(profile, "line", objects[cause].line);
+    json_count(profile, "served_for_object", most);
+    json_close(profile, '}');
+}
+
+SIM_EXPORT const struct model weftsim_model_tile = {
+    .add_cores = add_cores,
+    .access = access_line,
+    .place = homes_place,
+    .describe_core = describe_core,
+    .describe = describe,
+};
