@@ -19,7 +19,7 @@ struct agenda {
 
 static inline bool event_precedes(const struct event *a, const struct event *b)
 {
-    return a->time < b->time || (a->time == b->time && a->rank < b->rank);
+    return a->time < b->time + (a->rank < b->rank);
 }
 
 static inline struct event *agenda_first(const struct agenda *agenda)

@@ -37,6 +37,12 @@ static uint32_t read_atomic_status(struct spe_context *context)
 
 SIM_EXPORT unsigned sim_spu_read_channel(unsigned channel)
 {
+    /* A wait for all tags ends at the same time whether or not earlier events have run yet. */
+    if (cell.running && channel == MFC_RdTagStat &&
+        cell.running->tag_update == MFC_TAG_UPDATE_ALL) {
+        engine_charge(cell.channel_cycles);
+        return read_tag_status(cell.running);
+    }
     struct spe_context *context = cell_begin_channel();
     uint32_t value;
     switch (channel) {

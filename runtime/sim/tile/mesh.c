@@ -7,7 +7,7 @@
 enum {
     SPAN_SHIFT = 6,
     SPAN_CYCLES = 1 << SPAN_SHIFT,
-    SPANS = 1024, /* a server forgets what lies further back than these */
+    SPANS = 256, /* a server forgets what lies further back than these */
     CONTROLLERS = 4,
     STRIPE_SHIFT = 13 - HOME_LINE_SHIFT, /* memory is striped in pieces of 8 KB */
 };

@@ -33,9 +33,9 @@ static void add_cores(void)
     for (int i = 0; i < TILES; i++)
         engine_add_core(i < usable ? tile : spare, caches_new("simulator.tile.l2_line_bytes"));
     const struct core_cache *cache = engine.cores[0].cache;
-    if (!tags_are_narrow(&cache->l2) || config.l1_shift > HOME_LINE_SHIFT)
-        machine_fail(
-            "the tile model needs an L2 of at most 8 ways, with lines no smaller than L1's");
+    if (!tags_are_narrow(&cache->l1) || !tags_are_narrow(&cache->l2) ||
+        config.l1_shift > HOME_LINE_SHIFT)
+        machine_fail("the tile model needs caches of at most 8 ways, and L1 lines within L2's");
     homes_start();
     mesh_start();
 }
@@ -122,20 +122,15 @@ static void count(struct sim_misses *misses, const struct request *request)
     misses->variable_stall_cycles += request->stall_cycles;
 }
 
-static uint32_t access_line(uintptr_t address, bool is_write, struct sim_line *place)
+static __attribute__((noinline)) uint32_t pass_l1(struct core *core, uintptr_t address,
+                                                  bool is_write, struct sim_line *place)
 {
-    struct core *core = engine.current->core;
     struct request request = { .tile = (unsigned)core->index,
                                .line = (uint32_t)(address >> HOME_LINE_SHIFT),
                                .is_write = is_write };
     request.home = homes_find(request.line);
-    if (!is_write && request.home != HOME_NONE) {
-        uint32_t l1_line = (uint32_t)(address >> config.l1_shift);
-        core->cache->front[l1_line & core->cache->l1.set_mask] = l1_line;
-        if (tags_use(&core->cache->l1, l1_line))
-            return 0;
-    }
     if (request.home == HOME_NONE) {
+        caches_drop_from_l1(core->cache, (uint32_t)(address >> config.l1_shift));
         request.stall_cycles = is_write ? 0 : config.l2_cycles;
         ask_memory(&request);
     } else {
@@ -153,6 +148,18 @@ static uint32_t access_line(uintptr_t address, bool is_write, struct sim_line *p
             count_service(request.home, object);
     }
     return request.stall_cycles;
+}
+
+static uint32_t access_line(uintptr_t address, bool is_write, struct sim_line *place)
+{
+    struct core *core = engine.current->core;
+    if (!is_write) {
+        uint32_t line = (uint32_t)(address >> config.l1_shift);
+        core->cache->front[line & core->cache->l1.set_mask] = line;
+        if (tags_use_narrow(&core->cache->l1, line))
+            return 0;
+    }
+    return pass_l1(core, address, is_write, place);
 }
 
 static void describe_core(struct output *profile, const struct core *core)
