@@ -309,8 +309,8 @@ bool build_simulated(struct build *build, const char *output)
     const struct options *options = build->options;
     build_write(build, work_path(""));
     int cores = options->target->simulated ? options->target->cores : options->cores;
-    struct simulation *simulation =
-        simulation_new(options->target, cores, support_path(""), work_path(""));
+    struct simulation *simulation = simulation_new(options->target, cores, build->inputs->outline,
+                                                   support_path(""), work_path(""));
     g_autoptr(GError) error = NULL;
     FOR_EACH(struct part, part, build->parts)
         simulate_part(simulation, part);

@@ -5,6 +5,7 @@
 #include "compiler/driver/build.h"
 #include "compiler/driver/compile.h"
 #include "compiler/driver/transcribe.h"
+#include "compiler/instrument/description.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -71,6 +72,8 @@ static struct plan *make_plan(const struct link *link)
     set_limit(RLIMIT_CPU, 4 * seconds);
     types_init(options->target->pointer_bytes);
     struct program *program = front_read(link->inputs->units, &link->inputs->reach);
+    if (options_simulate(options))
+        link->inputs->outline = description_outline(program);
     if (options->transcribe)
         return transcribe(program, options->target, &options->plan, options->transcribe);
     return plan_program(program, options->target, &options->plan);

@@ -19,7 +19,54 @@ static void add_numbers(GString *source, GKeyFile *file, const char *group)
     }
 }
 
-char *description_source(const struct target *target, int cores, GError **error)
+struct outline {
+    GString *rows;
+    const struct function *function;
+    GHashTable *callees;
+};
+
+static void add_string(GString *rows, const char *text)
+{
+    g_autofree char *escaped = g_strescape(text, NULL);
+    g_string_append_printf(rows, "\"%s\", ", escaped);
+}
+
+static void add_row(struct outline *outline, const char *callee)
+{
+    g_string_append(outline->rows, "    { ");
+    add_string(outline->rows, outline->function->name);
+    add_string(outline->rows, outline->function->loc.file);
+    g_string_append_printf(outline->rows, "%d, ", outline->function->loc.line);
+    if (callee)
+        add_string(outline->rows, callee);
+    g_string_append(outline->rows, "},\n");
+}
+
+static bool add_callee(struct expr *expr, void *data)
+{
+    struct outline *outline = data;
+    if (expr->kind == EXPR_FUNCTION && expr->function->body &&
+        g_hash_table_add(outline->callees, expr->function))
+        add_row(outline, expr->function->name);
+    return false;
+}
+
+const char *description_outline(const struct program *program)
+{
+    g_autoptr(GString) rows = g_string_new(NULL);
+    FOR_EACH(struct function, function, program->functions) {
+        if (!function->body || !function->loc.file)
+            continue;
+        g_autoptr(GHashTable) callees = g_hash_table_new(NULL, NULL);
+        struct outline outline = { rows, function, callees };
+        add_row(&outline, NULL);
+        stmt_any_expr(function->body, add_callee, &outline);
+    }
+    return arena_printf("%s", rows->str);
+}
+
+char *description_source(const struct target *target, int cores, const char *outline,
+                         GError **error)
 {
     g_autofree char *model = g_key_file_get_string(target->file, "simulator", "model", NULL);
     if (!model || !is_name(model)) {
@@ -38,7 +85,11 @@ char *description_source(const struct target *target, int cores, GError **error)
     for (char **group = groups; *group; group++)
         if (g_str_has_prefix(*group, "simulator") && is_name(*group))
             add_numbers(source, target->file, *group);
-    g_string_append(source, "    { 0 },\n};\n");
+    g_string_append_printf(source,
+                           "    { 0 },\n};\n"
+                           "const struct {\n    const char *function, *file;\n    long line;\n"
+                           "    const char *callee;\n} weftsim_outline[] = {\n%s    { 0 },\n};\n",
+                           outline ? outline : "");
     return g_string_free(source, FALSE);
 }
 

@@ -3,9 +3,14 @@
 #pragma once
 
 #include "compiler/instrument/probes.h"
+#include "compiler/ir/program.h"
 #include "compiler/targets/target.h"
 
-/* The C text that defines weftsim_settings and weftsim_model; the caller frees it. */
-char *description_source(const struct target *target, int cores, GError **error);
+/* Where the program's functions start and what they call, before the planner moves their code. */
+const char *description_outline(const struct program *program);
+
+/* The C text that defines what machine.h declares; the caller frees it. `outline` may be NULL. */
+char *description_source(const struct target *target, int cores, const char *outline,
+                         GError **error);
 
 bool description_l1(const struct target *target, struct l1_shape *l1, GError **error);

@@ -29,7 +29,7 @@ struct source {
 struct simulation {
     const struct target *target;
     int cores;
-    const char *support_dir, *work_dir;
+    const char *outline, *support_dir, *work_dir;
     int file_count;
     LLVMContextRef context;
     GPtrArray *sources;
@@ -73,12 +73,13 @@ enum core_kind simulate_kind_of_source(const struct target *target, const char *
     return is_spe ? CORE_SPE : CORE_MAIN;
 }
 
-struct simulation *simulation_new(const struct target *target, int cores, const char *support_dir,
-                                  const char *work_dir)
+struct simulation *simulation_new(const struct target *target, int cores, const char *outline,
+                                  const char *support_dir, const char *work_dir)
 {
     struct simulation *simulation = g_new(struct simulation, 1);
     *simulation = (struct simulation){ .target = target,
                                        .cores = cores,
+                                       .outline = outline,
                                        .support_dir = support_dir,
                                        .work_dir = work_dir,
                                        .context = LLVMContextCreate(),
@@ -296,7 +297,8 @@ static bool build_spe_programs(struct simulation *simulation, GPtrArray *main_mo
 
 static bool build_description(struct simulation *simulation, GError **error)
 {
-    g_autofree char *text = description_source(simulation->target, simulation->cores, error);
+    g_autofree char *text =
+        description_source(simulation->target, simulation->cores, simulation->outline, error);
     if (!text)
         return false;
     const char *path = new_path(simulation, ".c");

@@ -29,10 +29,11 @@ enum core_kind simulate_kind_of_source(const struct target *target, const char *
 
 /*
  * `cores` is the number that parallel code may use; 0 leaves the host's to the run. Intermediate
- * files go to `work_dir`, which the caller removes. Borrows `target`.
+ * files go to `work_dir`, which the caller removes. Borrows `target`. `outline` is
+ * description_outline's, or NULL for a program that is built as it is.
  */
-struct simulation *simulation_new(const struct target *target, int cores, const char *support_dir,
-                                  const char *work_dir);
+struct simulation *simulation_new(const struct target *target, int cores, const char *outline,
+                                  const char *support_dir, const char *work_dir);
 void simulation_free(struct simulation *simulation);
 
 /*

@@ -94,6 +94,13 @@ struct sim_spe_image {
     const struct sim_global *largest; /* the variable to blame when the program does not fit */
 };
 
+/* A function of the source as the planner found it, once for itself and once for each callee. */
+struct sim_outline {
+    const char *function, *file;
+    uintptr_t line;
+    const char *callee; /* or NULL */
+};
+
 /* A number from the target file, named "group.key". */
 struct sim_setting {
     const char *name;

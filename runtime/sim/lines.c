@@ -16,6 +16,8 @@
         for (const struct sim_call *call = module->calls;                                          \
              call < module->calls + module->call_count; call++)
 
+#define GENERATED_PREFIX "weft_"
+
 static bool is_narrowed;
 
 static int compare_names(const void *a, const void *b)
@@ -34,31 +36,42 @@ static void keep_name(void *name)
     (void)name;
 }
 
-/* Code outlined from a function has another name, but keeps the function's line numbers. */
-static void add_outlined_functions(void **set, const char *function)
+#define FOR_EACH_OUTLINE(row)                                                                      \
+    for (const struct sim_outline *row = weftsim_outline; row->function; row++)
+
+void lines_start(void)
 {
-    const char *file = NULL;
-    uintptr_t first = UINTPTR_MAX, last = 0;
     FOR_EACH_LINE(line) {
-        if (line->number && strcmp(line->function, function) == 0 &&
-            (!file || strcmp(line->file, file) == 0)) {
-            file = line->file;
-            first = (uintptr_t)min_u64(first, line->number);
-            last = (uintptr_t)max_u64(last, line->number);
+        if (strncmp(line->function, GENERATED_PREFIX, strlen(GENERATED_PREFIX)) != 0)
+            continue;
+        uintptr_t nearest = 0;
+        FOR_EACH_OUTLINE(row) {
+            if (row->line > nearest && row->line <= line->number &&
+                strcmp(row->file, line->file) == 0) {
+                nearest = row->line;
+                line->function = row->function;
+            }
         }
     }
-    if (!file)
-        machine_fail("WEFT_PROFILE_ONLY: the program has no code for a function %s", function);
+}
+
+static bool has_function(const char *function)
+{
+    FOR_EACH_OUTLINE(row)
+        if (strcmp(row->function, function) == 0)
+            return true;
     FOR_EACH_LINE(line)
-        if (line->number >= first && line->number <= last && strcmp(line->file, file) == 0)
-            add_name(set, line->function);
+        if (strcmp(line->function, function) == 0)
+            return true;
+    return false;
 }
 
 void lines_narrow_to(const char *function)
 {
+    if (!has_function(function))
+        machine_fail("WEFT_PROFILE_ONLY: the program has no code for a function %s", function);
     void *included = NULL;
-    is_narrowed = true;
-    add_outlined_functions(&included, function);
+    is_narrowed = add_name(&included, function);
     for (bool has_grown = true; has_grown;) {
         FOR_EACH_LINE(line) {
             line->excluded = true;
@@ -69,6 +82,9 @@ void lines_narrow_to(const char *function)
         has_grown = false;
         FOR_EACH_CALL(call)
             has_grown |= !call->line->excluded && add_name(&included, call->callee);
+        FOR_EACH_OUTLINE(row)
+            has_grown |= row->callee && tfind(row->function, &included, compare_names) &&
+                         add_name(&included, row->callee);
     }
     tdestroy(included, keep_name);
 }

@@ -3,7 +3,10 @@
 
 #include "runtime/sim/machine.h"
 
-/* Excludes every line that is not in `function`, in code outlined from it, or in their callees. */
+/* Gives the lines of generated functions back to the source's functions that they came from. */
+void lines_start(void);
+
+/* Excludes every line that is not in `function` or in one of its callees. */
 void lines_narrow_to(const char *function);
 
 /* Whether lines_narrow_to excluded this place. */

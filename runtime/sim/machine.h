@@ -42,8 +42,9 @@ struct model {
     void (*describe)(struct output *profile);
 };
 
-/* The generated description: a list that ends with a NULL name, and the model that it is for. */
+/* The generated description: two lists that end with a NULL name, and the model. */
 extern SIM_EXPORT const struct sim_setting weftsim_settings[];
+extern SIM_EXPORT const struct sim_outline weftsim_outline[];
 extern SIM_EXPORT const struct model *const weftsim_model;
 
 /* Ends the run if the target file lacks the setting. */

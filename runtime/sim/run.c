@@ -161,6 +161,7 @@ static void start(void)
     profile_path = take_output_path("WEFT_PROFILE");
     transfers_start(take_output_path("WEFT_DMA_TRACE"),
                     (uint64_t)take_number("WEFT_TRACE_LIMIT", DEFAULT_TRACE_LIMIT));
+    lines_start();
     const char *function = take_variable("WEFT_PROFILE_ONLY");
     if (function)
         lines_narrow_to(function);

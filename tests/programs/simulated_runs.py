@@ -16,9 +16,9 @@ Transfer = collections.namedtuple(
     "Transfer", "address issue start end bytes site core tag direction useful_bytes")
 
 
-def build(output, target, *words):
-    """Builds the sources as they are; names are relative to SOURCES."""
-    subprocess.run([PREFIX / "bin/weftcc", TARGET_FLAGS[target], "--no-parallelize", "-O2", *words,
+def build(output, target, *words, mode="--no-parallelize"):
+    """Names are relative to SOURCES."""
+    subprocess.run([PREFIX / "bin/weftcc", TARGET_FLAGS[target], mode, "-O2", *words,
                     "-o", output, "-lm"], cwd=SOURCES, check=True)
     return output
 

@@ -124,6 +124,20 @@ def test_a_profile_narrows_to_a_function_and_its_callees(endings):
     assert "other" not in {row["name"] for row in narrow["cache"]["objects"]}
 
 
+@pytest.mark.parametrize("target, workers", [("host", 2), ("ps3", 6), ("tile", 8)])
+def test_a_parallel_program_is_profiled_by_the_functions_of_its_source(tmp_path, target, workers):
+    source = HERE / "workloads/optical_flow.c"
+    program = build(tmp_path / "flow", target, "-DSMALL", f"--cores={workers}", source, mode="--strict")
+    whole = run(program).profile
+    assert sum(core["busy"] > whole["cycles"] / 4 for core in whole["cores"]) == workers
+    assert whole["cache"]["lines"][0]["function"] == "shifted_error"
+    assert_time_adds_up(whole)
+    assert run(program).profile == whole
+    narrow = run(program, WEFT_PROFILE_ONLY="match_block").profile["cache"]["lines"]
+    functions = {row["function"] for row in narrow if row["file"] == str(source)}
+    assert {"match_block", "shifted_error"} <= functions and not functions & {"main", "make_images"}
+
+
 @pytest.mark.parametrize("name, value", [("WEFT_PROFILE_ONLY", "absent"), ("WEFT_TRACE_LIMIT", "-1"),
                                          ("WEFT_PROFILE", "/no/such/folder/p.json")])
 def test_a_bad_setting_is_refused_before_the_program_starts(endings, name, value):
