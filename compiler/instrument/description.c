@@ -35,8 +35,8 @@ static void add_row(struct outline *outline, const char *callee)
 {
     g_string_append(outline->rows, "    { ");
     add_string(outline->rows, outline->function->name);
-    add_string(outline->rows, outline->function->loc.file);
-    g_string_append_printf(outline->rows, "%d, ", outline->function->loc.line);
+    add_string(outline->rows, outline->function->body->loc.file);
+    g_string_append_printf(outline->rows, "%d, ", outline->function->body->loc.line);
     if (callee)
         add_string(outline->rows, callee);
     g_string_append(outline->rows, "},\n");
@@ -55,7 +55,7 @@ const char *description_outline(const struct program *program)
 {
     g_autoptr(GString) rows = g_string_new(NULL);
     FOR_EACH(struct function, function, program->functions) {
-        if (!function->body || !function->loc.file)
+        if (!function->body || !function->body->loc.file)
             continue;
         g_autoptr(GHashTable) callees = g_hash_table_new(NULL, NULL);
         struct outline outline = { rows, function, callees };
