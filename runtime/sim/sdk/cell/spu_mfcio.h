@@ -35,7 +35,7 @@
 #define WEFT_MFC(command, ls, ea, size, tag, tid, rid)                                             \
     spu_mfcdma64(ls, mfc_ea2h(ea), mfc_ea2l(ea), size, tag, MFC_CMD_WORD(tid, rid, command))
 #define WEFT_MFC_LIST(command, ls, ea, list, size, tag, tid, rid)                                  \
-    spu_mfcdma64(ls, mfc_ea2h(ea), (unsigned int)(list), size, tag, MFC_CMD_WORD(tid, rid, command))
+    spu_mfcdma64(ls, mfc_ea2h(ea), (uintptr_t)(list), size, tag, MFC_CMD_WORD(tid, rid, command))
 
 /* (ls, ea, size, tag, tid, rid) */
 #define mfc_get(...) WEFT_MFC(MFC_GET_CMD, __VA_ARGS__)
