@@ -33,7 +33,8 @@
 #define FAULT_BYTES_PER_MS (8 << 20)
 /* Between SIGTERM and SIGKILL: time for a simulator to write the profile that it has so far. */
 #define GRACE_MS 1000
-/* The same past any other limit, while the job may still be growing: time to flush its output. */
+/* The same past limits other than time and output, while the job may still be growing: time to
+ * flush its output. */
 #define BRIEF_GRACE_MS 50
 
 struct child {
@@ -170,14 +171,16 @@ static void watch(struct child *child, const struct limits *limits, const struct
                          : safe_ms > SAMPLE_MAX_MS ? SAMPLE_MAX_MS
                                                    : (double)safe_ms;
         double left_ms = deadline_ms - now_ms();
-        if (!wait_for_event(child, left_ms < wait_ms ? left_ms : wait_ms))
+        struct wire_request stop;
+        bool overflowed = !wait_for_event(child, left_ms < wait_ms ? left_ms : wait_ms);
+        if (overflowed && !wire_receive(WIRE_SOCKET, &stop, sizeof stop, NULL, 0))
             return;
 
         if (!usage_sample(limits->memory_bytes, &usage))
             err(1, "cannot measure the job");
         if (usage.memory_bytes > outcome->peak_memory_bytes)
             outcome->peak_memory_bytes = usage.memory_bytes;
-        enum limit passed = limit_passed(limits, before, &usage);
+        enum limit passed = overflowed ? OVER_OUTPUT : limit_passed(limits, before, &usage);
         if (passed == WITHIN_LIMITS && !child->ended && now_ms() >= deadline_ms)
             passed = OVER_TIME;
         if (passed == WITHIN_LIMITS)
@@ -187,7 +190,8 @@ static void watch(struct child *child, const struct limits *limits, const struct
             return;
         if (outcome->limit == WITHIN_LIMITS) {
             outcome->limit = passed;
-            deadline_ms = now_ms() + (passed == OVER_TIME ? GRACE_MS : BRIEF_GRACE_MS);
+            bool can_wait = passed == OVER_TIME || passed == OVER_OUTPUT;
+            deadline_ms = now_ms() + (can_wait ? GRACE_MS : BRIEF_GRACE_MS);
             kill(-1, SIGTERM);
         }
     }

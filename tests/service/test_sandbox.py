@@ -77,6 +77,11 @@ def test_output_that_was_never_flushed_is_kept_too(daemon, target, how, fields, 
     assert (job["error"]["kind"], job["run"]["stdout"]) == (kind, "so far\n")
 
 
+def test_endless_output_on_a_simulator_keeps_its_profile(daemon):
+    job = daemon.run(UNRULY, args="flood", target="ps3", verify=False)
+    assert (job["error"]["limit"], job["profile"]["complete"]) == ("output", False)
+
+
 def test_memory_that_processes_share_counts_once(host):
     assert misbehave(host, "share-memory", memory_mb=64)["error"] is None
 
