@@ -6,7 +6,8 @@
 struct candidate {
     struct expr *lvalue;
     struct expr *condition; /* under which it is known to be safe to touch; NULL if not known */
-    bool is_written, is_surely_written;
+    bool is_written;
+    struct expr *written_when; /* exactly; NULL if not known */
 };
 
 /* A record that is known to be there if the condition holds. */
@@ -73,7 +74,7 @@ static struct candidate *note_use(struct hoisting *state, struct expr *lvalue, b
                                    : NULL;
         return known;
     }
-    g_array_append_val(state->candidates, ((struct candidate){ lvalue, condition, false, false }));
+    g_array_append_val(state->candidates, ((struct candidate){ lvalue, condition, false, NULL }));
     return &g_array_index(state->candidates, struct candidate, state->candidates->len - 1);
 }
 
@@ -118,8 +119,10 @@ static void survey(struct hoisting *state, struct stmt *stmt)
     state->reached = reached;
     struct candidate *written = stmt->target ? note_use(state, stmt->target, true) : NULL;
     if (written) {
+        struct expr *before = written->is_written ? written->written_when : expr_int(type_int(), 0);
+        written->written_when =
+            before && state->reached ? expr_binary(OP_LOGICAL_OR, before, state->reached) : NULL;
         written->is_written = true;
-        written->is_surely_written |= state->reached != NULL;
     }
     if (stmt->kind == STMT_IF) {
         survey_under(state, stmt->body, stmt->value);
@@ -168,11 +171,12 @@ static bool can_keep(struct stmt *loop, const struct candidate *candidate, bool 
         return !tree_may_change(loop, candidate->lvalue);
     /* Storing back a value that the loop left alone must not be noticed. */
     const struct object_set *storage = pointsto_storage(candidate->lvalue);
-    bool may_store = candidate->is_surely_written ||
-                     (!program_habits()->starts_threads && storage && !storage->unknown);
-    for (int i = 0; may_store && storage && i < storage->count; i++)
+    bool may_be_literal = candidate->lvalue->type->size == 1 && !expr_root_var(candidate->lvalue);
+    bool may_store =
+        !program_habits()->starts_threads && storage && !storage->unknown && !may_be_literal;
+    for (int i = 0; may_store && i < storage->count; i++)
         may_store = !storage->members[i]->var || !storage->members[i]->var->is_const;
-    return stores && may_store && !stmt_jumps_out(loop) &&
+    return stores && (may_store || candidate->written_when) && !stmt_jumps_out(loop) &&
            !stmt_any(loop, has_rival, candidate->lvalue);
 }
 
@@ -205,8 +209,10 @@ static void keep_in_register(struct stmt *before, struct stmt *loop, struct stmt
     held->var->likely = lvalue->kind == EXPR_VAR ? lvalue->var->likely : NULL;
     stmt_map(loop, replace_value, (struct expr *[]){ lvalue, held });
     if (candidate->is_written)
-        block_append(after, stmt_if(loop->loc, candidate->condition,
-                                    stmt_assign(loop->loc, lvalue, held), NULL));
+        block_append(
+            after, stmt_if(loop->loc,
+                           candidate->written_when ? candidate->written_when : candidate->condition,
+                           stmt_assign(loop->loc, lvalue, held), NULL));
 }
 
 static bool hoist_once(struct stmt *before, struct stmt *loop, struct stmt *after, bool stores)

@@ -39,6 +39,16 @@ static void add_up(struct totals *totals, const int *v, int n)
     }
 }
 
+/* Without `marks`, nothing may be stored through `mark`: it points to a string literal. */
+static void stamp(int *v, int n, char *mark, int marks)
+{
+    for (int i = 0; i < n; i++) {
+        v[i] += *mark;
+        if (marks)
+            *mark = 'y';
+    }
+}
+
 static int compare(const void *a, const void *b)
 {
     return *(const int *)a - *(const int *)b;
@@ -215,6 +225,7 @@ int main(void)
     struct totals totals = { 0, 1 << 30, 0 };
     add_up(&totals, v + 1, n - 1);
     printf("%ld %d %d\n", totals.sum, totals.least, totals.odd);
+    stamp(v, n, "x", size(0));
     scalars(v, x, n);
     magnitudes(v, x, n);
     ordered(x, n);
