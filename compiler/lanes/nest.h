@@ -95,6 +95,8 @@ int64_t loop_constant_trips(const struct stmt *loop);
 struct stmt *loop_only_child(const struct stmt *loop);
 /* Replaces small loops of up to `most` iterations by copies of their bodies. */
 void prepare_unroll(struct stmt *tree, int most);
+/* `if (c) x[i] = a; else x[i] = b;` becomes one store, which is then sure to happen. */
+void prepare_merge_stores(struct stmt *tree);
 void prepare_statements(struct stmt *tree);
 /* Leaves no pointer to an array that the body declares (pool.c); false if it cannot. */
 bool prepare_pointers(struct stmt *body);

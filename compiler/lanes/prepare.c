@@ -52,6 +52,26 @@ void prepare_unroll(struct stmt *tree, int most)
     *tree = *copies;
 }
 
+static const struct stmt *only_store(const struct stmt *block)
+{
+    const struct stmt *only = block;
+    while (only->kind == STMT_BLOCK && only->children->len == 1)
+        only = block_at(only, 0);
+    bool is_store = only->kind == STMT_ASSIGN && !expr_is_register(only->target);
+    return is_store && type_is_scalar(only->target->type) ? only : NULL;
+}
+
+void prepare_merge_stores(struct stmt *tree)
+{
+    FOR_EACH_STMT(child, tree)
+        prepare_merge_stores(child);
+    if (tree->kind != STMT_IF)
+        return;
+    const struct stmt *then = only_store(tree->body), *otherwise = only_store(tree->otherwise);
+    if (then && otherwise && then->target == otherwise->target)
+        *tree = *stmt_assign(tree->loc, then->target, expr_select(tree->value, then->value, otherwise->value));
+}
+
 static bool has_plain_parts(const struct type *type)
 {
     if (type->kind == TYPE_ARRAY)

@@ -205,6 +205,21 @@ static void strip_tail(struct strip *strip, double *left)
     *left = MAX(0, *left - vectors * rows);
 }
 
+/* A check collects spans of memory on the heap, and sorts them. */
+static double guard_cycles(const struct guard *guard)
+{
+    enum { CHECK_CYCLES = 400, SPAN_CYCLES = 150 };
+    double cycles = guard->conditions->len;
+    FOR_EACH(GPtrArray, check, guard->checks) {
+        cycles += CHECK_CYCLES;
+        FOR_EACH(struct spans, spans, check) {
+            struct stmt loop = { STMT_FOR, .lower = spans->lower, .upper = spans->upper, .step = spans->step };
+            cycles += SPAN_CYCLES * (spans->counter ? cost_trips(&loop) : 1);
+        }
+    }
+    return cycles;
+}
+
 struct widening *strip_loop(struct nest *nest, int lanes, double scalar_cycles)
 {
     struct srcloc loc = nest->loop->loc;
@@ -230,7 +245,7 @@ struct widening *strip_loop(struct nest *nest, int lanes, double scalar_cycles)
         block_append(result->code, stmt_assign(loc, done, count(0)));
         block_append(strip.vectors, stmt_assign(loc, done, strip.done));
     }
-    result->cycles += nest->guard->conditions->len + 5000.0 * nest->guard->checks->len;
+    result->cycles += guard_cycles(nest->guard);
     block_append(result->code,
                  stmt_if(loc, expr_binary_int(OP_GE, strip.trips, (int64_t)strip.least),
                          guard_wrap(nest->guard, strip.vectors, stmt_block(loc)), NULL));

@@ -29,8 +29,7 @@ static bool is_in_set(struct expr *expr, void *vars)
 
 static bool is_fixed(const struct hoisting *state, struct expr *expr)
 {
-    return !expr_any(expr, is_in_set, state->variant) && !expr_reads_memory(expr) &&
-           !expr_may_trap(expr);
+    return !expr_any(expr, is_in_set, state->variant) && !expr_reads_memory(expr);
 }
 
 static struct expr *whole_record(struct expr *lvalue)
@@ -57,6 +56,7 @@ static struct expr *safe_when(struct hoisting *state, struct expr *lvalue, bool 
     return state->reached;
 }
 
+/* The address may divide, as in rows[(i + 1) % n]: it is computed only if the loop would. */
 static struct candidate *note_use(struct hoisting *state, struct expr *lvalue, bool certain)
 {
     if (!type_is_scalar(lvalue->type) || expr_is_register(lvalue) ||
@@ -94,7 +94,7 @@ static void survey_under(struct hoisting *state, struct stmt *block, struct expr
 {
     struct expr *outside = state->reached;
     guint present = state->present->len;
-    state->reached = outside && condition && is_fixed(state, condition)
+    state->reached = outside && condition && is_fixed(state, condition) && !expr_may_trap(condition)
                          ? expr_binary(OP_LOGICAL_AND, outside, condition)
                          : NULL;
     survey(state, block);

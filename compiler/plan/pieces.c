@@ -287,7 +287,5 @@ void pieces_vectorize(struct plan *plan, const struct pieces *pieces, struct stm
     struct stmt *body = block_at(block, 0)->body;
     if (independence->arrays_are_apart && !guard_is_empty(independence->guard))
         dependence_inherit(body);
-    split_borders(body);
-    normalize_inner_loads(block);
     lanes_plan_piece(plan, block, &piece);
 }

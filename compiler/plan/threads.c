@@ -22,8 +22,6 @@ bool plan_one_core(struct plan *plan, struct stmt *block)
 {
     if (plan->target->scratchpad_bytes)
         return false;
-    split_borders(block);
-    normalize_inner_loads(block);
     return lanes_plan(plan, block);
 }
 
