@@ -135,6 +135,8 @@ static void write_block(struct gang *gang, struct stmt *block, struct expr *lane
     cells_visit(gang, block);
     write_children(gang, block);
     leave(gang, outside);
+    if (lanes)
+        stragglers_handle(gang, block, copy, mask);
     if (rows)
         rows_close(gang, rows);
 }
@@ -175,23 +177,22 @@ static void write_test(struct gang *gang, struct stmt *loop)
     skip_if_idle(gang);
 }
 
-/* A divergent loop runs as long as its slowest lane. */
-static double likely_trips(const struct gang *gang, const struct stmt *loop)
+double gang_slowest_lane(const struct gang *gang)
 {
-    double slowest = is_divergent(gang, loop) ? 1 + 0.15 * log2(gang->lanes) : 1;
-    return cost_trips(loop) * slowest;
+    return 1 + 0.15 * log2(gang->lanes);
 }
 
 static void write_loop(struct gang *gang, struct stmt *loop)
 {
     skip_if_idle(gang);
     cells_open(gang, loop);
-    struct expr *mask = is_divergent(gang, loop) ? new_mask(gang, gang->mask) : NULL;
+    bool is_uneven = is_divergent(gang, loop);
+    struct expr *mask = is_uneven ? new_mask(gang, gang->mask) : NULL;
     struct stmt *copy =
         loop->kind == STMT_FOR
             ? stmt_for(loop->loc, loop->var, loop->lower, loop->upper, loop->step, NULL)
             : stmt_while(loop->loc, expr_int(type_int(), 1), NULL);
-    gang_expect(gang, copy, likely_trips(gang, loop));
+    gang_expect(gang, copy, cost_trips(loop) * (is_uneven ? gang_slowest_lane(gang) : 1));
     gang_emit(gang, copy);
     struct frame frame;
     struct outside outside = enter(gang, &frame, loop, copy, mask);
@@ -205,6 +206,8 @@ static void write_loop(struct gang *gang, struct stmt *loop)
         expr_reads_memory(loop->value) || expr_may_trap(loop->value))
         skip_if_idle(gang);
     leave(gang, outside);
+    if (is_uneven)
+        stragglers_handle(gang, loop, copy, mask);
     cells_close(gang, loop);
 }
 

@@ -56,6 +56,8 @@ struct expr *gang_hold(struct gang *gang, struct expr *value);
 /* Makes statements go to another block, and gives the one that they went to. */
 struct stmt *gang_divert(struct gang *gang, struct stmt *block);
 void gang_expect(struct gang *gang, struct stmt *stmt, double trips);
+/* How much longer than the average lane a divergent loop is likely to run. */
+double gang_slowest_lane(const struct gang *gang);
 void gang_note(struct gang *gang, const char *feature);
 
 /* value.c */
@@ -98,6 +100,13 @@ struct expr *gang_spill(struct gang *gang, const char *name, struct expr *vector
 /* Runs `body` for each lane of the mask, of which about `share` are on. */
 void gang_each_lane(struct gang *gang, struct var *lane, struct expr *mask, double share,
                     struct stmt *body);
+
+/* straggler.c */
+
+/* Gives `copy`, the finished vector form of a branch or a divergent loop, a scalar way out for when
+ * few lanes of `mask` are left. */
+void stragglers_handle(struct gang *gang, struct stmt *source, struct stmt *copy,
+                       struct expr *mask);
 
 /* ordered.c */
 

@@ -182,7 +182,8 @@ static struct widening *split_borders(struct chooser *chooser, struct stmt *loop
         return NULL;
     /* Two short borders would not repay a guard that walks memory. */
     const struct independence *independence = g_hash_table_lookup(chooser->independent, loop);
-    if (g_hash_table_contains(chooser->chosen, loop) && independence->guard->checks->len == 0) choose(chooser, interior.border, false);
+    if (g_hash_table_contains(chooser->chosen, loop) && independence->guard->checks->len == 0)
+        choose(chooser, interior.border, false);
     if (!g_hash_table_contains(chooser->ours, loop))
         interior.border->pragma = "vectorize(disable) unroll(disable)";
     const struct target *target = chooser->plan->target;
@@ -255,14 +256,15 @@ static void apply(struct chooser *chooser, struct stmt *stmt)
 static bool vectorize(struct chooser *chooser, struct stmt *tree)
 {
     const struct target *target = chooser->plan->target;
-    
+
     /* clang unrolls these, and then keeps small arrays in registers. */
     prepare_unroll(tree, FEWEST_TRIPS - 1);
     prepare_merge_stores(tree);
- normalize_again(tree);
- normalize_inner_loads(tree);
-    if (target->vector_bytes < 16) return false;
- leaders_keep(tree);
+    normalize_again(tree);
+    normalize_inner_loads(tree);
+    if (target->vector_bytes < 16)
+        return false;
+    leaders_keep(tree);
     g_autoptr(GHashTable) chosen = chooser->chosen = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) ours = chooser->ours = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) clangs = chooser->clangs = g_hash_table_new(NULL, NULL);

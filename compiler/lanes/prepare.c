@@ -69,7 +69,8 @@ void prepare_merge_stores(struct stmt *tree)
         return;
     const struct stmt *then = only_store(tree->body), *otherwise = only_store(tree->otherwise);
     if (then && otherwise && then->target == otherwise->target)
-        *tree = *stmt_assign(tree->loc, then->target, expr_select(tree->value, then->value, otherwise->value));
+        *tree = *stmt_assign(tree->loc, then->target,
+                             expr_select(tree->value, then->value, otherwise->value));
 }
 
 static bool has_plain_parts(const struct type *type)

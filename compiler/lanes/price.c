@@ -156,7 +156,8 @@ static void run_branch(struct pricer *pricer, struct stmt *stmt)
                        stmt_weight(stmt) - stmt->value->weight > BRANCHLESS_WEIGHT;
     pay(pricer, condition.depth, is_doubtful ? DOUBTFUL_BRANCH : 0.4);
     *runs = before * taken;
-    run(pricer, stmt->body);
+    if (taken > 0)
+        run(pricer, stmt->body);
     *runs = before * (1 - taken);
     run(pricer, stmt->otherwise);
     *runs = before;
@@ -226,6 +227,15 @@ static void start_clock(G_GNUC_UNUSED void *var, void *value, G_GNUC_UNUSED void
     ((struct value *)value)->ready = 0;
 }
 
+static bool has_likely_loop(const struct pricer *pricer, struct stmt *tree)
+{
+    FOR_EACH_STMT(child, tree)
+        if (looked_up(pricer->trips, child, 1) > 0 &&
+            (stmt_is_loop(child) || has_likely_loop(pricer, child)))
+            return true;
+    return false;
+}
+
 static void run_loop(struct pricer *pricer, struct stmt *loop)
 {
     double trips = looked_up(pricer->trips, loop, -1);
@@ -246,7 +256,7 @@ static void run_loop(struct pricer *pricer, struct stmt *loop)
             (struct value){ ++pricer->next_number, pricer->depth, 0 };
     pay(pricer, pricer->depth, 0.3);
     run_iteration(pricer, loop);
-    if (runs > 0 && !stmt_contains_loop(loop->body)) {
+    if (runs > 0 && !has_likely_loop(pricer, loop->body)) {
         double lost = stalls(pricer, loop, trips, (pricer->total - total) / runs);
         pay(pricer, pricer->depth, lost);
     }

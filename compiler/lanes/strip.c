@@ -213,7 +213,8 @@ static double guard_cycles(const struct guard *guard)
     FOR_EACH(GPtrArray, check, guard->checks) {
         cycles += CHECK_CYCLES;
         FOR_EACH(struct spans, spans, check) {
-            struct stmt loop = { STMT_FOR, .lower = spans->lower, .upper = spans->upper, .step = spans->step };
+            struct stmt loop = { STMT_FOR, .lower = spans->lower, .upper = spans->upper,
+                                 .step = spans->step };
             cycles += SPAN_CYCLES * (spans->counter ? cost_trips(&loop) : 1);
         }
     }

@@ -114,10 +114,11 @@ static const struct {
     const char *name; /* the start of it */
     struct timing each_register;
 } PRIMITIVES[] = {
-    { "count_ones", { 1, 3 } }, { "splat", { 0.4, 4 } },   { "bitcast", { 0, 0 } },
-    { "blend", { 0.25, 2 } },   { "any", { 0.6, 0 } },     { "extract", { 1, 5 } },
-    { "lookup", { 1.2, 5 } },   { "sum_", { 0.5, 3 } },    { "lane_m", { 0.3, 2 } },
-    { "abs", { 0.3, 2 } },      { "mask_bits", { 1, 3 } }, { "lowest_bit", { 2, 3 } },
+    { "count_ones", { 1, 3 } }, { "count_lanes", { 0.8, 0 } }, { "splat", { 0.4, 4 } },
+    { "bitcast", { 0, 0 } },    { "blend", { 0.25, 2 } },      { "any", { 0.6, 0 } },
+    { "extract", { 1, 5 } },    { "lookup", { 1.2, 5 } },      { "sum_", { 0.5, 3 } },
+    { "lane_m", { 0.3, 2 } },   { "abs", { 0.3, 2 } },         { "mask_bits", { 1, 3 } },
+    { "lowest_bit", { 2, 3 } },
 };
 
 static struct timing primitive(const struct target *target, const struct expr *expr)

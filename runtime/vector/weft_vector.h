@@ -59,6 +59,7 @@
         __builtin_memcpy(&weft_bits, &weft_f, sizeof weft_f);                                      \
         weft_bits & ~0ULL >> (64 - WEFT_LANES(weft_m));                                            \
     })
+#define weft_count_lanes(mask) __builtin_popcountll(weft_mask_bits(mask))
 #define weft_lowest_bit __builtin_ctzll
 
 /* Arithmetic; each result has the bits of the scalar operation's. */
