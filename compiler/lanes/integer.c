@@ -28,10 +28,30 @@ static int operand_bytes(struct operand operand)
     return operand.vector ? (int)operand.vector->type->element->size : 1;
 }
 
+/* Narrows two registers with one permutation, where clang would convert each and join them. */
+static struct expr *convert(struct gang *gang, struct type *type, struct expr *value)
+{
+    int ratio = (int)(value->type->size / type->size), lanes = gang->lanes;
+    if (ratio < 2 || gang->target->vector_bytes < 64 || value->type->size < 128)
+        return expr_cast(type, value);
+    int pair = (int)(128 / value->type->element->size), picks[VECTOR_MAX_LANES];
+    for (int lane = 0; lane < pair; lane++)
+        picks[lane] = lane * ratio;
+    struct type *parts = type_vector(type->element, (int)(64 / type->element->size));
+    struct expr *pieces[VECTOR_MAX_LANES];
+    value = gang_hold(gang, value);
+    for (int at = 0; at < lanes; at += pair)
+        pieces[at / pair] = vector_shuffle(
+            vector_bitcast(parts, vector_slice(value, at, pair / 2)),
+            vector_bitcast(parts, vector_slice(value, at + pair / 2, pair / 2)), pair, picks);
+    return vector_concat(lanes / pair, pieces);
+}
+
 static struct expr *operand_as(struct gang *gang, struct operand operand, struct type *element)
 {
     struct type *type = gang_type(gang, element);
-    return operand.vector ? expr_cast(type, operand.vector) : vector_splat(type, operand.scalar);
+    return operand.vector ? convert(gang, type, operand.vector)
+                          : vector_splat(type, operand.scalar);
 }
 
 /* The type of at least `bytes` that holds either all of the value or its low `bits`. */
@@ -49,18 +69,32 @@ static struct range operands_range(struct expr *expr)
     return range_union(range_of_expr(expr->operands[0]), range_of_expr(expr->operands[1]));
 }
 
+/* Whether a 32-bit product is the sum of the products of its halves, the upper of which is zero.
+ * That instruction is faster, and takes a following addition along. */
+static bool is_short_product(const struct gang *gang, struct expr *expr)
+{
+    struct range a = range_of_expr(expr->operands[0]),
+                 b = range_of_expr(expr->operands[expr->count - 1]);
+    return expr->op == OP_MUL && gang->lanes >= 4 && gang->target->has_vector_masks &&
+           range_fits(range_union(a, b), type_integer(2, true)) && (a.low >= 0 || b.low >= 0);
+}
+
 /* Operations whose low bits come from their operands' low bits. */
 static struct expr *ring_operation(struct gang *gang, struct expr *expr, int bits)
 {
     struct expr *right = expr->operands[expr->count - 1];
-    int needed = bits;
+    bool is_short = bits > 16 && is_short_product(gang, expr);
+    int needed = is_short ? 64 : bits;
     if (expr->op == OP_AND && right->kind == EXPR_INT && right->value > 0)
         needed = MIN(bits, 64 - __builtin_clzll(right->value));
     struct operand a = operand_of(gang, expr->operands[0], needed);
-    struct operand b = expr->count == 2 ? operand_of(gang, right, bits) : a;
+    struct operand b = expr->count == 2 ? operand_of(gang, right, MAX(bits, needed)) : a;
     int bytes = MAX(MAX(operand_bytes(a), operand_bytes(b)), expr->op == OP_MUL ? 2 : 1);
     struct type *type = modular_type(expr, bytes, bits);
     struct expr *first = operand_as(gang, a, type);
+    if (is_short && type->size == 4)
+        return PRIMITIVE(first->type, "weft_sum_products", vector_zero(first->type), first,
+                         operand_as(gang, b, type));
     return expr->count == 1 ? expr_unary(expr->op, first)
                             : expr_binary(expr->op, first, operand_as(gang, b, type));
 }
@@ -147,7 +181,7 @@ static struct expr *conversion(struct gang *gang, struct expr *cast, int bits)
     }
     struct expr *value = low_bits(gang, source, MIN(bits, bits_of(source->type)));
     if (value->type->element->size >= cast->type->size)
-        return expr_cast(type, value);
+        return convert(gang, type, value);
     /* Narrow signed lanes must not spread their sign past an unsigned source's width. */
     if (value->type->element->is_signed && !source->type->is_signed &&
         bits > bits_of(source->type) && !range_fits(range_of_expr(source), value->type->element))

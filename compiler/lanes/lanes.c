@@ -178,17 +178,20 @@ static struct widening *split_borders(struct chooser *chooser, struct stmt *loop
     if (cost_trips(loop) < 8 * BORDER_TRIPS || !interior_split(loop, &interior))
         return NULL;
     choose(chooser, interior.middle, false);
-    if (!g_hash_table_contains(chooser->ours, interior.middle))
-        return NULL;
+
     /* Two short borders would not repay a guard that walks memory. */
     const struct independence *independence = g_hash_table_lookup(chooser->independent, loop);
     if (g_hash_table_contains(chooser->chosen, loop) && independence->guard->checks->len == 0)
         choose(chooser, interior.border, false);
-    if (!g_hash_table_contains(chooser->ours, loop))
+    if (!g_hash_table_contains(chooser->ours, loop) && !stmt_contains_loop(loop->body))
         interior.border->pragma = "vectorize(disable) unroll(disable)";
     const struct target *target = chooser->plan->target;
     const struct widening *middle = g_hash_table_lookup(chooser->chosen, interior.middle);
     double border = price_code(target, loop->body, NULL, chooser->ours) * BORDER_TRIPS;
+    /* Inner loops of the border keep what was chosen for them. */
+    if (!g_hash_table_contains(chooser->chosen, interior.border))
+        FOR_EACH_STMT(child, interior.border)
+            choose(chooser, child, false);
     struct widening *split = NEW(struct widening);
     *split = (struct widening){ interior.code,
                                 border + price_code(target, interior.middle, NULL, chooser->ours),
@@ -212,26 +215,31 @@ static struct independence *test_loop(const struct chooser *chooser, struct stmt
     return independence;
 }
 
+static void choose_width(struct chooser *chooser, struct stmt *loop)
+{
+    struct independence *independence = test_loop(chooser, loop);
+    g_autoptr(GPtrArray) ordered = g_ptr_array_new();
+    if (!ordered_find(loop, independence, ordered)) {
+        explain(chooser->plan, loop, "%s",
+                independence->holds ? "it updates a histogram in several places"
+                                    : independence->reason);
+        return;
+    }
+    g_hash_table_insert(chooser->independent, loop, independence);
+    double scalar_cycles = price_code(chooser->plan->target, loop, NULL, chooser->clangs);
+    struct widening *best = widen(chooser, loop, false, scalar_cycles);
+    if (can_share_lanes(chooser, loop))
+        keep_better(&best, widen(chooser, loop, true, scalar_cycles), 1);
+    adopt(chooser, loop, best);
+}
+
 static void choose(struct chooser *chooser, struct stmt *stmt, bool may_split)
 {
     FOR_EACH_STMT(child, stmt)
         choose(chooser, child, may_split);
     if (!is_candidate(stmt))
         return;
-    struct independence *independence = test_loop(chooser, stmt);
-    g_autoptr(GPtrArray) ordered = g_ptr_array_new();
-    if (!ordered_find(stmt, independence, ordered)) {
-        explain(chooser->plan, stmt, "%s",
-                independence->holds ? "it updates a histogram in several places"
-                                    : independence->reason);
-        return;
-    }
-    g_hash_table_insert(chooser->independent, stmt, independence);
-    double scalar_cycles = price_code(chooser->plan->target, stmt, NULL, chooser->clangs);
-    struct widening *best = widen(chooser, stmt, false, scalar_cycles);
-    if (can_share_lanes(chooser, stmt))
-        keep_better(&best, widen(chooser, stmt, true, scalar_cycles), 1);
-    adopt(chooser, stmt, best);
+    choose_width(chooser, stmt);
     if (may_split)
         adopt(chooser, stmt, split_borders(chooser, stmt));
 }
@@ -240,7 +248,8 @@ static void apply(struct chooser *chooser, struct stmt *stmt)
 {
     const struct widening *widening = g_hash_table_lookup(chooser->chosen, stmt);
     if (widening) {
-        loop_note_transform(stmt, "vectorized");
+        if (widening->lanes > 1)
+            loop_note_transform(stmt, "vectorized");
         FOR_EACH(char, feature, widening->features)
             loop_note_transform(stmt, feature);
         explain(chooser->plan, stmt, "chosen, with %d lanes", widening->lanes);

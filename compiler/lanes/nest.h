@@ -60,7 +60,7 @@ struct nest {
     GHashTable *addresses; /* lvalue -> struct address, where the guard makes it more regular */
     GHashTable *rows;      /* block -> GPtrArray of struct row */
     GHashTable *cells;     /* loop -> GPtrArray of struct cell */
-    int widest, narrowest; /* bytes: of varying values that are stored or loaded */
+    int widest, narrowest; /* bytes: of the varying values that are held, and of those loaded */
 };
 
 /* nest.c */

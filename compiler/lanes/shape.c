@@ -222,17 +222,17 @@ static bool check_access(struct nest *nest, struct expr *lvalue)
         return true;
     if (!fits_a_lane(lvalue->type) || (lvalue->kind == EXPR_MEMBER && lvalue->field->width_bits))
         return false;
-    int bytes = (int)lvalue->type->size;
-    if (lvalue->type->kind == TYPE_FLOAT || !expr_is_register(lvalue)) {
-        nest->widest = MAX(nest->widest, bytes);
-        nest->narrowest = MIN(nest->narrowest, bytes);
-    }
+    if (lvalue->type->kind == TYPE_FLOAT || !expr_is_register(lvalue))
+        nest->widest = MAX(nest->widest, (int)lvalue->type->size);
     struct var *object = expr_is_register(lvalue) ? NULL : nest_private_object(nest, lvalue);
     return !object || check_private(local_of(nest, object), lvalue, is_punned);
 }
 
 static bool check_value(struct nest *nest, struct expr *expr)
 {
+    if (expr_is_lvalue(expr) && !expr_is_register(expr) && expr->type->size > 0 &&
+        nest_varies(nest, expr))
+        nest->narrowest = MIN(nest->narrowest, (int)expr->type->size);
     if (expr_is_lvalue(expr))
         return check_access(nest, expr);
     if (expr->type->kind == TYPE_VECTOR || (!fits_a_lane(expr->type) && nest_varies(nest, expr)))

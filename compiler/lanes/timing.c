@@ -58,7 +58,10 @@ static struct timing conversion(const struct target *target, const struct expr *
     if (changes_kind && (integer->size == 8 || !integer->is_signed) && target->vector_bytes < 64)
         return (struct timing){ integer->size == 8 ? 2.0 * (double)to->count : 3, 10 };
     double registers = MAX(timing_registers(target, to), timing_registers(target, from));
-    return (struct timing){ registers * (to->size == from->size ? 0.5 : 0.7), 4 };
+    return (struct timing){ registers * (to->size == from->size  ? 0.5
+                                         : to->size < from->size ? 0.9
+                                                                 : 0.7),
+                            4 };
 }
 
 static bool is_variable(struct expr *expr, G_GNUC_UNUSED void *data)

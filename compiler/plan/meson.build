@@ -1,7 +1,6 @@
 compiler_sources += files(
   'cost.c',
   'deferral.c',
-  'interior.c',
   'locality.c',
   'pieces.c',
   'plan.c',

@@ -17,9 +17,6 @@ bool plan_stages(struct plan *plan, struct stmt *place, const struct independenc
 bool plan_tasks(struct plan *plan, struct stmt *block, bool (*is_parallel)(struct stmt *, void *),
                 void *data);
 
-/* Gives the ends of inner sweeps loops of their own, where that simplifies the rest. */
-bool split_borders(struct stmt *tree);
-
 /* Sets `sole_user` for the variables of `tree`, the normal form of a site. */
 void find_sole_users(struct stmt *tree, struct function *owner, const struct stmt *site);
 
