@@ -208,7 +208,7 @@ static void strip_tail(struct strip *strip, double *left)
 /* A check collects spans of memory on the heap, and sorts them. */
 static double guard_cycles(const struct guard *guard)
 {
-    enum { CHECK_CYCLES = 400, SPAN_CYCLES = 150 };
+    enum { CHECK_CYCLES = 5000, SPAN_CYCLES = 150 };
     double cycles = guard->conditions->len;
     FOR_EACH(GPtrArray, check, guard->checks) {
         cycles += CHECK_CYCLES;
