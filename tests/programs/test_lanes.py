@@ -26,14 +26,14 @@ def test_whole_program(source, tmp_path):
 def test_random_loops(seed, tmp_path):
     source = tmp_path / "loops.c"
     source.write_text(random_loops.program(seed))
-    comparison = Comparison([source], tmp_path)
-    assert comparison.difference("force", threads=[1, 3], options=UNITS[max(seed % 6 - 3, 0)]) is None
+    comparison = Comparison([source, *UNITS[max(seed % 6 - 3, 0)]], tmp_path)
+    assert comparison.difference("force", threads=[1, 3]) is None
 
 
 @pytest.mark.parametrize("unit", UNITS, ids=lambda flags: flags[-1])
 def test_idle_lanes_touch_nothing(unit, tmp_path):
-    comparison = Comparison([HERE / "lanes/page_ends.c"], tmp_path)
-    assert comparison.difference("force", threads=[1, 2], options=unit) is None
+    comparison = Comparison([HERE / "lanes/page_ends.c", *unit], tmp_path)
+    assert comparison.difference("force", threads=[1, 2]) is None
 
 
 def transforms(source, folder):
