@@ -2,14 +2,9 @@
 #include "compiler/analysis/iterations.h"
 #include "compiler/ir/print.h"
 
-static bool is_same(struct expr *expr, void *other)
-{
-    return expr == other;
-}
-
 static bool holds(struct expr *expr, void *part)
 {
-    return expr_any(expr, is_same, part);
+    return expr_any(expr, expr_is, part);
 }
 
 static bool is_chain(struct expr *self, struct expr *value, enum op op)

@@ -188,6 +188,21 @@ bool expr_any(struct expr *expr, expr_test *test, void *data)
     return false;
 }
 
+bool expr_is(struct expr *expr, void *other)
+{
+    return expr == other;
+}
+
+bool expr_is_var(struct expr *expr, void *var)
+{
+    return expr->kind == EXPR_VAR && expr->var == var;
+}
+
+bool expr_is_var_in(struct expr *expr, void *vars)
+{
+    return expr->kind == EXPR_VAR && g_hash_table_contains(vars, expr->var);
+}
+
 bool expr_mentions(struct expr *expr, const struct var *var)
 {
     if (expr->kind == EXPR_VAR)

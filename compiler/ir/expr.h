@@ -117,6 +117,8 @@ struct expr *expr_substitute(struct expr *expr, struct var *var, struct expr *va
 /* Whether `test` holds for any node. */
 typedef bool expr_test(struct expr *expr, void *data);
 bool expr_any(struct expr *expr, expr_test *test, void *data);
+/* Tests for expr_any: the node is this one, this variable, or a variable in this GHashTable. */
+expr_test expr_is, expr_is_var, expr_is_var_in;
 bool expr_mentions(struct expr *expr, const struct var *var);
 
 bool expr_is_int(const struct expr *expr, int64_t value);

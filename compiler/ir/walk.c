@@ -169,14 +169,9 @@ void stmt_substitute(struct stmt *tree, struct var *var, struct expr *value)
     stmt_replace(tree, expr_var(var), value);
 }
 
-static bool is_var(struct expr *expr, void *var)
-{
-    return expr->kind == EXPR_VAR && expr->var == var;
-}
-
 bool stmt_mentions(struct stmt *tree, const struct var *var)
 {
-    return stmt_any_expr(tree, is_var, (void *)var);
+    return stmt_any_expr(tree, expr_is_var, (void *)var);
 }
 
 static bool assigns(struct stmt *stmt, void *var)

@@ -59,15 +59,11 @@ static struct expr *magnitude_in(const struct stmt *stmt, struct var *best)
                : NULL;
 }
 
-static bool is_var(struct expr *expr, void *var)
-{
-    return expr->kind == EXPR_VAR && expr->var == var;
-}
-
 static bool is_other_use_of_result(struct stmt *stmt, void *data)
 {
     struct stmt **pair = data;
-    return stmt != pair[0] && stmt != pair[1] && stmt_any_own(stmt, is_var, pair[0]->target->var);
+    return stmt != pair[0] && stmt != pair[1] &&
+           stmt_any_own(stmt, expr_is_var, pair[0]->target->var);
 }
 
 /* Each call arrives with a temporary for its result, which hides the pattern. */
@@ -166,7 +162,7 @@ void unify_magnitudes(struct stmt *block)
 
 static bool is_other_use(struct stmt *stmt, void *best)
 {
-    return !magnitude_in(stmt, best) && stmt_any_own(stmt, is_var, best);
+    return !magnitude_in(stmt, best) && stmt_any_own(stmt, expr_is_var, best);
 }
 
 static bool rewrite_magnitude(struct stmt *stmt, void *best)

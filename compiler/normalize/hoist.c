@@ -22,14 +22,9 @@ struct hoisting {
     struct expr *reached; /* exactly when the current statement runs at all; NULL if not known */
 };
 
-static bool is_in_set(struct expr *expr, void *vars)
-{
-    return expr->kind == EXPR_VAR && g_hash_table_contains(vars, expr->var);
-}
-
 static bool is_fixed(const struct hoisting *state, struct expr *expr)
 {
-    return !expr_any(expr, is_in_set, state->variant) && !expr_reads_memory(expr);
+    return !expr_any(expr, expr_is_var_in, state->variant) && !expr_reads_memory(expr);
 }
 
 static struct expr *whole_record(struct expr *lvalue)

@@ -63,11 +63,6 @@ static struct expr *value_of(const struct propagation *state, struct expr *expr,
     return expr ? constant_entries_folded(substitute(state, expr, position)) : NULL;
 }
 
-static bool is_in_set(struct expr *expr, void *vars)
-{
-    return expr->kind == EXPR_VAR && g_hash_table_contains(vars, expr->var);
-}
-
 static bool writes_memory(struct stmt *stmt, G_GNUC_UNUSED void *data)
 {
     return stmt->kind == STMT_CALL || (stmt->target && !expr_is_register(stmt->target));
@@ -81,7 +76,7 @@ static void forget_changes(struct propagation *state, struct stmt *tree, GHashTa
     for (guint i = 0; i < state->bindings->len; i++) {
         struct binding binding = g_array_index(state->bindings, struct binding, i);
         if (!g_hash_table_contains(vars, binding.var) &&
-            !expr_any(binding.value, is_in_set, vars) &&
+            !expr_any(binding.value, expr_is_var_in, vars) &&
             !(stores && binding.reads_memory && tree_may_change(tree, binding.value)))
             g_array_index(state->bindings, struct binding, kept++) = binding;
     }
@@ -111,7 +106,7 @@ static bool is_not_index_arithmetic(struct expr *expr, G_GNUC_UNUSED void *data)
 
 static void bind(struct propagation *state, struct var *var, struct expr *value)
 {
-    struct binding binding = { var, value, expr_any(value, is_in_set, state->data), false };
+    struct binding binding = { var, value, expr_any(value, expr_is_var_in, state->data), false };
     expr_visit_reads(value, note_variable_read, &binding.reads_memory);
     binding.from_data |= state->loop_depth > 0 && expr_reads_memory(value);
     if (binding.from_data)
@@ -189,7 +184,7 @@ static void propagate_branch(struct propagation *state, struct stmt *stmt)
     propagate(state, stmt->otherwise);
     GArray *joined = state->bindings;
     bool can_choose = !expr_reads_memory(stmt->value) &&
-                      !expr_any(stmt->value, is_in_set, state->data) &&
+                      !expr_any(stmt->value, expr_is_var_in, state->data) &&
                       !expr_any(stmt->value, is_not_index_arithmetic, NULL) &&
                       !tree_may_change(stmt, stmt->value);
     for (guint i = joined->len; i-- > 0;) {

@@ -5,16 +5,11 @@
 
 enum { MAX_ROW_TERMS = 1 << 15 };
 
-static bool is_same(struct expr *expr, void *other)
-{
-    return expr == other;
-}
-
 /* The one large part of `value` that does not hold `target`, as in `sum + (a * b)`. */
 static struct expr *operand_beside(struct expr *value, struct expr *target)
 {
     struct expr *largest = NULL;
-    if (!expr_any(value, is_same, target))
+    if (!expr_any(value, expr_is, target))
         return value;
     if (expr_is_lvalue(value) || value->kind == EXPR_SELECT || value->op == OP_LOGICAL_AND ||
         value->op == OP_LOGICAL_OR)
@@ -46,7 +41,7 @@ struct deferral {
 static bool is_other_use(struct stmt *stmt, void *data)
 {
     const struct stmt *update = data;
-    return stmt != update && stmt_any_own(stmt, is_same, update->target);
+    return stmt != update && stmt_any_own(stmt, expr_is, update->target);
 }
 
 static bool is_other_var(struct expr *expr, void *target)

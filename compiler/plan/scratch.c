@@ -1,16 +1,11 @@
 /* Finds the arrays that only one loop uses. As scratch of that loop, they need no last value. */
 #include "compiler/plan/strategies.h"
 
-static bool is_var(struct expr *expr, void *var)
-{
-    return expr->kind == EXPR_VAR && expr->var == var;
-}
-
 static bool is_mentioned_outside(struct stmt *stmt, const struct stmt *site, struct var *var)
 {
     if (stmt == site)
         return false;
-    bool found = stmt_any_own(stmt, is_var, var);
+    bool found = stmt_any_own(stmt, expr_is_var, var);
     FOR_EACH_STMT(child, stmt)
         found = found || is_mentioned_outside(child, site, var);
     return found;
@@ -20,7 +15,7 @@ static bool is_mentioned_outside(struct stmt *stmt, const struct stmt *site, str
 static const struct source_loop *sole_user(struct stmt *stmt, struct var *var)
 {
     struct stmt *only = NULL;
-    int users = stmt_any_own(stmt, is_var, var) ? 2 : 0;
+    int users = stmt_any_own(stmt, expr_is_var, var) ? 2 : 0;
     FOR_EACH_STMT(child, stmt)
         if (stmt_mentions(child, var)) {
             only = child;

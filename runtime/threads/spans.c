@@ -69,9 +69,10 @@ void weft_spans_add(void *list, weft_counter first, weft_counter last, weft_coun
 
 static size_t end_of_run(const struct span *items, size_t at, size_t count)
 {
-    while (++at < count && items[at - 1].first <= items[at].first) {
-    }
-    return at < count ? at : count;
+    size_t end = at + 1;
+    while (end < count && items[end - 1].first <= items[end].first)
+        end++;
+    return end < count ? end : count;
 }
 
 /* Rows come from malloc in a few rising runs, which qsort would take no advantage of. */
