@@ -33,9 +33,9 @@ isl_set *piece_values(const struct piece *piece, int level)
     return keep_dimension(isl_set_copy(piece->instances), level);
 }
 
-/* The most that two values of a borrowed set differ by, plus one; 0 if there is no limit. */
-static int64_t set_spread(isl_set *values)
+int64_t set_spread(isl_set *set, int dimension)
 {
+    g_autoptr(isl_set) values = keep_dimension(isl_set_copy(set), dimension);
     isl_map *pairs = isl_map_from_domain_and_range(isl_set_copy(values), isl_set_copy(values));
     g_autoptr(isl_val) most = isl_set_dim_max_val(isl_map_deltas(pairs), 0);
     bool is_known = isl_val_is_int(most) == isl_bool_true && isl_val_cmp_si(most, INT32_MAX) < 0;
@@ -47,7 +47,7 @@ int64_t piece_extent(struct piece *piece, int level)
     if (piece->extents[level])
         return piece->extents[level];
     g_autoptr(isl_set) values = piece_values(piece, level);
-    int64_t extent = set_spread(values);
+    int64_t extent = set_spread(values, 0);
     if (extent == 0) {
         piece->is_unbounded[level] = true;
         for (int i = 0; i < isl_set_dim(values, isl_dim_param); i++) {
@@ -56,7 +56,7 @@ int64_t piece_extent(struct piece *piece, int level)
             if (likely >= 0 && likely < INT32_MAX)
                 values = isl_set_upper_bound_si(values, isl_dim_param, i, (int)likely);
         }
-        extent = set_spread(values);
+        extent = set_spread(values, 0);
         extent = extent ? MAX(extent, 2) : LONG_EXTENT;
     }
     return piece->extents[level] = extent;

@@ -31,6 +31,8 @@ double piece_volume(struct piece *piece);
 /* The values of one dim, as a set of one dimension. */
 isl_set *piece_values(const struct piece *piece, int level);
 
+/* How many values one dimension of a borrowed set spans at most; 0 if there is no limit. */
+int64_t set_spread(isl_set *set, int dimension);
 /* A convex set without holes that contains a borrowed one. */
 isl_set *set_hull(isl_set *set);
 /* Whether a set is convex and has no holes. Borrows it. */

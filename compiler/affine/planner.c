@@ -354,14 +354,18 @@ static bool is_worth_planning(const struct planner *planner, GPtrArray *group, s
 {
     if (!main || main->statement->depth < 2 || (!planner->force && piece_volume(main) < MIN_VOLUME))
         return false;
-    bool rewrites = false;
-    FOR_EACH(struct piece, piece, group)
+    FOR_EACH(struct piece, piece, group) {
+        const struct reference *write = piece->statement->write;
+        int64_t repeats = 1;
         for (int level = 0; level < piece->statement->depth; level++)
-            rewrites |= piece_volume(piece) >= piece_volume(main) &&
-                        piece_sums_along(piece, level) &&
-                        piece_extent(piece, level) >= MIN_SUM_LENGTH;
-    return rewrites || piece_sum_length(main) >= MIN_SUM_LENGTH ||
-           reads_beside_target(main->statement);
+            if (piece_sums_along(piece, level))
+                repeats = MIN(repeats * piece_extent(piece, level), INT32_MAX);
+        if (piece_volume(piece) >= piece_volume(main) && repeats >= MIN_SUM_LENGTH &&
+            pairs_exist(pairs_in_order(pairs_overlapping(write, write), piece->statement,
+                                       piece->statement)))
+            return true;
+    }
+    return reads_beside_target(main->statement);
 }
 
 /* Enough work, and no dim so short that a kernel would be mostly padding. */

@@ -4,8 +4,7 @@
 #include "compiler/affine/planner.h"
 #include "compiler/affine/widen.h"
 
-/* Side by side, to hide a recurrence's latency. More would not leave the buffers in L2. */
-enum { STAGED_VECTORS = 4, MAX_SQUARE = 16 };
+enum { MAX_SQUARE = 16 };
 
 /* The copy of a whole array takes up to twice its memory, which a larger one might not have. */
 enum { MAX_SKEWED_BYTES = 1 << 29 };
@@ -16,6 +15,7 @@ struct staged {
     struct array *array;
     const struct reference *sample;
     int square; /* the side of the squares that are transposed in registers; 0 for none */
+    int depth;  /* of the loops that the group has whole iterations of; 0 for the whole nest */
     bool back;  /* which way a copy goes */
 };
 
@@ -101,28 +101,78 @@ static void copy_box(struct staged *staged, struct stmt *block, isl_set *box)
     copy_element(block, NULL, at, staged);
 }
 
-/* The elements that the group writes; or those that it reads before it has written them. */
-static isl_set *elements_to_copy(GPtrArray *group, const struct array *array, bool written)
+/* Takes instances of a read, and leaves those that follow no write by `writers`. Only writes
+ * in the same iteration of the outermost `depth` loops count. */
+static isl_set *unserved(isl_set *instances, const struct reference *read,
+                         const struct statement *writer, isl_set *writers, int depth)
 {
-    g_autoptr(isl_set) touched = group_elements(group, array);
-    isl_set *all = isl_set_empty(isl_set_get_space(touched));
+    if (writer->write->array != read->array || writer->condition ||
+        statement_common_depth(writer, read->statement) < depth)
+        return instances;
+    isl_map *pairs = pairs_between(pairs_overlapping(writer->write, read), writers, instances);
+    pairs = pairs_in_order(pairs_in_step(pairs, depth), writer, read->statement);
+    return isl_set_subtract(instances, isl_map_range(pairs));
+}
+
+/* The elements that the group reads before it has written them. */
+static isl_set *elements_needed(GPtrArray *group, const struct array *array, isl_set *all)
+{
     FOR_EACH(struct piece, piece, group)
-        FOR_EACH(struct reference, reference, piece->statement->references) {
-            if (reference->array != array || (reference == piece->statement->write) != written)
+        FOR_EACH(struct reference, read, piece->statement->reads) {
+            if (read->array != array)
                 continue;
             g_autoptr(isl_set) instances = isl_set_copy(piece->instances);
-            FOR_EACH(struct piece, writer, group) {
-                if (written || writer->statement->write->array != array)
-                    continue;
-                isl_map *pairs =
-                    pairs_between(pairs_overlapping(writer->statement->write, reference),
-                                  writer->instances, instances);
-                instances = isl_set_subtract(
-                    instances,
-                    isl_map_range(pairs_in_order(pairs, writer->statement, piece->statement)));
-            }
-            all = isl_set_coalesce(isl_set_union(all, reference_range(reference, instances)));
+            FOR_EACH(struct piece, writer, group)
+                instances = unserved(instances, read, writer->statement, writer->instances, 0);
+            all = isl_set_coalesce(isl_set_union(all, reference_range(read, instances)));
         }
+    return all;
+}
+
+/* Whether no value of the array is read outside the group that wrote it: each read follows a write
+ * in its own iteration of `depth` loops, and the group has all of such an iteration's reads. */
+static bool is_scratch(const struct model *model, GPtrArray *group, const struct array *array,
+                       int depth)
+{
+    FOR_EACH(struct statement, statement, model->statements)
+        FOR_EACH(struct reference, read, statement->reads) {
+            if (read->array != array)
+                continue;
+            g_autoptr(isl_set) exposed = isl_set_copy(statement->domain);
+            FOR_EACH(struct statement, writer, model->statements)
+                exposed = unserved(exposed, read, writer, writer->domain, depth);
+            g_autoptr(isl_set) outside = isl_set_copy(statement->domain);
+            FOR_EACH(struct piece, piece, group)
+                if (piece->statement == statement)
+                    outside = isl_set_subtract(outside, isl_set_copy(piece->instances));
+            g_autoptr(isl_set) apart = isl_set_copy(outside);
+            FOR_EACH(struct piece, writer, group)
+                apart = unserved(apart, read, writer->statement, writer->instances, depth);
+            if (isl_set_is_empty(exposed) != isl_bool_true ||
+                isl_set_is_equal(apart, outside) != isl_bool_true)
+                return false;
+        }
+    return true;
+}
+
+/* The elements that the group writes. Of a scratch array, only the very last values matter. */
+static isl_set *elements_left(const struct model *model, GPtrArray *group,
+                              const struct staged *staged, isl_set *all)
+{
+    bool only_last = staged->depth > 0 && staged->array->is_written &&
+                     is_scratch(model, group, staged->array, staged->depth);
+    FOR_EACH(struct piece, piece, group) {
+        const struct reference *write = piece->statement->write;
+        if (write->array != staged->array)
+            continue;
+        g_autoptr(isl_set) instances = isl_set_copy(piece->instances);
+        FOR_EACH(struct statement, later, model->statements)
+            if (only_last && later->write->array == write->array && !later->condition)
+                instances = isl_set_subtract(
+                    instances, isl_map_domain(pairs_in_order(pairs_overlapping(write, later->write),
+                                                             piece->statement, later)));
+        all = isl_set_coalesce(isl_set_union(all, reference_range(write, instances)));
+    }
     return all;
 }
 
@@ -153,8 +203,12 @@ static void copy_all(const struct site *site, GPtrArray *group, GArray *arrays, 
             &g_array_index(arrays, struct staged, back ? arrays->len - 1 - i : i);
         staged->site = site;
         staged->back = back;
-        if (!staged->array->is_temporary)
-            copy_elements(staged, elements_to_copy(group, staged->array, back));
+        if (!staged->array->is_temporary) {
+            g_autoptr(isl_set) touched = group_elements(group, staged->array);
+            isl_set *none = isl_set_empty(isl_set_get_space(touched));
+            copy_elements(staged, back ? elements_left(site->planner->model, group, staged, none)
+                                       : elements_needed(group, staged->array, none));
+        }
         if (back)
             storage_release(staged->array, site->block);
     }
@@ -243,6 +297,7 @@ static void sweep_staged(const struct site *site, GPtrArray *group, const struct
     for (guint i = 0; i < arrays->len; i++) {
         struct staged *staged = &g_array_index(arrays, struct staged, i);
         g_autoptr(isl_set) elements = group_elements(group, staged->array);
+        staged->depth = axis->levels[0] + 1;
         staged->square = MIN(planner->target->vector_bytes / (int)staged->array->element->size,
                              MIN(lanes, MAX_SQUARE));
         storage_allocate(planner->model, staged->array, site->block, elements, site->context,
@@ -267,7 +322,7 @@ bool try_recurrences(const struct site *site, GPtrArray *group, struct piece *ma
     if (lanes == 0 || piece_extent(main, level) < lanes)
         return false;
 
-    int width = lanes * (arrays->len ? STAGED_VECTORS : SWEEP_VECTORS);
+    int width = lanes * SWEEP_VECTORS;
     struct strips shares = parallel_strips(site, group, &axis, 0, width);
     g_autoptr(GPtrArray) share =
         group_slice(model, group, &axis, shares.lower, shares.upper, shares.inside.context);

@@ -1,6 +1,8 @@
 /* Memory for temporaries. */
 #include "compiler/affine/storage.h"
 
+#include "compiler/affine/group.h"
+
 struct expr *scratch_take(struct stmt *block, const char *name, struct type *element,
                           struct expr *count)
 {
@@ -46,6 +48,8 @@ void storage_allocate(struct model *model, struct array *array, struct stmt *blo
         int i = is_fastest ? fastest : turn;
         struct span span = codegen_span(model, elements, i, context);
         struct expr *length = index_tidy(index_sub(span.upper, span.lower));
+        if (is_fastest && set_spread(elements, i) > 0)
+            length = index_constant(set_spread(elements, i));
         if (is_fastest)
             length = expr_binary_int(OP_AND, index_plus(length, lanes - 1), -lanes);
         storage->lower[i] = block_let_index(block, "origin", span.lower);

@@ -57,7 +57,7 @@ void weft_claim_merges(int merges);
  */
 void *weft_scratch_take(__SIZE_TYPE__ bytes);
 /* The same, for code that cannot do without: it ends the program with a message instead. */
-void *weft_scratch_need(__SIZE_TYPE__ bytes);
+__attribute__((malloc)) void *weft_scratch_need(__SIZE_TYPE__ bytes);
 void weft_scratch_give(void *scratch);
 
 /* A list of spans of memory, each from its first byte to its last. weft_spans_finish frees it, and
