@@ -191,8 +191,9 @@ static bool snapshot_statement(struct model *model, struct statement *update)
     FOR_EACH(struct reference, read, update->reads) {
         if (read->array != update->write->array || read->lvalue == update->target)
             continue;
-        if (count == 2 || !find_snapshot(model, update, read, &snapshots[count++]))
+        if (count == 2 || !find_snapshot(model, update, read, &snapshots[count]))
             return false;
+        count++;
     }
     if (count == 0 || (count == 2 && snapshots[0].level == snapshots[1].level))
         return false;
