@@ -21,17 +21,33 @@ static bool has_claim(struct stmt *stmt, G_GNUC_UNUSED void *data)
     return stmt->claim != CLAIM_NONE;
 }
 
-static bool is_long_innermost_loop(struct stmt *stmt, G_GNUC_UNUSED void *data)
+static bool is_long_loop(const struct stmt *stmt)
 {
     enum { SHORT_TRIPS = 16 };
-    return stmt->kind == STMT_FOR && !stmt_contains_loop(stmt->body) &&
+    return stmt->kind == STMT_FOR &&
            (stmt->upper->kind != EXPR_INT || cost_trips(stmt) > SHORT_TRIPS);
 }
 
-/* Work on small blocks already stays in the cache, and has nothing to gain from tiles. */
+static bool is_long_innermost_loop(struct stmt *stmt, G_GNUC_UNUSED void *data)
+{
+    return is_long_loop(stmt) && !stmt_contains_loop(stmt->body);
+}
+
+static int long_loop_depth(const struct stmt *stmt)
+{
+    int inside = 0;
+    FOR_EACH_STMT(child, stmt) {
+        int depth = long_loop_depth(child);
+        inside = MAX(inside, depth);
+    }
+    return inside + is_long_loop(stmt);
+}
+
+/* Work on small blocks already stays in the cache, and has nothing to gain from tiles. A small
+ * window under many long loops, as in a convolution layer, has. */
 static bool is_large_nest(struct stmt *loop)
 {
-    return stmt_any(loop->body, is_long_innermost_loop, NULL);
+    return stmt_any(loop->body, is_long_innermost_loop, NULL) || long_loop_depth(loop) > 3;
 }
 
 static bool try_affine(struct plan *plan, struct stmt *stmt)
