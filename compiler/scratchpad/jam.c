@@ -11,8 +11,6 @@
 
 #include <math.h>
 
-enum { MAX_ROWS = 8 };
-
 /* A piece with anything more has private variables, which its iterations use in turn. */
 static struct stmt *sole_loop(struct stmt *tree)
 {
@@ -29,7 +27,7 @@ static struct stmt *sole_loop(struct stmt *tree)
     return found ? sole_loop(found) : NULL;
 }
 
-bool stager_jam(struct stager *stager)
+bool stager_jam(struct stager *stager, int max_rows)
 {
     struct stmt *site = sole_loop(stager->staging->body);
     struct stmt *across = site ? sole_loop(site->body) : NULL;
@@ -39,7 +37,7 @@ bool stager_jam(struct stager *stager)
         expr_reads_memory(across->lower) || expr_reads_memory(across->upper))
         return false;
     double trips = fmax(1, stager_trips(stager, site));
-    int most = (int)ceil(trips / ceil(trips / MAX_ROWS));
+    int most = (int)ceil(trips / ceil(trips / max_rows));
     if (most < 2)
         return false;
     struct stmt *rows_loop = stmt_detach(site);

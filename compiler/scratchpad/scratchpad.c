@@ -231,9 +231,9 @@ static struct stager stager_new(struct plan *plan, const struct machine *machine
 }
 
 /* Leaves `reserved` bytes of the store to the caches. Gives the reason for a failure. */
-static const char *stage(struct stager *stager, bool jams, int64_t reserved)
+static const char *stage(struct stager *stager, int jammed_rows, int64_t reserved)
 {
-    if (jams && !stager_jam(stager))
+    if (jammed_rows > 1 && !stager_jam(stager, jammed_rows))
         return "its loops cannot be interchanged";
     const char *why_not = stager_admit(stager);
     if (why_not)
@@ -282,10 +282,10 @@ static const char *finish(struct stager *stager)
 }
 
 /* What the caches and the code take is known only afterwards, and then it is set aside. */
-static const char *stage_to_fit(struct stager *stager, bool jams)
+static const char *stage_to_fit(struct stager *stager, int jammed_rows)
 {
     const struct machine *machine = stager->machine;
-    const char *why_not = stage(stager, jams, 0);
+    const char *why_not = stage(stager, jammed_rows, 0);
     if (why_not)
         return why_not;
     int64_t more_code = MAX(0, code_bytes(stager) * 5 / 4 + RUNTIME_BYTES - machine->code_bytes);
@@ -293,7 +293,8 @@ static const char *stage_to_fit(struct stager *stager, bool jams)
         return NULL;
     stager_clear(stager);
     *stager = stager_new(stager->plan, machine, stager->parallel);
-    return stage(stager, jams, cache_bytes(CACHE_CONSTANT) + cache_bytes(CACHE_SHARED) + more_code);
+    return stage(stager, jammed_rows,
+                 cache_bytes(CACHE_CONSTANT) + cache_bytes(CACHE_SHARED) + more_code);
 }
 
 static double overhead_cycles(const struct stager *stager)
@@ -301,10 +302,10 @@ static double overhead_cycles(const struct stager *stager)
     return stager->extra_cycles + stager->transfer_ns * stager->machine->cycles_per_ns;
 }
 
-static void try_jamming(struct stager *stager)
+static void try_jamming(struct stager *stager, int rows)
 {
     struct stager jammed = stager_new(stager->plan, stager->machine, stager->parallel);
-    bool is_better = !stage_to_fit(&jammed, true) &&
+    bool is_better = !stage_to_fit(&jammed, rows) &&
                      all_bytes(&jammed) <= stager->machine->data_bytes &&
                      overhead_cycles(&jammed) < JAM_MARGIN * overhead_cycles(stager);
     stager_clear(is_better ? stager : &jammed);
@@ -321,9 +322,9 @@ bool scratchpad_plan(struct plan *plan, struct stmt *parallel, const char **why_
         return false;
     }
     struct stager stager = stager_new(plan, machine, parallel);
-    *why_not = stage_to_fit(&stager, false);
-    if (!*why_not && stager.fusion == FUSION_AUTO)
-        try_jamming(&stager);
+    *why_not = stage_to_fit(&stager, 1);
+    for (int rows = 4; !*why_not && stager.fusion == FUSION_AUTO && rows <= 8; rows *= 2)
+        try_jamming(&stager, rows);
     if (!*why_not)
         *why_not = finish(&stager);
     if (!*why_not)

@@ -74,7 +74,7 @@ bool stmt_synchronizes(struct stmt *tree);
 /* jam.c */
 
 /* False, with nothing changed, if the piece is not a perfect nest of two loops. */
-bool stager_jam(struct stager *stager);
+bool stager_jam(struct stager *stager, int max_rows);
 
 /* family.c */
 
