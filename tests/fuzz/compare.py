@@ -9,7 +9,7 @@ WEFTCC = Path(os.environ.get("WEFT_PREFIX", ROOT / "build/stage")) / "bin/weftcc
 REFERENCE = ["clang-19", "-O2", "-ffp-contract=off"]
 BUILD_SECONDS = 300
 # With these the reference has the simulated PS3's data model and C library.
-PS3_MODEL = ["-m32", "-msse2", "-mfpmath=sse", "-funsigned-char", "-malign-double",
+PS3_MODEL = ["-m32", "-msse2", "-mfpmath=sse", "-funsigned-char", "-malign-double", "-mlong-double-80",
              "-idirafter/usr/include/x86_64-linux-gnu"]
 
 MODES = {
