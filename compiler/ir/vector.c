@@ -66,12 +66,6 @@ struct expr *vector_extract(struct expr *value, struct expr *lane)
     return PRIMITIVE(value->type->element, "weft_extract", value, lane);
 }
 
-struct expr *vector_insert(struct expr *value, struct expr *lane, struct expr *scalar)
-{
-    return PRIMITIVE(value->type, "weft_insert", value, lane,
-                     expr_cast(value->type->element, scalar));
-}
-
 struct expr *vector_shuffle(struct expr *a, struct expr *b, int lanes, const int *picks)
 {
     g_autofree struct expr **operands = g_new(struct expr *, lanes + 2);
@@ -148,11 +142,6 @@ struct expr *vector_any(struct expr *mask)
     return mask ? PRIMITIVE(type_int(), "weft_any", mask) : number(1);
 }
 
-struct expr *vector_all(struct expr *mask)
-{
-    return mask ? PRIMITIVE(type_int(), "weft_all", mask) : number(1);
-}
-
 struct expr *vector_load(struct type *vector, struct expr *pointer)
 {
     return PRIMITIVE(vector, "weft_load", vector_zero(vector), pointer);
@@ -181,11 +170,6 @@ struct expr *vector_store_masked(struct expr *pointer, struct expr *value, struc
 struct expr *vector_load_first(struct type *vector, struct expr *pointer, struct expr *count)
 {
     return vector_load_masked(vector, pointer, vector_first(vector, count));
-}
-
-struct expr *vector_store_first(struct expr *pointer, struct expr *value, struct expr *count)
-{
-    return vector_store_masked(pointer, value, vector_first(value->type, count));
 }
 
 static struct expr *gather(struct type *vector, struct expr *base, struct expr *indexes,
@@ -259,9 +243,4 @@ struct expr *vector_max(struct expr *a, struct expr *b)
     if (a->type->element->kind == TYPE_FLOAT)
         return vector_blend(expr_binary(OP_GT, a, b), a, b);
     return PRIMITIVE(a->type, "weft_lane_max", a, b);
-}
-
-struct expr *vector_fma(struct expr *a, struct expr *b, struct expr *c)
-{
-    return PRIMITIVE(a->type, "weft_fma", a, b, c);
 }

@@ -24,7 +24,6 @@ struct expr *vector_iota(struct type *vector, int64_t step);
 /* The same bytes as another vector type. */
 struct expr *vector_bitcast(struct type *vector, struct expr *value);
 struct expr *vector_extract(struct expr *value, struct expr *lane);
-struct expr *vector_insert(struct expr *value, struct expr *lane, struct expr *scalar);
 
 /* Lane i is lane picks[i] of `a` followed by `b`; -1 leaves it undefined. `b` may be NULL. */
 struct expr *vector_shuffle(struct expr *a, struct expr *b, int lanes, const int *picks);
@@ -37,9 +36,8 @@ void vector_transpose(struct stmt *block, struct expr **rows);
 /* The mask for `vector` in which the first `count` lanes are on; any integer count will do. */
 struct expr *vector_first(struct type *vector, struct expr *count);
 struct expr *vector_blend(struct expr *mask, struct expr *then, struct expr *otherwise);
-/* These give an int, 0 or 1. */
+/* Gives an int, 0 or 1. */
 struct expr *vector_any(struct expr *mask);
-struct expr *vector_all(struct expr *mask);
 
 struct expr *vector_load(struct type *vector, struct expr *pointer);
 struct expr *vector_store(struct expr *pointer, struct expr *value);
@@ -47,7 +45,6 @@ struct expr *vector_store(struct expr *pointer, struct expr *value);
 struct expr *vector_load_masked(struct type *vector, struct expr *pointer, struct expr *mask);
 struct expr *vector_store_masked(struct expr *pointer, struct expr *value, struct expr *mask);
 struct expr *vector_load_first(struct type *vector, struct expr *pointer, struct expr *count);
-struct expr *vector_store_first(struct expr *pointer, struct expr *value, struct expr *count);
 /* The indexes count elements from `base`, in signed lanes of 32 or 64 bits. */
 struct expr *vector_gather(struct type *vector, struct expr *base, struct expr *indexes,
                            struct expr *mask);
@@ -66,5 +63,3 @@ struct expr *vector_abs(struct expr *value);
 /* a < b ? a : b and a > b ? a : b, exactly so for NaNs and zeros. */
 struct expr *vector_min(struct expr *a, struct expr *b);
 struct expr *vector_max(struct expr *a, struct expr *b);
-/* a * b + c with one rounding. */
-struct expr *vector_fma(struct expr *a, struct expr *b, struct expr *c);

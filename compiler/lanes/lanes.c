@@ -341,13 +341,3 @@ bool lanes_prefers(struct stmt *tree)
 {
     return stmt_any(tree, is_preferred, NULL);
 }
-
-struct stmt *lanes_widen(struct plan *plan, struct stmt *loop, int lanes, int copies)
-{
-    g_autoptr(Nest) nest = nest_new(plan, loop, NULL, false);
-    if (!nest)
-        return NULL;
-    double scalar_cycles = price_code(plan->target, loop, NULL, NULL) / MAX(cost_trips(loop), 1);
-    loop_note_transform(loop, "vectorized");
-    return strip_loop(nest, MIN(lanes * copies, VECTOR_MAX_LANES), scalar_cycles)->code;
-}

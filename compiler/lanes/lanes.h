@@ -22,8 +22,3 @@ void lanes_plan_piece(struct plan *plan, struct stmt *tree, const struct lanes_p
 /* Whether the tree has a nest that gains most with its outer loop across lanes, because the inner
  * loops branch on data or call the maths library. A scheduler of dense nests should leave it. */
 bool lanes_prefers(struct stmt *tree);
-
-/* What stands for a STMT_FOR, run `copies` vectors of `lanes` iterations at a time; NULL if its
- * body cannot be vectorized. The caller has proved the iterations independent, and the loop assigns
- * no variable from outside. The loop is not changed. */
-struct stmt *lanes_widen(struct plan *plan, struct stmt *loop, int lanes, int copies);

@@ -154,8 +154,7 @@ struct nest *nest_new(struct plan *plan, struct stmt *loop, const struct indepen
     nest->inner = with_inner ? loop_only_child(nest->loop) : NULL;
     nest->span = with_inner ? (int)loop_constant_trips(nest->inner) : 1;
     nest->body = with_inner ? nest->inner->body : nest->loop->body;
-    if (stmt_jumps_out(nest->body) || (independence && !adopt(nest, independence)) ||
-        !analyse(nest))
+    if (stmt_jumps_out(nest->body) || !adopt(nest, independence) || !analyse(nest))
         return NULL;
     return g_steal_pointer(&nest);
 }

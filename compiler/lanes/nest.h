@@ -65,8 +65,8 @@ struct nest {
 
 /* nest.c */
 
-/* NULL if the loop cannot run across lanes. With `inner`, the loop that is its whole body shares
- * them. `independence` is NULL where the caller vouches for the loop. */
+/* NULL if the loop cannot run across lanes. With `with_inner`, the loop that is its whole body
+ * shares them. */
 struct nest *nest_new(struct plan *plan, struct stmt *loop, const struct independence *independence,
                       bool with_inner);
 void nest_free(struct nest *nest);

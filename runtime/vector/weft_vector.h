@@ -31,12 +31,6 @@
 #define weft_bitcast(zero, v) ((__typeof__(zero))(v))
 #define weft_shuffle __builtin_shufflevector
 #define weft_extract(v, lane) ((v)[lane])
-#define weft_insert(v, lane, x)                                                                    \
-    ({                                                                                             \
-        __auto_type weft_v = (v);                                                                  \
-        weft_v[lane] = (x);                                                                        \
-        weft_v;                                                                                    \
-    })
 
 /* Masks */
 
@@ -48,7 +42,6 @@
                              ((__typeof__(weft_m))(otherwise) & ~weft_m));                         \
     })
 #define weft_any(mask) (__builtin_reduce_or((mask) < 0) != 0)
-#define weft_all(mask) (__builtin_reduce_and((mask) < 0) != 0)
 /* Bit n is set if lane n is on. */
 #define weft_mask_bits(mask)                                                                       \
     ({                                                                                             \
