@@ -84,8 +84,8 @@ struct stmt {
     struct source_loop *origin; /* NULL for a loop that the planner made */
     enum loop_claim claim;
     bool tests_last;
-bool shares_no_memory; /* between iterations, by the guard of a loop around it */
-    const char *pragma; /* printed as `#pragma clang loop ...` for clang */
+    bool shares_no_memory; /* between iterations, by the guard of a loop around it */
+    const char *pragma;    /* printed as `#pragma clang loop ...` for clang */
 
     /* STMT_PARALLEL and STMT_ORDERED */
     enum schedule schedule;
