@@ -256,7 +256,7 @@ static void test_memory(struct tester *tester)
             g_ptr_array_add(tester->result->guard->checks, g_ptr_array_ref(checks[i]));
 }
 
-struct independence *independence_new(void)
+static struct independence *independence_new(void)
 {
     struct independence *result = NEW(struct independence);
     *result =

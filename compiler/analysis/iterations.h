@@ -4,8 +4,6 @@
 #include "compiler/analysis/arrays.h"
 #include "compiler/analysis/dependence.h"
 
-/* One that holds, with nothing in it. */
-struct independence *independence_new(void);
 void independence_add_conflict(struct independence *result, struct stmt *first, struct stmt *second,
                                const char *reason, const char *advice);
 

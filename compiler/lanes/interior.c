@@ -115,9 +115,13 @@ static int decide(struct splitter *splitter, enum op op, struct expr *a, struct 
     int64_t factor = counter_factor(splitter->loop, excess, &rest);
     if (ABS(factor) != 1)
         return -1;
-    enum side side = side_of(
-        splitter, region_bounds(splitter->body, splitter->scope, poly_scale(rest, -factor), NULL));
-    if (side == NEITHER)
+    struct bounds threshold =
+        region_bounds(splitter->body, splitter->scope, poly_scale(rest, -factor), NULL);
+    enum side side = side_of(splitter, threshold);
+    /* i == j, where j runs over a range of any length, marks a diagonal and no border. */
+    bool is_diagonal = (op == OP_EQ || op == OP_NE) &&
+                       !poly_is_constant(poly_sub(threshold.high, threshold.low), NULL);
+    if (side == NEITHER || is_diagonal)
         return -1;
     bool is_greater = (side == NEAR_START) == (factor > 0);
     bool may_tie = is_greater ? op == OP_GE || op == OP_LT : op == OP_LE || op == OP_GT;

@@ -2,7 +2,6 @@
  * lanes, and the price of that code is set against the best that its inner loops can do. */
 #include "compiler/lanes/lanes.h"
 
-#include "compiler/analysis/iterations.h"
 #include "compiler/analysis/library.h"
 #include "compiler/ir/vector.h"
 #include "compiler/lanes/interior.h"
@@ -205,19 +204,11 @@ static bool is_piece(const struct chooser *chooser, const struct stmt *loop)
     return chooser->piece && loop->var == chooser->piece->counter;
 }
 
-static struct independence *test_loop(const struct chooser *chooser, struct stmt *loop)
-{
-    if (!is_piece(chooser, loop) || !chooser->piece->is_proved)
-        return dependence_test(loop);
-    struct independence *independence = independence_new();
-    g_autoptr(Region) region = region_new(loop);
-    carries_find(loop, region, independence);
-    return independence;
-}
-
 static void choose_width(struct chooser *chooser, struct stmt *loop)
 {
-    struct independence *independence = test_loop(chooser, loop);
+    /* The mark passes to the loop's interior and border. */
+    loop->shares_no_memory |= is_piece(chooser, loop) && chooser->piece->is_proved;
+    struct independence *independence = dependence_test(loop);
     g_autoptr(GPtrArray) ordered = g_ptr_array_new();
     if (!ordered_find(loop, independence, ordered)) {
         explain(chooser->plan, loop, "%s",
