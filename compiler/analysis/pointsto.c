@@ -6,12 +6,14 @@
 #include "compiler/analysis/library.h"
 #include "compiler/analysis/polynomial.h"
 
+#include <string.h>
+
 enum { MAX_SET = 40 };
 static const uint64_t ANY_SLOT = UINT64_MAX;
 
 static struct {
     bool changed, solved;
-    bool types_matter;   /* no file is compiled with -fno-strict-aliasing */
+    bool types_matter;   /* no file turns off C's rule on types */
     GHashTable *objects; /* by variable, function, or allocating call */
     GHashTable *results; /* function to the object that holds what it returns */
     GHashTable *clones;  /* call to a table from the wrapper's objects to the call's own */
@@ -385,6 +387,12 @@ static void apply_escapes(void)
     }
 }
 
+/* The IR's types do not carry the attribute. */
+static bool declares_may_alias(const struct unit *unit)
+{
+    return memmem(unit->text, unit->length, "may_alias", strlen("may_alias"));
+}
+
 void pointsto_solve(struct program *program)
 {
     state.objects = g_hash_table_new(NULL, NULL);
@@ -394,7 +402,8 @@ void pointsto_solve(struct program *program)
     state.solved = false;
     state.types_matter = true;
     FOR_EACH(struct unit, unit, program->units)
-        state.types_matter &= !g_ptr_array_find_with_equal_func(unit->flags, "-fno-strict-aliasing",
+        state.types_matter &= !declares_may_alias(unit) &&
+                              !g_ptr_array_find_with_equal_func(unit->flags, "-fno-strict-aliasing",
                                                                 g_str_equal, NULL);
     FOR_EACH(struct var, var, program->statics)
         apply_static(var);

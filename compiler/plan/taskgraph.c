@@ -37,8 +37,6 @@ static struct effects effects_of(struct stmt *tree)
         struct summary summary = summary_of_call(call);
         add_objects(&effects, summary.reads, false);
         add_objects(&effects, summary.writes, true);
-        effects.is_ordered |= summary.ordered != NULL;
-        effects.is_unbounded |= summary.unbounded != NULL;
     }
     return effects;
 }

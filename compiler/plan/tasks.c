@@ -14,15 +14,20 @@ static double heavy_cycles(const struct plan *plan)
     return MAX(2 * least_shared_cycles(plan), LEAST_CYCLES);
 }
 
-static bool is_unbounded_call(struct stmt *stmt, G_GNUC_UNUSED void *data)
+/* Nothing moves past a call with hidden state: it may be reading the clock, to time its neighbours.
+ */
+static bool is_barrier(struct stmt *stmt, G_GNUC_UNUSED void *data)
 {
-    return stmt->kind == STMT_CALL && summary_of_call(stmt).unbounded;
+    if (stmt->kind != STMT_CALL)
+        return false;
+    struct summary summary = summary_of_call(stmt);
+    return summary.unbounded || summary.ordered;
 }
 
 static bool can_be_in_task(struct stmt *stmt)
 {
     return !(stmt->kind == STMT_DECLARE && stmt->value) && !stmt_jumps_out(stmt) &&
-           !stmt_any(stmt, is_unbounded_call, NULL) && !stmt_contains_kind(stmt, STMT_PARALLEL);
+           !stmt_any(stmt, is_barrier, NULL) && !stmt_contains_kind(stmt, STMT_PARALLEL);
 }
 
 static struct expr *flag_of(struct var *flags, const struct task *task)

@@ -84,3 +84,42 @@ def test_short_countdown_stays_in_the_users_text(tmp_path):
                    cwd=tmp_path, check=True)
     text = next((tmp_path / "out").glob("copy*.i")).read_text()
     assert "weft_go = (" in text and "weft_go = 1" not in text
+
+
+def test_work_stays_between_the_clock_readings_that_time_it(tmp_path):
+    source = tmp_path / "timed.c"
+    source.write_text("""
+        #include <stdio.h>
+        #include <time.h>
+        static unsigned walk(unsigned x) {
+            for (int i = 0; i < 1000000; i++) x = x * 69069 + x / 7 + 1;
+            return x;
+        }
+        static clock_t settle(unsigned *x) { *x = walk(*x); return clock(); }
+        int main(void) {
+            unsigned a = 1;
+            clock_t start = settle(&a);
+            unsigned b = walk(2);
+            printf("%u %u %d", a, b, clock() >= start);
+        }""")
+    subprocess.run([WEFTCC, "-O2", "--strict", "--cores=2", f"--report={tmp_path}/report.json",
+                    source, "-o", tmp_path / "program"], check=True)
+    assert json.loads((tmp_path / "report.json").read_text())["tasks"]["nodes"] == []
+
+
+def test_a_may_alias_store_changes_a_bound(tmp_path):
+    source = tmp_path / "punned.c"
+    source.write_text("""
+        #include <stdio.h>
+        typedef float loose __attribute__((may_alias));
+        static int cells[100000];
+        static void *volatile hidden = cells;
+        static void clear(loose *to, int *count) {
+            for (int i = 0; i < *count; i++) to[i] = 0;
+        }
+        int main(void) {
+            for (int i = 0; i < 100000; i++) cells[i] = 100000;
+            clear(hidden, &cells[500]);
+            printf("%d", cells[501]);
+        }""")
+    assert Comparison([source], tmp_path).difference("force") is None
