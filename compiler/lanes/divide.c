@@ -16,6 +16,11 @@ static struct expr *quotient_by_lanes(struct gang *gang, struct expr *expr, stru
         range_union(range_of_expr(expr->operands[0]), range_of_expr(expr->operands[1]));
     bool is_short = range.low > -(1 << 24) && range.high < 1 << 24;
     struct type *reals = gang_type(gang, type_float(is_short ? 4 : 8));
+    /* A lane that is off may hold a zero, and clang makes poison of an infinite quotient. */
+    struct range divisors = range_of_expr(expr->operands[1]);
+    if (divisors.low <= 0 && divisors.high >= 0)
+        b = expr_binary(OP_OR, b,
+                        expr_cast(b->type, expr_binary(OP_EQ, b, vector_splat_int(b->type, 0))));
     return expr_cast(a->type,
                      PRIMITIVE(reals, "weft_quotient", expr_cast(reals, a), expr_cast(reals, b)));
 }

@@ -172,8 +172,13 @@ static struct expr *conversion(struct gang *gang, struct expr *cast, int bits)
 {
     struct expr *source = cast->operands[0];
     struct type *type = gang_type(gang, cast->type);
-    if (source->type->kind == TYPE_FLOAT && cast->type->size < 4)
-        return expr_cast(type, expr_cast(gang_type(gang, type_int()), gang_value(gang, source)));
+    if (source->type->kind == TYPE_FLOAT) {
+        /* Waiting lanes may be out of range, and clang makes poison of such a conversion. */
+        struct expr *real = gang_value(gang, source);
+        real = vector_blend(gang->mask, real, vector_zero(real->type));
+        return expr_cast(type, cast->type->size < 4 ? expr_cast(gang_type(gang, type_int()), real)
+                                                    : real);
+    }
     if (source->type->kind != TYPE_INT) {
         struct expr *value = gang_value(gang, source);
         return source->type->kind == TYPE_BOOL && cast->type->size > 1 ? value
