@@ -5,19 +5,9 @@
 
 #include <stdlib.h>
 
-const char codegen_vector_pragma[] = "vectorize(assume_safety)";
-
-struct loop_mark {
-    int depth; /* in the schedule */
-    bool is_parallel;
-    enum schedule schedule;
-    struct expr *cycles;
-};
-
 struct translator {
     struct model *model;
     GHashTable *counters; /* from the names of isl's iterators to expressions */
-    GSList *marks;        /* of struct loop_mark: those above this node */
     instance_emitter *emit;
     void *data;
 };
@@ -226,15 +216,6 @@ struct span codegen_span(struct model *model, isl_set *set, int dimension, isl_s
 
 static void translate_node(struct translator *translator, struct stmt *block, isl_ast_node *taken);
 
-/* isl names its iterators c0, c1 and so on, after their depth in the schedule. */
-static const struct loop_mark *find_mark(const struct translator *translator, const char *iterator)
-{
-    for (const GSList *link = translator->marks; link; link = link->next)
-        if (((struct loop_mark *)link->data)->depth == strtol(iterator + 1, NULL, 10))
-            return link->data;
-    return NULL;
-}
-
 static void translate_loop(struct translator *translator, struct stmt *block, isl_ast_node *node)
 {
     g_autoptr(isl_ast_expr) iterator = isl_ast_node_for_get_iterator(node);
@@ -251,18 +232,7 @@ static void translate_loop(struct translator *translator, struct stmt *block, is
         return;
 
     const char *name = g_intern_string(isl_id_get_name(id));
-    const struct loop_mark *mark = find_mark(translator, name);
-    if (mark && mark->is_parallel) {
-        struct stmt *parallel = stmt_parallel(block->loc, span.lower, span.upper, mark->schedule);
-        parallel->grain = step;
-        parallel->cycles = mark->cycles;
-        block_append(block, parallel);
-        block = parallel->body;
-        span = (struct span){ expr_var(parallel->var), expr_var(parallel->end) };
-    }
     struct stmt *loop = block_loop(block, name, span, step->value);
-    if (mark && !mark->is_parallel)
-        loop->pragma = codegen_vector_pragma;
     g_hash_table_insert(translator->counters, (void *)name, expr_var(loop->var));
     translate_node(translator, loop->body, isl_ast_node_for_get_body(node));
 }
@@ -306,15 +276,6 @@ static void translate_node(struct translator *translator, struct stmt *block, is
             translate_node(translator, block, isl_ast_node_list_get_at(children, i));
         break;
     }
-    case isl_ast_node_mark: {
-        g_autoptr(isl_id) id = isl_ast_node_mark_get_id(node);
-        GSList link = { isl_id_get_user(id), translator->marks };
-        if (link.data)
-            translator->marks = &link;
-        translate_node(translator, block, isl_ast_node_mark_get_node(node));
-        translator->marks = link.next;
-        break;
-    }
     case isl_ast_node_user:
         translate_instance(translator, block, node);
         break;
@@ -323,47 +284,11 @@ static void translate_node(struct translator *translator, struct stmt *block, is
     }
 }
 
-static void translate_root(struct model *model, struct stmt *block, isl_ast_node *root,
-                           instance_emitter *emit, void *data)
-{
-    g_autoptr(GHashTable) counters = g_hash_table_new(g_str_hash, g_str_equal);
-    translate_node(&(struct translator){ model, counters, NULL, emit, data }, block, root);
-}
-
-void codegen_tree(struct model *model, struct stmt *block, isl_schedule *schedule, isl_set *context,
-                  instance_emitter *emit, void *data)
-{
-    g_autoptr(isl_union_set) domain = isl_schedule_get_domain(schedule);
-    g_autoptr(isl_ast_build) build = new_build(isl_union_set_get_space(domain), context);
-    translate_root(model, block, isl_ast_build_node_from_schedule(build, schedule), emit, data);
-}
-
 void codegen_map(struct model *model, struct stmt *block, isl_union_map *schedule, isl_set *context,
                  instance_emitter *emit, void *data)
 {
     g_autoptr(isl_ast_build) build = new_build(isl_union_map_get_space(schedule), context);
-    translate_root(model, block, isl_ast_build_node_from_schedule_map(build, schedule), emit, data);
-}
-
-static isl_schedule_node *mark_band(isl_schedule_node *band, struct loop_mark mark)
-{
-    if (!band)
-        return NULL;
-    mark.depth = isl_schedule_node_get_schedule_depth(band);
-    isl_id *id =
-        isl_id_alloc(isl_schedule_node_get_ctx(band), mark.is_parallel ? "parallel" : "vector",
-                     arena_copy(&mark, sizeof mark));
-    return isl_schedule_node_child(isl_schedule_node_insert_mark(band, id), 0);
-}
-
-isl_schedule_node *codegen_mark_parallel(isl_schedule_node *band, enum schedule schedule,
-                                         struct expr *cycles)
-{
-    return mark_band(
-        band, (struct loop_mark){ .is_parallel = true, .schedule = schedule, .cycles = cycles });
-}
-
-isl_schedule_node *codegen_mark_vector(isl_schedule_node *band)
-{
-    return mark_band(band, (struct loop_mark){ .is_parallel = false });
+    g_autoptr(GHashTable) counters = g_hash_table_new(g_str_hash, g_str_equal);
+    translate_node(&(struct translator){ model, counters, emit, data }, block,
+                   isl_ast_build_node_from_schedule_map(build, schedule));
 }

@@ -20,21 +20,10 @@ struct span codegen_span(struct model *model, isl_set *set, int dimension, isl_s
  * its coordinates. */
 typedef void instance_emitter(struct stmt *block, void *owner, struct expr *const *at, void *data);
 
-/* These append loops that run the instances in order. They take the schedule. With `emit` NULL the
- * owners are statements, and statement_emit is used. The map's times are all in one space. */
-void codegen_tree(struct model *model, struct stmt *block, isl_schedule *schedule, isl_set *context,
-                  instance_emitter *emit, void *data);
+/* Appends loops that run the instances in order. Takes the schedule, whose times are all in one
+ * space. With `emit` NULL the owners are statements, and statement_emit is used. */
 void codegen_map(struct model *model, struct stmt *block, isl_union_map *schedule, isl_set *context,
                  instance_emitter *emit, void *data);
-
-/* These mark the first member of a band, and return the band. The caller has shown that it carries
- * no conflict. `cycles` is as in STMT_PARALLEL. A vector loop is left to the C compiler. */
-isl_schedule_node *codegen_mark_parallel(isl_schedule_node *band, enum schedule schedule,
-                                         struct expr *cycles);
-isl_schedule_node *codegen_mark_vector(isl_schedule_node *band);
-
-/* The pragma of a loop whose iterations are independent. */
-extern const char codegen_vector_pragma[];
 
 /* Shorthands for building index arithmetic. */
 struct expr *index_constant(int64_t value);

@@ -21,16 +21,11 @@ struct dots {
     struct expr *sums;
 };
 
-static bool is_part(struct expr *expr, void *part)
-{
-    return expr == part;
-}
-
 static bool find_terms(struct dots *dots, struct expr *expr)
 {
     if (expr == dots->target || expr->kind == EXPR_INT || expr->kind == EXPR_FLOAT)
         return true;
-    if (expr_any(expr, is_part, dots->target)) {
+    if (expr_any(expr, expr_is, dots->target)) {
         for (int i = 0; i < expr->count; i++)
             if (expr_is_lvalue(expr) || !find_terms(dots, expr->operands[i]))
                 return false;

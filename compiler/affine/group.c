@@ -52,7 +52,7 @@ int64_t piece_extent(struct piece *piece, int level)
         piece->is_unbounded[level] = true;
         for (int i = 0; i < isl_set_dim(values, isl_dim_param); i++) {
             g_autoptr(isl_id) id = isl_set_get_dim_id(values, isl_dim_param, i);
-            double likely = cost_likely_value(isl_id_get_user(id), -1);
+            double likely = likely_value(isl_id_get_user(id), -1);
             if (likely >= 0 && likely < INT32_MAX)
                 values = isl_set_upper_bound_si(values, isl_dim_param, i, (int)likely);
         }

@@ -12,7 +12,7 @@ struct collector {
     bool certain;
 };
 
-static bool is_variant_var(struct expr *expr, void *data)
+bool region_sets_var(struct expr *expr, void *data)
 {
     const struct region *region = data;
     return expr->kind == EXPR_VAR && (g_hash_table_contains(region->declared, expr->var) ||
@@ -21,7 +21,7 @@ static bool is_variant_var(struct expr *expr, void *data)
 
 bool region_is_invariant(const struct region *region, struct expr *expr)
 {
-    return !expr_any(expr, is_variant_var, (void *)region) && !expr_reads_memory(expr) &&
+    return !expr_any(expr, region_sets_var, (void *)region) && !expr_reads_memory(expr) &&
            !expr_may_trap(expr);
 }
 

@@ -43,6 +43,8 @@ void region_free(struct region *region);
 typedef struct region Region;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Region, region_free)
 
+/* A test for expr_any, given a region: the node is a variable that the tree declares or assigns. */
+expr_test region_sets_var;
 /* Whether nothing in the tree writes the memory that an expression reads. */
 bool region_keeps(const struct region *region, struct expr *expr);
 /* Whether no code outside the tree can reach the objects, so that the tree must have made them. */

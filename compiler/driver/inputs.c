@@ -252,14 +252,6 @@ struct inputs *inputs_select(const struct options *options, const char *output)
     return inputs;
 }
 
-struct input *inputs_find(const struct inputs *inputs, const struct unit *unit)
-{
-    FOR_EACH(struct input, input, inputs->selected)
-        if (input->capsule && &input->capsule->unit == unit)
-            return input;
-    g_assert_not_reached();
-}
-
 void input_replace(struct input *input, const char *object)
 {
     input->replacement = object;

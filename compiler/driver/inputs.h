@@ -36,7 +36,6 @@ struct command *link_command(const struct options *options);
 /* Links the objects as they are into `output`. On failure, prints why and returns NULL. */
 struct inputs *inputs_select(const struct options *options, const char *output);
 
-struct input *inputs_find(const struct inputs *inputs, const struct unit *unit);
 /* Has `object`, or with NULL nothing, linked in place of the input. */
 void input_replace(struct input *input, const char *object);
 

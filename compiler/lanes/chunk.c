@@ -38,7 +38,7 @@ static void cut(struct stmt *place, int chunk)
     struct stmt *rest = stmt_detach(place), *steps = stmt_clone(rest);
     struct type *type = rest->var->type, *wide = type_int64();
     double trips = cost_trips(rest);
-    int64_t likely = (int64_t)(cost_likely_value(rest->lower, 0) + trips) - (int64_t)trips % chunk;
+    int64_t likely = (int64_t)(likely_value(rest->lower, 0) + trips) - (int64_t)trips % chunk;
     struct expr *distance =
         expr_binary(OP_SUB, expr_cast(wide, rest->upper), expr_cast(wide, rest->lower));
     struct expr *whole = expr_binary(OP_SUB, rest->upper,

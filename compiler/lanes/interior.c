@@ -223,7 +223,7 @@ static void narrow(struct stmt *block, struct stmt *middle, GPtrArray *needs)
     struct expr **bounds[] = { &middle->lower, &middle->upper }, *values[] = { first, end };
     for (int i = 0; i < 2; i++) {
         struct expr *likely =
-            expr_int(type, (int64_t)cost_likely_value(*bounds[i], i * cost_trips(middle)));
+            expr_int(type, (int64_t)likely_value(*bounds[i], i * cost_trips(middle)));
         *bounds[i] =
             values[i]->kind == EXPR_INT ? values[i] : block_let(block, "inside", values[i]);
         if ((*bounds[i])->kind == EXPR_VAR)

@@ -14,13 +14,6 @@ static bool count_assignment(struct stmt *stmt, void *data)
     return false;
 }
 
-static bool is_changed(struct expr *expr, void *data)
-{
-    const struct region *region = data;
-    return expr->kind == EXPR_VAR && (g_hash_table_contains(region->declared, expr->var) ||
-                                      g_hash_table_contains(region->assigned, expr->var));
-}
-
 /* Whether `leader` changes only when the branch is taken, and then takes the value of `rival`. */
 static bool follows(struct stmt *loop, struct stmt *branch, struct expr *leader, struct expr *rival)
 {
@@ -38,7 +31,8 @@ static bool follows(struct stmt *loop, struct stmt *branch, struct expr *leader,
         rest = expr_replace(rest, update->target,
                             expr_cast(update->target->type, expr_int(type_int(), 1)));
     }
-    return after == rival && !expr_any(rest, is_changed, region) && region_keeps(region, leader);
+    return after == rival && !expr_any(rest, region_sets_var, region) &&
+           region_keeps(region, leader);
 }
 
 static bool keep_leader(struct stmt *place, struct stmt *branch)

@@ -258,21 +258,16 @@ static bool surely_reaches(struct stmt *block, const struct cell *cell)
     return false;
 }
 
-static bool is_same(struct expr *expr, void *other)
-{
-    return expr == other;
-}
-
 /* Goes down from `stmt` for as long as one child holds all the uses. */
 static struct stmt *find_site(struct stmt *stmt, const struct cell *cell)
 {
     if (stmt->kind == STMT_BLOCK && surely_reaches(stmt, cell))
         return stmt;
     struct stmt *holder = NULL;
-    if (stmt_any_own(stmt, is_same, cell->lvalue))
+    if (stmt_any_own(stmt, expr_is, cell->lvalue))
         return NULL;
     FOR_EACH_STMT(child, stmt) {
-        if (!stmt_any_expr(child, is_same, cell->lvalue))
+        if (!stmt_any_expr(child, expr_is, cell->lvalue))
             continue;
         if (holder)
             return NULL;

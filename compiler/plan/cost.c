@@ -12,11 +12,6 @@ static const double DIVISION_CYCLES = 5, MATH_CYCLES = 30, LIBRARY_CYCLES = 40;
 static const double UNKNOWN_SIZE = 256, UNKNOWN_TRIPS = 12, RECURSION_DEPTH = 1000;
 static const double VECTOR_GAIN = 4, MAX_CYCLES = 1e18;
 
-double cost_likely_value(struct expr *expr, double guess)
-{
-    return likely_value(expr, guess);
-}
-
 static double cost_of_operation(const struct expr *expr)
 {
     if (expr->kind == EXPR_CALL) {

@@ -11,9 +11,7 @@ struct control {
 static bool is_other_variant(struct expr *expr, void *data)
 {
     const struct control *control = data;
-    return expr->kind == EXPR_VAR && expr->var != control->var &&
-           (g_hash_table_contains(control->region->assigned, expr->var) ||
-            g_hash_table_contains(control->region->declared, expr->var));
+    return !expr_is_var(expr, control->var) && region_sets_var(expr, (void *)control->region);
 }
 
 static bool depends_on_itself_alone(const struct region *region, struct var *var, struct expr *expr)

@@ -9,7 +9,7 @@ enum { GUESSED_VALUE = 256, MAX_LOOKUP_ENTRIES = 256 };
 double tile_estimate(const struct tile *tile, const struct poly *value, int count)
 {
     double middle =
-        cost_likely_value(tile->loop->lower, 0) + floor(tile->trips / 2) * (double)tile->loop->step;
+        likely_value(tile->loop->lower, 0) + floor(tile->trips / 2) * (double)tile->loop->step;
     struct expr *first = expr_int(tile->first->type, (int64_t)middle);
     double sum = 0;
     for (int i = 0; i < value->count; i++) {
@@ -17,7 +17,7 @@ double tile_estimate(const struct tile *tile, const struct poly *value, int coun
         for (int k = 0; k < value->terms[i].degree; k++) {
             struct expr *atom = expr_substitute(value->terms[i].atoms[k], tile->first, first);
             atom = expr_substitute(atom, tile->count, expr_int(tile->count->type, count));
-            product *= cost_likely_value(atom, GUESSED_VALUE);
+            product *= likely_value(atom, GUESSED_VALUE);
         }
         sum += product;
     }

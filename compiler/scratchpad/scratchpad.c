@@ -39,14 +39,14 @@ struct expr *stager_table(struct stager *stager, const char *name, const int *va
 
 static double likely_iterations(const struct stmt *parallel)
 {
-    return fmax(
-        1, cost_likely_value(expr_binary(OP_SUB, parallel->upper, parallel->lower), GUESSED_TRIPS));
+    return fmax(1,
+                likely_value(expr_binary(OP_SUB, parallel->upper, parallel->lower), GUESSED_TRIPS));
 }
 
 static double piece_iterations(const struct stager *stager)
 {
     const struct stmt *parallel = stager->parallel;
-    double grain = cost_likely_value(parallel->grain, 1);
+    double grain = likely_value(parallel->grain, 1);
     double pieces = stager->plan->target->cores * (parallel->schedule == SCHEDULE_GUIDED ? 3 : 1);
     if (parallel->schedule == SCHEDULE_DYNAMIC)
         return grain;
