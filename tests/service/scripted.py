@@ -1,7 +1,9 @@
 """An agent that a test plays step by step. It speaks the protocol, and builds and runs nothing."""
 
 import base64
+import json
 import secrets
+import struct
 
 from harness import PATIENCE_S
 
@@ -10,6 +12,21 @@ def board(name, **fields):
     return {"name": name, "target": "host", "kind": "hardware", "sandboxed": True, "slots": 1,
             "cores": 2, "tags": [], "cpu": "cpu", "toolchain": "tools", "model": "model",
             "problem": None, **fields}
+
+
+def outcome_with_transfers(count):
+    """Of a run on six cores, in which a transfer from one of three sites starts every 100 cycles."""
+    record = struct.Struct("<4Q2IH2BI")
+    trace = b"".join(record.pack(0, 100 * i, 100 * i, 100 * i + 300, 128, i // 6 % 3, i % 6, 0, i // 6 % 3 == 2, 128)
+                     for i in range(count))
+    activity = [{"name": "running", "ph": "X", "pid": 1, "tid": 2 * (i % 6) + 1, "ts": 0.4 * i, "dur": 2.0}
+                for i in range(min(count // 4, 250_000))]
+    sites = [{"file": "a.c", "line": 10 + i, "array": "abc"[i], "direction": "get", "transfers": 1, "bytes": 1, "ns": ns}
+             for i, ns in enumerate([5, 9, 7])]
+    return {"artifacts": {"dma.trace": trace, "timeline.json": json.dumps({"traceEvents": activity}).encode()},
+            "profile": {"complete": True, "cycles": 100 * count, "clock_mhz": 1000,
+                        "cores": [{"core": i} for i in range(6)],
+                        "dma": {"transfers": count, "bytes": 128 * count, "sites": sites}}}
 
 
 class ScriptedAgent:

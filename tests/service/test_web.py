@@ -1,63 +1,19 @@
 """The pages in headless Chromium. WEFT_SCREENSHOTS names a folder to keep pictures in."""
 
-import json
-import os
-import shutil
-import struct
-import time
-
 import pytest
-from selenium import webdriver
-from selenium.webdriver.chrome.service import Service
-from selenium.webdriver.common.by import By
 from selenium.webdriver.support.select import Select
 
+from chromium import Browser, start_chromium
 from harness import TOP, until
 from jobs import PLAIN, tar_of
-from scripted import ScriptedAgent, board
+from scripted import ScriptedAgent, board, outcome_with_transfers
 
 MARKUP = "<img src=x onerror=alert(1)><b id=injected>"
 
 
-class Browser:
-    def __init__(self, driver):
-        self.driver = driver
-
-    def sign_in(self, daemon, token=None):
-        self.driver.get(daemon.url)
-        self.find("input[name=token]").send_keys((token or daemon.token) + "\n")
-
-    def go(self, address):
-        self.driver.execute_script("location.hash = arguments[0]", address)
-
-    def find(self, selector):
-        return until(lambda: self.driver.find_elements(By.CSS_SELECTOR, selector))[0]
-
-    def texts(self, selector):
-        return self.driver.execute_script(
-            "return [...document.querySelectorAll(arguments[0])].map((found) => found.textContent)", selector)
-
-    def expect(self, selector, text):
-        try:
-            until(lambda: any(text in found for found in self.texts(selector)))
-        except AssertionError:
-            pytest.fail(f"no {text!r} in {selector}: {self.texts('main')} {self.driver.get_log('browser')}")
-        assert not self.texts("#injected, main img")
-
-    def picture(self, name):
-        if folder := os.environ.get("WEFT_SCREENSHOTS"):
-            self.driver.save_screenshot(f"{folder}/{name}.png")
-
-
 @pytest.fixture(scope="module")
 def driver():
-    options = webdriver.ChromeOptions()
-    options.binary_location = shutil.which("chromium")
-    for flag in ("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
-                 "--disable-background-networking", "--disable-component-update", "--no-proxy-server",
-                 "--disable-dev-shm-usage", "--window-size=1400,1000", *["--no-sandbox"] * (os.geteuid() == 0)):
-        options.add_argument(flag)
-    with webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options) as started:
+    with start_chromium() as started:
         yield started
 
 
@@ -163,24 +119,12 @@ def test_comparing_two_jobs(farm, agent, browser):
 
 
 def test_the_timeline_of_a_million_transfers(farm, agent, browser):
-    count, record = 1_000_000, struct.Struct("<4Q2IH2BI")
-    trace = b"".join(record.pack(0, 100 * i, 100 * i, 100 * i + 300, 128, i // 6 % 3, i % 6, 0, i // 6 % 3 == 2, 128)
-                     for i in range(count))
-    activity = [{"name": "running", "ph": "X", "pid": 1, "tid": 2 * (i % 6) + 1, "ts": 0.4 * i, "dur": 2.0}
-                for i in range(250_000)]
-    sites = [{"file": "a.c", "line": 10 + i, "array": "abc"[i], "direction": "get", "transfers": 1, "bytes": 1, "ns": ns}
-             for i, ns in enumerate([5, 9, 7])]
     job = farm.submit()
-    agent.finish(artifacts={"dma.trace": trace, "timeline.json": json.dumps({"traceEvents": activity}).encode()},
-                 profile={"complete": True, "cycles": 100 * count, "clock_mhz": 1000,
-                          "cores": [{"core": i} for i in range(6)],
-                          "dma": {"transfers": count, "bytes": 128 * count, "sites": sites}})
+    agent.finish(**outcome_with_transfers(1_000_000))
     browser.sign_in(farm)
     browser.find("textarea")
-    started = time.monotonic()
     browser.go(f"/jobs/{job['id']}/timeline")
     browser.expect(".axis text", "100,000,000")
-    print(f"the timeline opened in {time.monotonic() - started:.2f} s")
     assert browser.texts("tbody tr:first-child td")[1] == "a.c:11"
 
     browser.find("tbody input").click()
