@@ -173,12 +173,18 @@ static bool upload(struct cache *cache, const char *sha256, int file, int cancel
     return link_accepted(&response, "cannot store a result", error);
 }
 
-char *cache_upload(struct cache *cache, int file, int cancel, GError **error)
+char *cache_keep(struct cache *cache, int file)
 {
-    g_autofree char *sha256 = file_sha256(file);
+    char *sha256 = file_sha256(file);
     AUTO_FD int cached = open_cached(cache, sha256);
     if (cached < 0 && file_size(file) <= KEEP_UPLOAD_BYTES)
-        cached = add(cache, sha256, file, cancel, NULL);
+        cached = add(cache, sha256, file, -1, NULL);
+    return sha256;
+}
+
+char *cache_upload(struct cache *cache, int file, int cancel, GError **error)
+{
+    g_autofree char *sha256 = cache_keep(cache, file);
     return !cache->link || upload(cache, sha256, file, cancel, error) ? g_steal_pointer(&sha256)
                                                                       : NULL;
 }

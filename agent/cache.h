@@ -16,6 +16,9 @@ void cache_free(struct cache *cache);
 /* Returns a descriptor of the file with this digest, or -1. */
 int cache_open(struct cache *cache, const char *sha256, int cancel, GError **error);
 
+/* Keeps a copy, unless the file is large. Returns its digest, new. */
+char *cache_keep(struct cache *cache, int file);
+
 /* Makes sure that the daemon has the file. Returns its digest, new, or NULL. */
 char *cache_upload(struct cache *cache, int file, int cancel, GError **error);
 

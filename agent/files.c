@@ -1,6 +1,7 @@
 #include "agent/files.h"
 
 #include "agent/error.h"
+#include "api/digest.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -117,12 +118,14 @@ GBytes *file_map(int fd, GError **error)
 
 char *file_sha256(int fd)
 {
-    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
+    struct digest digest = digest_begin();
     g_autofree guchar *chunk = g_malloc(CHUNK_BYTES);
     ssize_t size;
     for (off_t offset = 0; (size = pread(fd, chunk, CHUNK_BYTES, offset)) > 0; offset += size)
-        g_checksum_update(checksum, chunk, size);
-    return g_strdup(g_checksum_get_string(checksum));
+        digest_add(&digest, chunk, size);
+    char *sha256 = g_malloc(SHA256_HEX_LENGTH + 1);
+    digest_end(&digest, sha256);
+    return sha256;
 }
 
 static int open_beneath(int folder, const char *path, int flags, mode_t mode)

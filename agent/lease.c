@@ -83,6 +83,7 @@ static bool prepare(struct lease *lease, const json_t *offer, GError **error)
     if (!task->board)
         return error_set(error, "the task is for a board that this agent does not have");
     task->cores = json_integer_value(json_object_get(offer, "cores"));
+    task->blobs_room = json_integer_value(json_object_get(offer, "enclosed_bytes"));
     if (task->cancel < 0 || lease->finished < 0)
         return error_from_errno(error, "cannot start a task");
     if (g_strcmp0(json_string_value(json_object_get(offer, "kind")), "run") != 0)
@@ -107,16 +108,19 @@ static void record_fault(struct lease *lease, const GError *fault)
     json_object_clear(task->result);
     json_array_clear(task->artifacts);
     json_array_clear(task->files);
+    json_object_clear(task->blobs);
 }
 
 /* Fails if the daemon refuses the body itself; a lease that is gone is no failure. */
 static bool complete(const struct lease *lease, bool released, GError **error)
 {
     const struct task *task = &lease->task;
-    json_auto_t *body = released ? json_pack("{s:I, s:b}", "fence", lease->fence, "released", true)
-                                 : json_pack("{s:I, s:O?, s:O, s:O, s:O}", "fence", lease->fence,
-                                             "error", task->error, "result", task->result,
-                                             "artifacts", task->artifacts, "files", task->files);
+    json_auto_t *body =
+        released
+            ? json_pack("{s:I, s:b}", "fence", lease->fence, "released", true)
+            : json_pack("{s:I, s:O?, s:O, s:O, s:O, s:O*}", "fence", lease->fence, "error",
+                        task->error, "result", task->result, "artifacts", task->artifacts, "files",
+                        task->files, "blobs", json_object_size(task->blobs) ? task->blobs : NULL);
     g_autofree char *path = g_strdup_printf("/v1/leases/%s/complete", lease->id);
     struct client_request request = { "POST", path, .json = body, .cancel = &lease->means->stop };
     g_auto(ClientResponse) response = { 0 };
@@ -182,7 +186,8 @@ void lease_serve(const struct lease_means *means, const json_t *offer)
                   .live = { -1, -1 },
                   .result = json_object(),
                   .artifacts = json_array(),
-                  .files = json_array() },
+                  .files = json_array(),
+                  .blobs = json_object() },
     };
     if (toolchain_changed(means))
         complete(&lease, true, NULL);
@@ -195,6 +200,7 @@ void lease_serve(const struct lease_means *means, const json_t *offer)
     json_decref(task->result);
     json_decref(task->artifacts);
     json_decref(task->files);
+    json_decref(task->blobs);
     fd_close(&task->live[0]);
     fd_close(&task->live[1]);
     fd_close(&task->cancel);

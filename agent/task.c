@@ -89,9 +89,23 @@ void task_fail_limit(struct task *task, const char *subject, enum limit passed,
                         json_string(names[passed]));
 }
 
+/* Returns the file's digest, new. */
+static char *enclose(struct task *task, int file)
+{
+    /* A run often follows its build on the same agent. */
+    char *sha256 = task->build ? file_sha256(file) : cache_keep(task->cache, file);
+    g_autoptr(GString) content = file_head(file, LIMIT_SMALL_BLOB_BYTES);
+    g_autofree char *base64 = g_base64_encode((guchar *)content->str, content->len);
+    json_object_set_new(task->blobs, sha256, json_string(base64));
+    task->blobs_room -= content->len;
+    return sha256;
+}
+
 bool task_attach(struct task *task, json_t *list, const char *name, int file, GError **error)
 {
-    g_autofree char *sha256 = cache_upload(task->cache, file, task->cancel, error);
+    bool fits = file_size(file) < MIN(task->blobs_room, LIMIT_SMALL_BLOB_BYTES);
+    g_autofree char *sha256 =
+        fits ? enclose(task, file) : cache_upload(task->cache, file, task->cancel, error);
     if (sha256)
         json_array_append_new(list, json_pack("{s:s, s:s}", "name", name, "sha256", sha256));
     return sha256 != NULL;

@@ -29,6 +29,8 @@ struct task {
 
     /* The parts of the body that completes it. */
     json_t *error, *result, *artifacts, *files;
+    json_t *blobs;       /* small files, which then share the result's one write to the disk */
+    uint64_t blobs_room; /* bytes that the daemon would still take there */
 };
 
 /* Replaces any earlier failure. Returns the error object, borrowed, for more fields. */

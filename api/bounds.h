@@ -34,6 +34,8 @@
 #define LIMIT_INLINE_BYTES (64 * KIB)       /* of each stream, in the job itself */
 #define LIMIT_LIVE_OUTPUT_BYTES (256 * KIB) /* of each stream, sent while it runs */
 #define LIMIT_ARTIFACTS 2000
+#define LIMIT_SMALL_BLOB_BYTES (64 * KIB) /* one that is kept in the database */
+#define LIMIT_ENCLOSED_BYTES (256 * KIB)  /* of the small blobs that come within a result */
 
 #define LIMIT_AGENT_BOARDS 256
 

@@ -1,7 +1,7 @@
 libm = meson.get_compiler('c').find_library('m')
 
-api_sources = files('cflags.c', 'spec.c', 'text.c')
-api_needs = [glib, jansson, libm]
+api_sources = files('cflags.c', 'digest.c', 'spec.c', 'text.c')
+api_needs = [glib, jansson, libm, dependency('nettle', include_type: 'system')]
 
 install_data('openapi.json', install_dir: support_dir)
 

@@ -276,6 +276,7 @@ static bool execute(struct task *task, const char *program, enum purpose purpose
 
     execution->work = g_steal_fd(&sandbox->work);
     execution->out = g_steal_fd(&sandbox->out);
+    spare_retire(task->spare, g_steal_pointer(&sandbox));
     list_written(task, execution, input_bytes);
     execution->pinned = has_file(execution->out, PIN_LOADED);
     execution->read_pinned = has_file(execution->out, PIN_USED);

@@ -34,14 +34,34 @@ static char *fetch_source(const json_t *job, const char *file)
     return text;
 }
 
-/* A line of 0 stands for all. */
-static void print_verdicts(const json_t *loops, const char *file, unsigned line)
+/* Returns a new key. A line of 0 stands for all. */
+static char *place_key(const char *file, double line)
+{
+    return g_strdup_printf("%.0f %s", line, file);
+}
+
+/* Returns a new object with a list of the rows for each place_key. */
+static json_t *index_by_place(const json_t *rows)
+{
+    json_t *index = json_object(), *row;
+    size_t i;
+    json_array_foreach(rows, i, row) {
+        double line = number_at(row, "line");
+        for (int has_line = 0; has_line <= (line != 0); has_line++) {
+            g_autofree char *key = place_key(text_at(row, "file"), has_line ? line : 0);
+            if (!json_object_get(index, key))
+                json_object_set_new(index, key, json_array());
+            json_array_append(json_object_get(index, key), row);
+        }
+    }
+    return index;
+}
+
+static void print_verdicts(const json_t *loops, unsigned line)
 {
     size_t i;
     json_t *loop;
     json_array_foreach(loops, i, loop) {
-        if ((line && number_at(loop, "line") != line) || !g_str_equal(text_at(loop, "file"), file))
-            continue;
         g_autofree char *verdict = summary_verdict(loop);
         if (!line)
             say(stdout, PLAIN, "%5.0f  in %s\n", number_at(loop, "line"),
@@ -55,15 +75,11 @@ static void print_verdicts(const json_t *loops, const char *file, unsigned line)
     }
 }
 
-/* A line of 0 stands for all. */
-static void print_placements(const json_t *arrays, const char *file, unsigned line)
+static void print_placements(const json_t *arrays, unsigned line)
 {
     size_t i;
     json_t *array;
     json_array_foreach(arrays, i, array) {
-        if ((line && number_at(array, "line") != line) ||
-            !g_str_equal(text_at(array, "file"), file))
-            continue;
         if (!line)
             say(stdout, PLAIN, "%5.0f\n", number_at(array, "line"));
         bool is_home = at(array, "home");
@@ -75,22 +91,29 @@ static void print_placements(const json_t *arrays, const char *file, unsigned li
     }
 }
 
-static void explain_file(const json_t *job, const char *file)
+struct remarks {
+    json_t *loops, *arrays; /* by place */
+};
+
+static void print_remarks(const struct remarks *remarks, const char *file, unsigned line)
 {
-    const json_t *loops = at(job, "report.loops");
-    const json_t *arrays = at(job, at(job, "report.homes") ? "report.homes" : "report.arrays");
+    g_autofree char *key = place_key(file, line);
+    print_verdicts(json_object_get(remarks->loops, key), line);
+    print_placements(json_object_get(remarks->arrays, key), line);
+}
+
+static void explain_file(const json_t *job, const struct remarks *remarks, const char *file)
+{
     g_autofree char *text = fetch_source(job, file);
     say(stdout, BOLD, "%s\n", file);
     if (!text) {
-        print_verdicts(loops, file, 0);
-        print_placements(arrays, file, 0);
+        print_remarks(remarks, file, 0);
         return;
     }
     g_auto(GStrv) lines = g_strsplit(g_strchomp(text), "\n", -1);
     for (unsigned i = 0; lines[i]; i++) {
         say(stdout, PLAIN, "%5u  %s\n", i + 1, g_strchomp(lines[i]));
-        print_verdicts(loops, file, i + 1);
-        print_placements(arrays, file, i + 1);
+        print_remarks(remarks, file, i + 1);
     }
 }
 
@@ -103,12 +126,15 @@ int command_explain(const struct arguments *arguments)
         print_json(at(job, "report"));
         return 0;
     }
+    json_auto_t *loops = index_by_place(at(job, "report.loops"));
+    json_auto_t *arrays =
+        index_by_place(at(job, at(job, "report.homes") ? "report.homes" : "report.arrays"));
     g_autoptr(GHashTable) explained = g_hash_table_new(g_str_hash, g_str_equal);
     size_t i;
     json_t *loop;
     json_array_foreach(at(job, "report.loops"), i, loop)
         if (g_hash_table_add(explained, (char *)text_at(loop, "file")))
-            explain_file(job, text_at(loop, "file"));
+            explain_file(job, &(struct remarks){ loops, arrays }, text_at(loop, "file"));
     if (i == 0)
         puts("The report lists no loops.");
     return 0;

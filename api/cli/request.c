@@ -2,6 +2,7 @@
 
 #include "api/cli/output.h"
 #include "api/cli/session.h"
+#include "api/digest.h"
 #include "api/spec.h"
 
 #include <errno.h>
@@ -20,25 +21,27 @@ static char *upload(const char *path)
     FILE *source = g_str_equal(path, "-") ? stdin : fopen(path, "rb");
     /* A pipe cannot be read twice. */
     FILE *file = source && (source == stdin || fseek(source, 0, SEEK_SET) < 0) ? tmpfile() : source;
-    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
+    struct digest digest = digest_begin();
     guchar chunk[1 << 16];
     for (size_t size; file && (size = fread(chunk, 1, sizeof chunk, source));) {
-        g_checksum_update(checksum, chunk, (gssize)size);
+        digest_add(&digest, chunk, size);
         if (file != source)
             fwrite(chunk, 1, size, file);
     }
     if (!file || ferror(source) || fflush(file) != 0 || ferror(file))
         quit(STATUS_USAGE, "cannot read %s: %s", path, g_strerror(errno));
 
+    char sha256[SHA256_HEX_LENGTH + 1];
+    digest_end(&digest, sha256);
     int fd = fileno(file);
-    g_autofree char *address = g_strconcat("/v1/blobs/", g_checksum_get_string(checksum), NULL);
+    g_autofree char *address = g_strconcat("/v1/blobs/", sha256, NULL);
     json_auto_t *answer = NULL;
     if (session_try(&(struct client_request){ .method = "HEAD", .path = address }, &answer) != 200)
         json_decref(session_send(&(struct client_request){ "PUT", address, .upload = &fd }));
     if (file != source)
         fclose(file);
     fclose(source);
-    return g_strconcat("sha256:", g_checksum_get_string(checksum), NULL);
+    return g_strconcat("sha256:", sha256, NULL);
 }
 
 static void set(struct spec *spec, const char *field, const char *value)

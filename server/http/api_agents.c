@@ -147,7 +147,8 @@ void api_lease_complete(struct call *call, struct txn *txn)
     bool live = lease_is_live(lease);
     struct spec_error error;
     if (live && !get_bool(call->fields, "released")) {
-        if (!leases_check_outcome(txn, call->fields, &error)) {
+        if (!leases_take_enclosed(txn, call->fields, &error) ||
+            !leases_check_outcome(txn, call->fields, &error)) {
             call_refuse_spec(call, MHD_HTTP_UNPROCESSABLE_CONTENT, &error);
             return;
         }

@@ -60,9 +60,10 @@ json_t *lease_task(struct txn *txn, const json_t *lease)
 {
     struct job job;
     job_load(txn, get_int(lease, "job"), &job);
-    json_t *task = json_pack("{ss sf ss* sO* sO*}", "lease", get_text(lease, "id"), "lease_s",
-                             txn->settings->lease_s, "job", job.id, "spec", job.spec, "build",
-                             json_object_get(json_object_get(job.progress, "build"), "outcome"));
+    json_t *task = json_pack(
+        "{ss sf sI ss* sO* sO*}", "lease", get_text(lease, "id"), "lease_s", txn->settings->lease_s,
+        "enclosed_bytes", (json_int_t)LIMIT_ENCLOSED_BYTES, "job", job.id, "spec", job.spec,
+        "build", json_object_get(json_object_get(job.progress, "build"), "outcome"));
     copy_members(task, lease, KEYS("fence", "kind", "board", "cores"));
     return task;
 }
@@ -170,6 +171,39 @@ void leases_extend_all(struct txn *txn)
     gint64 deadline_ms = txn->now_ms + settings_lease_ms(txn->settings);
     db_run(txn->db, "UPDATE leases SET deadline_ms = ?1 WHERE deadline_ms < ?1", INT(deadline_ms));
     db_run(txn->db, "UPDATE queue SET abandon_ms = ?1 WHERE abandon_ms < ?1", INT(deadline_ms));
+}
+
+static bool store_enclosed(struct txn *txn, const char *sha256, const char *base64, gint64 *room,
+                           struct spec_error *error)
+{
+    gsize length = 0;
+    g_autofree guchar *bytes = g_base64_decode(base64 ? base64 : "", &length);
+    if (!base64 || length > LIMIT_SMALL_BLOB_BYTES || (*room -= (gint64)length) < 0)
+        return spec_refuse(error, "blobs",
+                           "expected base64 of at most %lld bytes each, and %lld in all",
+                           LIMIT_SMALL_BLOB_BYTES, LIMIT_ENCLOSED_BYTES);
+    struct spool *spool = spool_new(txn->settings);
+    spool_write(spool, bytes, length);
+    bool matches = spool_seal(spool) == 0 && g_str_equal(spool->sha256, sha256);
+    if (matches)
+        blobs_put(txn, spool, NULL, 0);
+    spool_free(spool);
+    return matches || spec_refuse(error, "blobs", "a key is not the digest of its content");
+}
+
+bool leases_take_enclosed(struct txn *txn, json_t *outcome, struct spec_error *error)
+{
+    json_t *blobs = json_object_get(outcome, "blobs"), *base64;
+    if (blobs && (!json_is_object(blobs) || json_object_size(blobs) > LIMIT_ARTIFACTS))
+        return spec_refuse(error, "blobs", "expected an object of at most %d files",
+                           LIMIT_ARTIFACTS);
+    gint64 room = LIMIT_ENCLOSED_BYTES;
+    const char *sha256;
+    json_object_foreach(blobs, sha256, base64)
+        if (!store_enclosed(txn, sha256, json_string_value(base64), &room, error))
+            return false;
+    json_object_del(outcome, "blobs");
+    return true;
 }
 
 static bool check_files(struct txn *txn, const json_t *outcome, const char *list,

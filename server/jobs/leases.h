@@ -22,6 +22,9 @@ json_t *lease_task(struct txn *txn, const json_t *lease);
 
 void lease_renew(struct txn *txn, const json_t *lease);
 
+/* Stores the small files that came within an outcome, and takes them out of it. */
+bool leases_take_enclosed(struct txn *txn, json_t *outcome, struct spec_error *error);
+
 /* Whether an outcome is well formed and all of its files are stored. */
 bool leases_check_outcome(struct txn *txn, const json_t *outcome, struct spec_error *error);
 

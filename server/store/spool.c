@@ -8,7 +8,6 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#define IN_MEMORY_BYTES (64 * KIB)
 #define FOLDER "incoming"
 
 bool spool_prepare(const struct settings *settings, GError **error)
@@ -32,10 +31,9 @@ bool spool_has_room(const struct settings *settings, gint64 bytes)
 
 struct spool *spool_new(const struct settings *settings)
 {
-    struct spool spool = { .settings = settings,
-                           .memory = g_string_new(NULL),
-                           .fd = -1,
-                           .checksum = g_checksum_new(G_CHECKSUM_SHA256) };
+    struct spool spool = {
+        .settings = settings, .memory = g_string_new(NULL), .fd = -1, .digest = digest_begin()
+    };
     return g_memdup2(&spool, sizeof spool);
 }
 
@@ -69,8 +67,8 @@ void spool_spill(struct spool *spool)
 void spool_write(struct spool *spool, const void *bytes, size_t length)
 {
     spool->bytes += (gint64)length;
-    g_checksum_update(spool->checksum, bytes, (gssize)length);
-    if (spool->bytes > IN_MEMORY_BYTES)
+    digest_add(&spool->digest, bytes, length);
+    if (spool->bytes > LIMIT_SMALL_BLOB_BYTES)
         spool_spill(spool);
     if (spool->memory)
         g_string_append_len(spool->memory, bytes, (gssize)length);
@@ -80,7 +78,7 @@ void spool_write(struct spool *spool, const void *bytes, size_t length)
 
 int spool_seal(struct spool *spool)
 {
-    g_strlcpy(spool->sha256, g_checksum_get_string(spool->checksum), sizeof spool->sha256);
+    digest_end(&spool->digest, spool->sha256);
     if (spool->fd >= 0 && !spool->error && fsync(spool->fd) != 0)
         spool->error = errno;
     descriptor_close(&spool->fd);
@@ -120,7 +118,6 @@ void spool_free(struct spool *spool)
         bucket_remove(spool->settings->bucket, spool->object);
     if (spool->memory)
         g_string_free(spool->memory, true);
-    g_checksum_free(spool->checksum);
     g_free(spool->object);
     g_free(spool->path);
     g_free(spool);

@@ -2,6 +2,7 @@
 #ifndef SERVER_STORE_SPOOL_H
 #define SERVER_STORE_SPOOL_H
 
+#include "api/digest.h"
 #include "server/common.h"
 #include "server/settings.h"
 
@@ -12,7 +13,7 @@ struct spool {
     GString *memory; /* NULL once the bytes are in the file */
     char *path;
     int fd;
-    GChecksum *checksum;
+    struct digest digest;
     char sha256[SHA256_HEX_LENGTH + 1]; /* set by spool_seal */
     char *object;                       /* in the bucket, set by spool_publish */
 };

@@ -1,5 +1,6 @@
 """Who goes next, leases and retries, with the test playing the agents."""
 
+import base64
 import concurrent.futures
 import hashlib
 import hmac
@@ -200,6 +201,26 @@ def test_a_bad_outcome_or_registration_is_refused(farm, agent):
         rival.register(status)
     rival.name, rival.boards = "lab", []
     rival.register(403)
+
+
+def test_small_files_may_come_within_a_result(farm, agent):
+    job = farm.submit()
+    task = agent.take_run()
+
+    def complete(status, *contents, **fields):
+        body = {"blobs": {sha256(content): base64.b64encode(content).decode() for content in contents},
+                "artifacts": [{"name": str(i), "sha256": sha256(content)} for i, content in enumerate(contents)]}
+        agent.client.post(f"/v1/leases/{task['lease']}/complete", status, fence=task["fence"], **body | fields)
+
+    largest = [bytes([i]) * 65536 for i in range(task["enclosed_bytes"] // 65536)]
+    complete(422, bytes(65537))
+    complete(422, *largest, b"one more")
+    for blobs in ([], {sha256(b"a"): "Yg=="}, {sha256(b""): None}):
+        complete(422, blobs=blobs)
+    contents = [b"", b"\0\xff", *largest[1:]]
+    complete(200, *contents)
+    job = farm.job(job)
+    assert [farm.artifact(job, str(i)) for i in range(len(contents))] == contents
 
 
 def test_the_build_cache_covers_flags_toolchain_and_cpu(farm, agent):
