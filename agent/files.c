@@ -124,7 +124,7 @@ char *file_sha256(int fd)
     for (off_t offset = 0; (size = pread(fd, chunk, CHUNK_BYTES, offset)) > 0; offset += size)
         digest_add(&digest, chunk, size);
     char *sha256 = g_malloc(SHA256_HEX_LENGTH + 1);
-    digest_end(&digest, sha256);
+    digest_write(&digest, sha256);
     return sha256;
 }
 

@@ -15,10 +15,11 @@ void digest_add(struct digest *digest, const void *bytes, size_t length)
         sha256_update(&digest->state, length, bytes);
 }
 
-void digest_end(struct digest *digest, char text[SHA256_HEX_LENGTH + 1])
+void digest_write(const struct digest *digest, char text[SHA256_HEX_LENGTH + 1])
 {
     uint8_t bytes[SHA256_DIGEST_SIZE];
-    sha256_digest(&digest->state, sizeof bytes, bytes);
+    struct sha256_ctx state = digest->state; /* Nettle resets it */
+    sha256_digest(&state, sizeof bytes, bytes);
     base16_encode_update(text, sizeof bytes, bytes);
     text[SHA256_HEX_LENGTH] = '\0';
 }

@@ -14,7 +14,7 @@ struct digest {
 struct digest digest_begin(void);
 void digest_add(struct digest *digest, const void *bytes, size_t length);
 
-/* Writes it in hex. */
-void digest_end(struct digest *digest, char text[SHA256_HEX_LENGTH + 1]);
+/* Writes that of the bytes so far, in hex. */
+void digest_write(const struct digest *digest, char text[SHA256_HEX_LENGTH + 1]);
 
 #endif

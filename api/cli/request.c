@@ -32,7 +32,7 @@ static char *upload(const char *path)
         quit(STATUS_USAGE, "cannot read %s: %s", path, g_strerror(errno));
 
     char sha256[SHA256_HEX_LENGTH + 1];
-    digest_end(&digest, sha256);
+    digest_write(&digest, sha256);
     int fd = fileno(file);
     g_autofree char *address = g_strconcat("/v1/blobs/", sha256, NULL);
     json_auto_t *answer = NULL;

@@ -97,6 +97,8 @@ static bool is_notable(const json_t *loops, const json_t *loop)
 {
     if (json_is_true(at(loop, "parallel")))
         return true;
+    if (number_at(loop, "share") < NOTABLE_SHARE)
+        return false;
     size_t i;
     json_t *other;
     json_array_foreach(loops, i, other) {
@@ -106,7 +108,7 @@ static bool is_notable(const json_t *loops, const json_t *loop)
              contains(other, loop)))
             return false;
     }
-    return number_at(loop, "share") >= NOTABLE_SHARE;
+    return true;
 }
 
 static void add_loops(json_t *facts, const json_t *loops)

@@ -78,7 +78,7 @@ void spool_write(struct spool *spool, const void *bytes, size_t length)
 
 int spool_seal(struct spool *spool)
 {
-    digest_end(&spool->digest, spool->sha256);
+    digest_write(&spool->digest, spool->sha256);
     if (spool->fd >= 0 && !spool->error && fsync(spool->fd) != 0)
         spool->error = errno;
     descriptor_close(&spool->fd);
