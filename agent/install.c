@@ -2,6 +2,7 @@
 
 #include "agent/files.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <sched.h>
 
@@ -13,54 +14,68 @@ char *install_path(const char *relative)
     return g_build_filename(prefix, relative, NULL);
 }
 
-typedef void file_describer(GString *description, const char *path);
+typedef void file_describer(GString *description, int folder, const char *name,
+                            const struct stat *file);
 
-static void describe_content(GString *description, const char *path)
+static void describe_content(GString *description, int folder, const char *name,
+                             G_GNUC_UNUSED const struct stat *file)
 {
-    AUTO_FD int fd = open(path, O_RDONLY | O_CLOEXEC);
+    AUTO_FD int fd = openat(folder, name, O_RDONLY | O_CLOEXEC);
     g_autofree char *digest = file_sha256(fd);
     g_string_append(description, digest);
 }
 
-static void describe_last_change(GString *description, const char *path)
+static void describe_last_change(GString *description, G_GNUC_UNUSED int folder,
+                                 G_GNUC_UNUSED const char *name, const struct stat *file)
 {
-    struct stat file = { 0 };
-    stat(path, &file);
-    g_string_append_printf(description, "%ju %jd %jd.%ld", (uintmax_t)file.st_ino,
-                           (intmax_t)file.st_size, (intmax_t)file.st_ctim.tv_sec,
-                           file.st_ctim.tv_nsec);
+    g_string_append_printf(description, "%ju %jd %jd.%ld", (uintmax_t)file->st_ino,
+                           (intmax_t)file->st_size, (intmax_t)file->st_ctim.tv_sec,
+                           file->st_ctim.tv_nsec);
 }
 
-/* Names are given without `root`, so that installations under two prefixes can share builds. */
-static void describe_tree(GString *description, const char *root, const char *below,
+static int is_below(const struct dirent *entry)
+{
+    return !g_str_equal(entry->d_name, ".") && !g_str_equal(entry->d_name, "..");
+}
+
+static int compare_names(const struct dirent **a, const struct dirent **b)
+{
+    return strcmp((*a)->d_name, (*b)->d_name);
+}
+
+/* `shown` lacks the prefix, so that installations under two prefixes can share builds. Every task
+ * waits for a walk, so each file costs one system call, with a short name. */
+static void describe_tree(GString *description, int parent, const char *name, const char *shown,
                           file_describer *describe)
 {
-    g_autofree char *path = g_build_filename(root, below, NULL);
-    g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
-    if (!folder) {
-        g_string_append_printf(description, "%s ", below);
-        describe(description, path);
+    struct stat file = { 0 };
+    fstatat(parent, name, &file, 0);
+    if (!S_ISDIR(file.st_mode)) {
+        g_string_append_c(g_string_append(description, shown), ' ');
+        describe(description, parent, name, &file);
         g_string_append_c(description, '\n');
         return;
     }
-    GList *paths = NULL;
-    for (const char *name; (name = g_dir_read_name(folder));)
-        paths =
-            g_list_insert_sorted(paths, g_build_filename(below, name, NULL), (GCompareFunc)strcmp);
-    for (const GList *inner = paths; inner; inner = inner->next)
-        describe_tree(description, root, inner->data, describe);
-    g_list_free_full(paths, g_free);
+    AUTO_FD int folder = openat(parent, name, O_PATH | O_CLOEXEC);
+    g_autofree struct dirent **entries = NULL;
+    for (int i = 0, count = scandirat(folder, ".", &entries, is_below, compare_names); i < count;
+         i++) {
+        g_autofree struct dirent *entry = entries[i];
+        g_autofree char *inner = g_strconcat(shown, "/", entry->d_name, NULL);
+        describe_tree(description, folder, entry->d_name, inner, describe);
+    }
 }
 
 static char *describe_toolchain(file_describer *describe)
 {
     g_autoptr(GString) description = g_string_new(NULL);
-    g_autofree char *prefix = install_path("");
-    describe_tree(description, prefix, "bin/weftcc", describe);
-    describe_tree(description, prefix, "lib/weft", describe);
+    g_autofree char *path = install_path("");
+    AUTO_FD int prefix = open(path, O_PATH | O_CLOEXEC);
+    describe_tree(description, prefix, "bin/weftcc", "bin/weftcc", describe);
+    describe_tree(description, prefix, "lib/weft", "lib/weft", describe);
     /* These two change with each release of their packages, and stand for the large libraries. */
-    describe_tree(description, "/", "/usr/bin/clang-19", describe);
-    describe_tree(description, "/", "/usr/bin/ldd", describe);
+    describe_tree(description, prefix, "/usr/bin/clang-19", "/usr/bin/clang-19", describe);
+    describe_tree(description, prefix, "/usr/bin/ldd", "/usr/bin/ldd", describe);
     return g_compute_checksum_for_string(G_CHECKSUM_SHA256, description->str, -1);
 }
 

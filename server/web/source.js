@@ -5,6 +5,7 @@ import { badge, fill, guarded, h, note, panel, problem, select, table } from "./
 import * as format from "./format.js";
 
 const LINES_SHOWN = 20000;
+const PASSAGE_LINES = 200; // the browser lays out only the passages near the view
 const LOOPS_LISTED = 30;
 const GENERATED = "generated/", UNPACKED = "sources/";
 
@@ -21,15 +22,21 @@ function fillListing(listing, text, margins = () => null, remarks = () => null) 
   const lines = text.replace(/\n$/, "").split(/\r?\n/);
   const rows = lines.slice(0, LINES_SHOWN).map((line, index) =>
     h("div.line", null, margins(index + 1), h("span.line-number", null, index + 1), h("code", null, line)));
-  fill(listing, rows.map((row, index) => [remarks(index + 1), row]),
-    lines.length > LINES_SHOWN && note(`${lines.length - LINES_SHOWN} more lines are not shown.`));
+  const passages = [];
+  for (let first = 0; first < rows.length; first += PASSAGE_LINES) {
+    const part = rows.slice(first, first + PASSAGE_LINES);
+    passages.push(h("div.passage", { "--lines": part.length }, part.map((row, i) => [remarks(first + i + 1), row])));
+  }
+  fill(listing, passages, lines.length > LINES_SHOWN && note(`${lines.length - LINES_SHOWN} more lines are not shown.`));
   return rows;
 }
 
 function reveal(listing, row) {
   listing.querySelector(".chosen")?.classList.remove("chosen");
   row?.classList.add("chosen");
-  if (row) listing.scrollTop = row.offsetTop - listing.clientHeight / 4;
+  if (!row) return;
+  row.parentElement.style.contentVisibility = "visible";
+  listing.scrollTop += row.getBoundingClientRect().top - listing.getBoundingClientRect().top - listing.clientHeight / 4;
 }
 
 function generatedPane(job) {

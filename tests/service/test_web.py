@@ -71,6 +71,20 @@ def test_a_source_from_an_archive_is_shown(daemon, browser):
     browser.expect(".line.chosen code", "#error here")
 
 
+def test_a_line_far_down_a_long_source_comes_into_view(farm, agent, browser):
+    job = farm.submit("".join(f"int a{line};\n" for line in range(1, 3001)))
+    agent.finish(report={"loops": [{"file": "main.c", "line": line, "parallel": line == 2410, "reason": "because " * 40}
+                                   for line in range(10, 3000, 10)]})
+    browser.sign_in(farm)
+    browser.go(f"/jobs/{job['id']}")
+    browser.expect(".line.chosen code", "int a2410;")
+    assert browser.driver.execute_async_script("""
+        const box = (selector) => document.querySelector(selector).getBoundingClientRect();
+        const answer = () => arguments[0](box(".chosen").top > box(".listing").top && box(".chosen").bottom < box(".listing").bottom);
+        requestAnimationFrame(() => requestAnimationFrame(() => setTimeout(answer)));""")
+    browser.picture("long-source")
+
+
 def test_following_a_job_whose_text_is_all_markup(farm, browser):
     agent = ScriptedAgent(farm, boards=[board("b", problem=MARKUP)])
     name = MARKUP + ".c"
