@@ -1,5 +1,6 @@
 /* Scalars that pass from one iteration to the next. */
 #include "compiler/analysis/iterations.h"
+#include "compiler/analysis/summary.h"
 #include "compiler/ir/print.h"
 
 static bool holds(struct expr *expr, void *part)
@@ -39,6 +40,17 @@ enum op reduction_operator(struct expr *self, struct expr *value)
         if (is_chain(self, value, others[i]))
             return others[i];
     return OP_NONE;
+}
+
+/* x + -0 and x - 0 are x, unless x is 0 and the program rounds downward. */
+struct expr *sum_idle_term(const struct stmt *stmt)
+{
+    struct expr *sum = stmt->value;
+    if (program_habits()->sets_rounding || sum->type->kind != TYPE_FLOAT ||
+        (sum->op != OP_ADD && sum->op != OP_SUB) || sum->operands[0] != stmt->target)
+        return NULL;
+    struct expr *zero = expr_cast(sum->type, expr_int(type_int(), 0));
+    return sum->op == OP_ADD ? expr_unary(OP_NEGATE, zero) : zero;
 }
 
 /* The statements that read or set one variable. */

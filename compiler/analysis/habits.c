@@ -19,7 +19,8 @@ static bool note_habit(struct expr *expr, G_GNUC_UNUSED void *data)
     if (expr->kind != EXPR_FUNCTION || expr->function->unit)
         return false;
     habits.reads_errno |= library_is_one_of(expr->function, "__errno_location err warn verr vwarn");
-    habits.sets_rounding |= library_is_one_of(expr->function, "fesetround fesetenv feupdateenv");
+    habits.sets_rounding |=
+        library_is_one_of(expr->function, "fesetround fesetenv feupdateenv fesetmode _mm_setcsr");
     habits.catches_signals |= library_is_one_of(expr->function, "signal sigaction sigset");
     habits.lends_buffers |=
         library_is_one_of(expr->function, "open_memstream fmemopen fopencookie initstate");

@@ -13,6 +13,9 @@ void carries_find(struct stmt *loop, const struct region *region, struct indepen
 /* If `value` is `self op e` on integers, where e does not hold `self` and the order of such
  * updates does not matter: the operator. Else OP_NONE. */
 enum op reduction_operator(struct expr *self, struct expr *value);
+/* For `sum = sum + e` or `sum = sum - e` in floating point: the e that leaves every sum as it is,
+ * to the bit. Else NULL. */
+struct expr *sum_idle_term(const struct stmt *stmt);
 
 /* The scope of the loop's own body. */
 const struct scope *outermost_scope(const struct access *access);

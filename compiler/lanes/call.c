@@ -2,6 +2,7 @@
  * more have attempts, which give the library's bits in most lanes (weft_vector_math.h). For the
  * other lanes, and for all other functions, the library is called lane by lane. */
 #include "compiler/analysis/library.h"
+#include "compiler/analysis/summary.h"
 #include "compiler/lanes/gang.h"
 
 #include <string.h>
@@ -30,9 +31,10 @@ static const struct form *form_of(const struct gang *gang, const struct expr *ca
     for (int i = 0; i < call->count; i++)
         if (call->operands[i]->type != call->type)
             return NULL;
-    /* Foreign code may bring a maths library of its own. */
+    /* Foreign code may bring a maths library of its own. Attempts round to nearest. */
     bool may_attempt = gang->target->vector_bytes == 64 && gang->lanes >= 8 &&
-                       !gang->nest->plan->program->has_foreign_code;
+                       !gang->nest->plan->program->has_foreign_code &&
+                       !program_habits()->sets_rounding;
     for (size_t i = 0; call->type->kind == TYPE_FLOAT && i < G_N_ELEMENTS(FORMS); i++) {
         const char *stem = FORMS[i].function;
         if (g_str_has_prefix(name, stem) && (may_attempt || !FORMS[i].misses) &&

@@ -1,5 +1,6 @@
 /* Integer division, which vector units lack. clang turns a constant divisor of up to 32 bits into
  * a multiplication; the rest go through floating point, which is exact here and never traps. */
+#include "compiler/analysis/summary.h"
 #include "compiler/lanes/gang.h"
 
 static struct expr *real(struct type *vector, const char *spelling)
@@ -14,7 +15,9 @@ static struct expr *quotient_by_lanes(struct gang *gang, struct expr *expr, stru
 {
     struct range range =
         range_union(range_of_expr(expr->operands[0]), range_of_expr(expr->operands[1]));
-    bool is_short = range.low > -(1 << 24) && range.high < 1 << 24;
+    /* Rounding in one direction errs twice as far as rounding to nearest. */
+    int limit = program_habits()->sets_rounding ? 1 << 23 : 1 << 24;
+    bool is_short = range.low > -limit && range.high < limit;
     struct type *reals = gang_type(gang, type_float(is_short ? 4 : 8));
     /* A lane that is off may hold a zero, and clang makes poison of an infinite quotient. */
     struct range divisors = range_of_expr(expr->operands[1]);

@@ -1,6 +1,7 @@
 /* Statements that must keep their order, such as `sum += f(i)` or `count[bin(i)]++`, in a loop that
  * is otherwise independent. What such a statement needs from its own iteration is computed in
  * vectors, and then the rest of it runs for one lane after another. */
+#include "compiler/analysis/iterations.h"
 #include "compiler/analysis/pointsto.h"
 #include "compiler/lanes/gang.h"
 
@@ -126,16 +127,10 @@ static struct expr *lane_of(struct expr *expr, void *data)
     return expr_cast(expr->type, expr_index(gang_spill(gang, "operands", lanes), outline->lane));
 }
 
-/* x + -0 and x - 0 are x, for every x. */
 static struct expr *neutral_term(const struct stmt *stmt)
 {
-    struct expr *sum = stmt->value;
-    if (!expr_is_register(stmt->target) || sum->type->kind != TYPE_FLOAT ||
-        (sum->op != OP_ADD && sum->op != OP_SUB) || sum->operands[0] != stmt->target ||
-        must_wait(stmt->target, sum->operands[1]))
-        return NULL;
-    struct expr *zero = expr_cast(sum->type, expr_int(type_int(), 0));
-    return sum->op == OP_ADD ? expr_unary(OP_NEGATE, zero) : zero;
+    struct expr *term = expr_is_register(stmt->target) ? sum_idle_term(stmt) : NULL;
+    return term && !must_wait(stmt->target, stmt->value->operands[1]) ? term : NULL;
 }
 
 void gang_ordered(struct gang *gang, struct stmt *stmt)

@@ -1,5 +1,6 @@
 #include "compiler/plan/deferral.h"
 
+#include "compiler/analysis/iterations.h"
 #include "compiler/analysis/summary.h"
 #include "compiler/plan/cost.h"
 
@@ -115,12 +116,8 @@ static struct expr *longest_row(struct deferral *state, const struct stmt *inner
 /* The term that leaves the sum as it is, to the bit, or NULL. */
 static struct expr *idle_term(const struct stmt *stmt, struct expr *term)
 {
-    struct expr *value = stmt->value;
-    if (program_habits()->sets_rounding || (value->op != OP_ADD && value->op != OP_SUB) ||
-        value->operands[0] != stmt->target || value->operands[1] != term)
-        return NULL;
-    struct expr *zero = expr_cast(term->type, expr_int(type_int(), 0));
-    return value->op == OP_ADD ? expr_unary(OP_NEGATE, zero) : zero;
+    struct expr *idle = sum_idle_term(stmt);
+    return idle && stmt->value->operands[1] == term ? idle : NULL;
 }
 
 /* For the statements of `block`, which is the inner loop's body or a branch in it. An iteration
