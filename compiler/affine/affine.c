@@ -71,12 +71,6 @@ static bool is_nest(struct stmt *stmt, G_GNUC_UNUSED void *data)
     return stmt->kind == STMT_FOR && stmt_contains_loop(stmt->body);
 }
 
-static bool is_sharable_loop(struct stmt *stmt, void *plan)
-{
-    return stmt->kind == STMT_FOR && is_worth_sharing(plan, cost_estimate(stmt)) &&
-           dependence_test(stmt)->holds;
-}
-
 static bool has_update(const struct model *model)
 {
     FOR_EACH(struct statement, statement, model->statements)

@@ -198,7 +198,8 @@ struct expr *codegen_condition(struct model *model, isl_set *parameters, isl_set
     return expr_cast(type_int(), translate(&(struct translator){ .model = model }, holds));
 }
 
-struct expr *codegen_value(struct model *model, isl_pw_aff *value, isl_set *context)
+/* A function of the parameters, where it is defined. Takes it. */
+static struct expr *codegen_value(struct model *model, isl_pw_aff *value, isl_set *context)
 {
     g_autoptr(isl_ast_build) build = new_build(isl_pw_aff_get_domain_space(value), context);
     return translate(&(struct translator){ .model = model },

@@ -7,8 +7,6 @@
 
 /* Whether the parameters are in the set, which is borrowed. */
 struct expr *codegen_condition(struct model *model, isl_set *parameters, isl_set *context);
-/* A function of the parameters, where it is defined. Takes it. */
-struct expr *codegen_value(struct model *model, isl_pw_aff *value, isl_set *context);
 
 /* The values [lower, upper) that one dimension of a borrowed set spans, where it has any. */
 struct span {

@@ -11,7 +11,9 @@ static const char *array_name(const struct array *array)
     return var ? var->name : "scratch";
 }
 
-void storage_declare(struct array *array, struct stmt *block)
+/* Declares one variable for all copies of a scalar. That is enough wherever the instances that use
+ * it keep their original order. */
+static void storage_declare(struct array *array, struct stmt *block)
 {
     struct var *var = var_new(array_name(array), array->element);
     block_append(block, stmt_declare(block->loc, var));
@@ -19,7 +21,8 @@ void storage_declare(struct array *array, struct stmt *block)
     array->storage->variable = expr_var(var);
 }
 
-isl_set *storage_all_elements(const struct model *model, const struct array *array)
+/* The elements of an array that the whole nest touches. */
+static isl_set *storage_all_elements(const struct model *model, const struct array *array)
 {
     isl_set *all = NULL;
     FOR_EACH(struct statement, statement, model->statements)

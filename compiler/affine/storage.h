@@ -17,9 +17,6 @@ struct buffer {
 
 struct expr *buffer_element(const struct buffer *buffer, struct expr *const *subscripts);
 
-/* Declares one variable for all copies of a scalar. That is enough wherever the instances that use
- * it keep their original order. */
-void storage_declare(struct array *array, struct stmt *block);
 /* Takes scratch memory for a box around `elements`, which is borrowed and is not empty. Rows
  * come first; but if `lanes` is not 0, subscript `fastest` is consecutive, and padded to a multiple
  * of that. */
@@ -27,8 +24,6 @@ void storage_allocate(const struct site *site, struct array *array, isl_set *ele
                       int lanes);
 /* Ends what either of those began; blocks of scratch memory go back in the reverse order. */
 void storage_release(const struct site *site, struct array *array);
-/* The elements of an array that the whole nest touches. */
-isl_set *storage_all_elements(const struct model *model, const struct array *array);
 
 /* A part of the statement, with its temporaries replaced by their storage. Those that have none are
  * left as they are. */

@@ -64,8 +64,7 @@ static struct stmt *copy_like(const struct stmt *call, const struct access *like
 static struct stmt *copy_as_nest(const struct region *region, const struct stmt *call,
                                  struct expr **fits)
 {
-    if (call->target || call->value->kind != EXPR_FUNCTION ||
-        !library_is_one_of(call->value->function, "memcpy"))
+    if (call->target || !stmt_calls_library(call, "memcpy"))
         return NULL;
     FOR_EACH(struct access, access, region->accesses)
         for (int i = 0; access->stmt->kind == STMT_ASSIGN && i < 2; i++) {

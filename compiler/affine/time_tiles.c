@@ -8,6 +8,7 @@
  *             for each step of the tile: run the rows that the stretch covers at that step */
 #include "compiler/affine/planner.h"
 #include "compiler/affine/scratch.h"
+#include "compiler/plan/progress.h"
 
 enum {
     MAX_SLOPE = 16,
@@ -146,13 +147,9 @@ static void plan_stretch(const struct site *site, const struct front *front, str
     plan_group(site, stretch);
 }
 
-static void signal_progress(struct stmt *block, const char *primitive, struct expr *counters,
-                            struct expr *tile, struct expr *value)
+static struct expr *counter_of(struct expr *counters, struct expr *tile)
 {
-    struct expr *counter = expr_advance(counters, expr_binary_int(OP_MUL, tile, COUNTER_SPACING));
-    block_append(block, stmt_evaluate(block->loc, NULL,
-                                      PRIMITIVE(type_void(), primitive, counter,
-                                                expr_cast(type_int64(), value))));
+    return expr_index(counters, expr_binary_int(OP_MUL, tile, COUNTER_SPACING));
 }
 
 /* Counter 0 stands for all before the first tile, and counter n + 1 belongs to tile n. */
@@ -169,10 +166,7 @@ static struct expr *new_counters(const struct site *site, struct expr *tiles,
     struct expr *at = expr_var(loop->var);
     struct expr *start =
         expr_select(at, expr_int(type_int64(), 0), expr_int(type_int64(), INT64_MAX));
-    block_append(loop->body,
-                 stmt_assign(block->loc,
-                             expr_index(counters, expr_binary_int(OP_MUL, at, COUNTER_SPACING)),
-                             start));
+    block_append(loop->body, stmt_assign(block->loc, counter_of(counters, at), start));
     return counters;
 }
 
@@ -228,12 +222,14 @@ static void emit_tiles(const struct site *site, const struct front *front, struc
                                     index_sub(places.upper, places.lower)) };
     struct stmt *stretches = block_plain_loop(loop->body, "front", sweep, width);
     struct expr *reached = index_plus(expr_var(stretches->var), width);
-    signal_progress(stretches->body, "weft_await", counters, tile, reached);
+    block_append(stretches->body,
+                 progress_await(block->loc, counter_of(counters, tile), reached, false));
     struct stmt *each = block_plain_loop(stretches->body, "step", own_steps, 1);
-    signal_progress(stretches->body, "weft_post", counters, own, reached);
+    block_append(stretches->body,
+                 progress_post(block->loc, counter_of(counters, own), reached, false));
     struct expr *done = expr_int(type_int64(), INT64_MAX);
-    signal_progress(loop->body, "weft_await", counters, tile, done);
-    signal_progress(loop->body, "weft_post", counters, own, done);
+    block_append(loop->body, progress_await(block->loc, counter_of(counters, tile), done, false));
+    block_append(loop->body, progress_post(block->loc, counter_of(counters, own), done, false));
 
     struct expr *lag = expr_binary_int(OP_MUL, expr_var(each->var), front->slope);
     struct expr *step = block_let(each->body, "time", index_add(steps.lower, expr_var(each->var)));

@@ -3,17 +3,9 @@
 #include "compiler/analysis/library.h"
 #include "compiler/analysis/pointsto.h"
 
-static struct expr *without_casts(struct expr *expr)
-{
-    while (expr->kind == EXPR_CAST && expr->operands[0]->type->kind == TYPE_POINTER)
-        expr = expr->operands[0];
-    return expr;
-}
-
 static bool is_holder(GHashTable *holders, struct expr *expr)
 {
-    expr = without_casts(expr);
-    return expr->kind == EXPR_VAR && g_hash_table_contains(holders, expr->var);
+    return expr_is_var_in(expr_uncast_pointer(expr), holders);
 }
 
 /* The holders are the variables whose value may be returned. True if it found another. */
@@ -21,7 +13,7 @@ static bool find_holder(struct stmt *stmt, void *holders)
 {
     bool flows = stmt->kind == STMT_RETURN ||
                  (stmt->kind == STMT_ASSIGN && is_holder(holders, stmt->target));
-    struct expr *value = flows && stmt->value ? without_casts(stmt->value) : NULL;
+    struct expr *value = flows && stmt->value ? expr_uncast_pointer(stmt->value) : NULL;
     return value && value->kind == EXPR_VAR && g_hash_table_add(holders, value->var);
 }
 
@@ -48,7 +40,7 @@ static bool leaks(GHashTable *holders, struct expr *expr)
 
 static bool call_spoils(GHashTable *holders, struct stmt *call)
 {
-    struct function *callee = call->value->kind == EXPR_FUNCTION ? call->value->function : NULL;
+    struct function *callee = stmt_callee(call);
     if (call->target && is_holder(holders, call->target) &&
         !(callee && function_is_allocator(callee)))
         return true;
@@ -67,8 +59,8 @@ static bool spoils(struct stmt *stmt, void *holders)
         return call_spoils(holders, stmt);
     if (stmt->kind == STMT_RETURN ||
         (stmt->kind == STMT_ASSIGN && is_holder(holders, stmt->target)))
-        return !stmt->value ||
-               !(is_holder(holders, stmt->value) || expr_is_int(without_casts(stmt->value), 0));
+        return !stmt->value || !(is_holder(holders, stmt->value) ||
+                                 expr_is_int(expr_uncast_pointer(stmt->value), 0));
     return stmt->kind == STMT_OPAQUE || (stmt->kind == STMT_ASSIGN && leaks(holders, stmt->value));
 }
 

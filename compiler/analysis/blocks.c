@@ -64,13 +64,6 @@ static bool may_change_later(struct expr *expr, void *data)
            (!expr_is_register(expr) || last_setter(settling->line, expr->var) >= settling->at);
 }
 
-static struct expr *without_pointer_casts(struct expr *expr)
-{
-    return expr->kind == EXPR_CAST && expr->operands[0]->type->kind == TYPE_POINTER
-               ? without_pointer_casts(expr->operands[0])
-               : expr;
-}
-
 static bool is_unsettled_in_wrapper(struct expr *expr, void *data)
 {
     const struct function *wrapper = data;
@@ -103,9 +96,9 @@ struct expr *pointsto_block_size(struct expr *pointer, const struct function *fu
     add_straight_line(line, function->body);
     int set = last_setter(line, pointer->var);
     const struct stmt *copy = set >= 0 ? line->pdata[set] : NULL;
-    if (!copy || copy->kind != STMT_ASSIGN || !expr_is_register(without_pointer_casts(copy->value)))
+    if (!copy || copy->kind != STMT_ASSIGN || !expr_is_register(expr_uncast_pointer(copy->value)))
         return NULL;
-    struct settling settling = { line, last_setter(line, without_pointer_casts(copy->value)->var) };
+    struct settling settling = { line, last_setter(line, expr_uncast_pointer(copy->value)->var) };
     const struct stmt *call =
         settling.at >= 0 && settling.at < set ? line->pdata[settling.at] : NULL;
     g_ptr_array_remove_index(line, set);

@@ -339,6 +339,11 @@ struct bounds region_bounds(const struct region *region, const struct scope *sco
     return region_bounds_within(region, scope, NULL, value, assumptions);
 }
 
+struct poly *bounds_extent(struct bounds bounds)
+{
+    return poly_plus(poly_sub(bounds.high, bounds.low), 1);
+}
+
 struct bounds region_footprint_within(const struct region *region, const struct access *access,
                                       const struct scope *kept, GPtrArray *assumptions)
 {

@@ -219,11 +219,6 @@ static const char *describe(const struct object_set *objects)
     return "memory";
 }
 
-static bool is_shared(const struct object *object, const void *region)
-{
-    return !region_owns(region, objects_single((struct object *)object));
-}
-
 static void test_call(struct tester *tester, struct stmt *call, const GPtrArray *arrays)
 {
     struct independence *result = tester->result;
@@ -237,8 +232,8 @@ static void test_call(struct tester *tester, struct stmt *call, const GPtrArray 
                                   "all the same, put #pragma weft parallel before it");
         return;
     }
-    const struct object_set *writes = objects_filter(summary.writes, is_shared, tester->region);
-    const struct object_set *reads = objects_filter(summary.reads, is_shared, tester->region);
+    const struct object_set *writes = region_shared_objects(tester->region, summary.writes);
+    const struct object_set *reads = region_shared_objects(tester->region, summary.reads);
     const char *advice = "pass the function what it needs, and let it return its result";
     FOR_EACH(struct stmt, other, tester->region->calls) {
         struct summary theirs = summary_of_call(other);

@@ -233,11 +233,6 @@ static bool is_foreign_variable(struct expr *expr, void *function)
              g_ptr_array_find(((struct function *)function)->parameters, expr->var, NULL));
 }
 
-static bool is_shared(const struct object *object, const void *region)
-{
-    return !region_owns(region, objects_single((struct object *)object));
-}
-
 /* Collects the recursive calls, and the accesses that need an extent. Gives any obstacle. */
 static const char *survey(struct prover *prover)
 {
@@ -248,7 +243,7 @@ static const char *survey(struct prover *prover)
             written = objects_union(written, pointsto_storage(access->lvalue));
     FOR_EACH(struct stmt, call, region->calls) {
         struct summary summary = summary_of_call(call);
-        const struct object_set *writes = objects_filter(summary.writes, is_shared, region);
+        const struct object_set *writes = region_shared_objects(region, summary.writes);
         if (stmt_calls(call, prover->function))
             g_ptr_array_add(prover->calls, call);
         else if (pointsto_overlap(writes, writes) || pointsto_overlap(summary.reads, written))

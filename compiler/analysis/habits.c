@@ -33,8 +33,7 @@ static bool note_habit(struct expr *expr, G_GNUC_UNUSED void *data)
 
 static bool is_call_of(struct stmt *stmt, void *names)
 {
-    return stmt->kind == STMT_CALL && stmt->value->kind == EXPR_FUNCTION &&
-           library_is_one_of(stmt->value->function, names);
+    return stmt_calls_library(stmt, names);
 }
 
 static bool calls_math(struct stmt *stmt, G_GNUC_UNUSED void *data)
@@ -89,7 +88,7 @@ static bool ends_program(const struct stmt *stmt, int depth)
 {
     if (stmt->kind == STMT_BLOCK)
         return stmt->children->len && !stmt_jumps_out((struct stmt *)stmt) &&
-               ends_program(block_at(stmt, stmt->children->len - 1), depth);
+               ends_program(block_last(stmt), depth);
     if (stmt->kind != STMT_CALL || stmt->value->kind != EXPR_FUNCTION)
         return false;
     const struct function *callee = stmt->value->function;
@@ -115,7 +114,7 @@ static bool may_choose_null(struct stmt *stmt, G_GNUC_UNUSED void *data)
     if (stmt->kind != STMT_CALL)
         return (stmt->kind == STMT_RETURN || (stmt->target && stmt->target->kind == EXPR_VAR)) &&
                is_null(stmt->value);
-    struct function *callee = stmt->value->kind == EXPR_FUNCTION ? stmt->value->function : NULL;
+    struct function *callee = stmt_callee(stmt);
     return callee && function_is_allocator(callee) && !fails_only_without_memory(callee);
 }
 

@@ -1,5 +1,7 @@
 #include "compiler/analysis/library.h"
 
+#include "compiler/ir/names.h"
+
 #include <string.h>
 
 /* These also exist with the suffixes f and l. */
@@ -92,10 +94,13 @@ const struct library_function *library_lookup(const struct function *function)
 
 bool library_is_one_of(const struct function *function, const char *names)
 {
-    if (!is_library(function))
-        return false;
-    g_auto(GStrv) list = g_strsplit(names, " ", -1);
-    return g_strv_contains((const char *const *)list, plain_name(function));
+    return is_library(function) && names_include(names, plain_name(function));
+}
+
+bool stmt_calls_library(const struct stmt *stmt, const char *names)
+{
+    const struct function *callee = stmt_callee(stmt);
+    return callee && library_is_one_of(callee, names);
 }
 
 static bool is_harmless_format(struct expr *expr, G_GNUC_UNUSED void *data)

@@ -34,3 +34,5 @@ char library_argument(const struct library_function *function, guint at);
 struct expr *library_byte_count(const struct stmt *call);
 /* Whether the function is the library's, and is one of `names`, which spaces separate. */
 bool library_is_one_of(const struct function *function, const char *names);
+/* The same for the callee of any statement. */
+bool stmt_calls_library(const struct stmt *stmt, const char *names);

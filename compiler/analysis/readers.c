@@ -20,16 +20,28 @@ static bool note_function(struct expr *expr, void *data)
     return false;
 }
 
+struct read_search {
+    struct expr *lvalue;
+    bool found;
+};
+
 static void note_read(struct expr *lvalue, G_GNUC_UNUSED bool certain, void *data)
 {
-    struct search *search = data;
+    struct read_search *search = data;
     search->found |= !expr_is_register(lvalue) &&
                      pointsto_overlap(pointsto_storage(lvalue), pointsto_storage(search->lvalue));
 }
 
+bool stmt_may_read_own(struct stmt *stmt, struct expr *lvalue)
+{
+    struct read_search search = { lvalue, false };
+    stmt_visit_own_reads(stmt, note_read, &search);
+    return search.found;
+}
+
 bool call_is_free(const struct stmt *call)
 {
-    return call->value->kind == EXPR_FUNCTION && library_is_one_of(call->value->function, "free");
+    return stmt_calls_library(call, "free");
 }
 
 /* The program's own functions are searched in their turn. */
@@ -52,7 +64,7 @@ static void search_stmt(struct search *search, struct stmt *stmt)
     if (stmt == search->skipped || search->found)
         return;
     stmt_any_own(stmt, note_function, search);
-    stmt_visit_own_reads(stmt, note_read, search);
+    search->found |= stmt_may_read_own(stmt, search->lvalue);
     /* What an opaque statement can reach has escaped. */
     search->found |= stmt->kind == STMT_CALL && library_may_read(stmt, search->lvalue);
     FOR_EACH_STMT(child, stmt)

@@ -67,6 +67,17 @@ bool region_owns(const struct region *region, const struct object_set *objects)
     return !(objects && objects->unknown) && !pointsto_overlap(objects, region->shared);
 }
 
+static bool is_shared(const struct object *object, const void *region)
+{
+    return !region_owns(region, objects_single((struct object *)object));
+}
+
+const struct object_set *region_shared_objects(const struct region *region,
+                                               const struct object_set *objects)
+{
+    return objects_filter(objects, is_shared, region);
+}
+
 /* A variable that may have another value by the time that a definition is used. */
 static bool is_reassigned(struct expr *expr, void *data)
 {

@@ -51,6 +51,9 @@ expr_test region_sets_var;
 bool region_keeps(const struct region *region, struct expr *expr);
 /* Whether no code outside the tree can reach the objects, so that the tree must have made them. */
 bool region_owns(const struct region *region, const struct object_set *objects);
+/* Those of the objects that it does not own. */
+const struct object_set *region_shared_objects(const struct region *region,
+                                               const struct object_set *objects);
 /* The expression with variables replaced by their definitions, as far as that keeps its value. */
 struct expr *region_expand(const struct region *region, struct expr *expr);
 
@@ -64,6 +67,8 @@ bool region_is_invariant(const struct region *region, struct expr *expr);
 struct bounds {
     struct poly *low, *high;
 };
+/* The number of values from `low` to `high`. */
+struct poly *bounds_extent(struct bounds bounds);
 struct bounds region_bounds(const struct region *region, const struct scope *scope,
                             const struct poly *value, GPtrArray *assumptions);
 

@@ -12,9 +12,7 @@ static void mark_copied(const struct object_set *objects)
 
 static bool is_held(const GPtrArray *holders, struct expr *value)
 {
-    while (value->kind == EXPR_CAST && value->operands[0]->type->kind == TYPE_POINTER)
-        value = value->operands[0];
-    return g_ptr_array_find((GPtrArray *)holders, value, NULL);
+    return g_ptr_array_find((GPtrArray *)holders, expr_uncast_pointer(value), NULL);
 }
 
 /* The statement of the block that first stores what the call at `at` allocates, or NULL. */

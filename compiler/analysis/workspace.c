@@ -10,17 +10,12 @@
 
 enum { MAX_WEIGHT = 1500, MAX_SEARCHES = 200 };
 
-static bool names_function(struct expr *expr, void *function)
-{
-    return expr->kind == EXPR_FUNCTION && expr->function == function;
-}
-
 /* Whether one path of calls, all by name, leads to the function. */
 static bool has_one_path(const struct function *function)
 {
     const struct function *user = NULL;
     FOR_EACH(struct function, other, summarized_program()->functions) {
-        if (!other->body || !stmt_any_expr(other->body, names_function, (void *)function))
+        if (!other->body || !stmt_any_expr(other->body, expr_is_function, (void *)function))
             continue;
         if (user || stmt_count_calls(other->body, function, NULL) != 1)
             return false;

@@ -22,20 +22,13 @@ static bool is_bit_field(const struct expr *expr)
     return expr->kind == EXPR_MEMBER && expr->field->width_bits;
 }
 
-static bool is_packed(const struct expr *expr)
-{
-    return expr->kind == EXPR_MEMBER &&
-           (expr->operands[0]->type->align < expr->type->align ||
-            expr->field->offset_bits / 8 % MAX(expr->type->align, 1) != 0);
-}
-
 static const char *fault_of(const struct pipeline *pipeline, struct expr *expr)
 {
     const struct type *type = expr->type;
     if (type->kind == TYPE_OPAQUE || (type->kind == TYPE_FLOAT && type->size > 8) ||
         expr->kind == EXPR_FUNCTION || expr->kind == EXPR_STRING || expr->kind == EXPR_PRIMITIVE)
         return "is of a kind that kernels do not have";
-    if (is_bit_field(expr) || is_packed(expr))
+    if (is_bit_field(expr) || expr_is_misaligned_member(expr))
         return "is a bit-field or a packed member";
     if (expr->kind == EXPR_CALL && !library_is_one_of(expr->function, OPERATORS))
         return "needs the C library";

@@ -15,11 +15,6 @@ struct lowering {
     struct expr *culprit;
 };
 
-static struct type *type_address(void)
-{
-    return type_integer((int)type_index()->size, false);
-}
-
 static struct type *plain_type(struct type *type)
 {
     return type->kind == TYPE_POINTER ? type_address() : type;

@@ -1,6 +1,7 @@
 /* A stage's code. Memory that it streams through stays where it is, and moves in bursts. What it
  * comes back to, or jumps about in, gets a window: a copy in block RAM, made for the whole loop if
  * that fits and else for each iteration. */
+#include "compiler/analysis/iterations.h"
 #include "compiler/fabric/pipeline.h"
 
 /* The part of the block RAM that one window may take. */
@@ -23,13 +24,6 @@ struct use {
     bool is_written;
     double executions, clocks; /* in an iteration, without a window */
 };
-
-static const struct scope *outermost(const struct scope *scope)
-{
-    while (scope->outer)
-        scope = scope->outer;
-    return scope;
-}
 
 static struct use use_of(const struct pipeline *pipeline, const struct region *region,
                          const struct buffer *buffer)
@@ -70,12 +64,12 @@ static int64_t find_extent(const struct pipeline *pipeline, const struct use *us
         if (!buffer->is_uniform)
             break;
         struct bounds bounds = region_bounds_within(
-            use->region, access->scope, is_whole ? NULL : outermost(access->scope),
+            use->region, access->scope, is_whole ? NULL : outermost_scope(access),
             poly_from_expr(access->lvalue->operands[1], NULL), NULL);
         all = access_at ? bounds_union(all, bounds) : bounds;
     }
     *origin = all.low;
-    bool is_constant = poly_is_constant(poly_plus(poly_sub(all.high, all.low), 1), &count) &&
+    bool is_constant = poly_is_constant(bounds_extent(all), &count) &&
                        !(is_whole && poly_any_atom(all.low, is_received, pipeline->own));
     int64_t object_bytes = buffer->object ? buffer->object->type->size : 0;
     if (is_whole && object_bytes > 0 && object_bytes % size == 0 &&

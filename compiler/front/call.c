@@ -1,5 +1,6 @@
 /* Calls, and the compiler's builtins. */
 #include "compiler/front/lower.h"
+#include "compiler/ir/names.h"
 
 #include <string.h>
 
@@ -25,13 +26,13 @@ static const char numeric_builtins[] =
 
 static bool is_plain_builtin(const char *name)
 {
-    if (words_include(plain_builtins, name) || words_include(numeric_builtins, name))
+    if (names_include(plain_builtins, name) || names_include(numeric_builtins, name))
         return true;
     size_t suffix = g_str_has_suffix(name, "ll")
                         ? 2
                         : g_str_has_suffix(name, "l") || g_str_has_suffix(name, "f");
     g_autofree char *stem = g_strndup(name, strlen(name) - suffix);
-    return words_include(numeric_builtins, stem);
+    return names_include(numeric_builtins, stem);
 }
 
 /* The values of the operands from `first` on, each as it was when its turn came. */
@@ -72,7 +73,7 @@ struct expr *lower_builtin_call(struct lowering *l, const char *name, struct typ
         function = function_new(name, type);
         function->symbol = name;
         function->no_return =
-            words_include("abort exit trap unreachable", name + strlen(BUILTIN_PREFIX));
+            names_include("abort exit trap unreachable", name + strlen(BUILTIN_PREFIX));
         g_hash_table_insert(l->symbols->functions, (char *)key, function);
         g_ptr_array_add(l->symbols->program->functions, function);
     }
@@ -85,7 +86,7 @@ static struct expr *lower_builtin(struct lowering *l, CXCursor call, const char 
     struct type *type = types_convert(cursor_type(call));
     const char *stem = name + strlen(BUILTIN_PREFIX);
     int64_t value;
-    if (words_include("expect expect_with_probability unpredictable assume_aligned prefetch", stem))
+    if (names_include("expect expect_with_probability unpredictable assume_aligned prefetch", stem))
         return lower_operands(l, operands, 1)->pdata[0];
     /* The optimizer may yet find a constant where the parser saw none. */
     if (g_str_equal(stem, "constant_p") && cursor_integer(call, &value) && value)
@@ -98,17 +99,6 @@ static struct expr *lower_builtin(struct lowering *l, CXCursor call, const char 
     return lower_builtin_call(l, name, type, lower_operands(l, operands, 1), used);
 }
 
-/* How a record is passed depends on the types of its fields. */
-static bool has_opaque_part(const struct type *type)
-{
-    if (type->kind == TYPE_ARRAY)
-        return has_opaque_part(type->element);
-    for (int i = 0; type->kind == TYPE_RECORD && i < type->count; i++)
-        if (has_opaque_part(type->fields[i].type))
-            return true;
-    return type->kind == TYPE_OPAQUE;
-}
-
 static bool passed_alike(const struct type *a, const struct type *b)
 {
     return a == b || (a->kind == b->kind && a->size == b->size &&
@@ -118,13 +108,13 @@ static bool passed_alike(const struct type *a, const struct type *b)
 /* Without a prototype, or between files that disagree, the arguments may not fit the callee. */
 static void fit_arguments(struct lowering *l, const struct type *callee, GPtrArray *arguments)
 {
-    if (has_opaque_part(callee->element) || arguments->len < callee->count ||
+    if (type_holds_opaque(callee->element) || arguments->len < callee->count ||
         (arguments->len > callee->count && callee->has_prototype && !callee->is_variadic))
         lower_fail(l);
     FOR_EACH(struct expr, argument, arguments) {
         struct type *wanted =
             argument_at < callee->count ? callee->parameters[argument_at] : argument->type;
-        if (has_opaque_part(wanted) || !passed_alike(wanted, argument->type))
+        if (type_holds_opaque(wanted) || !passed_alike(wanted, argument->type))
             lower_fail(l);
         arguments->pdata[argument_at] = lower_convert(l, wanted, argument);
     }
@@ -146,7 +136,7 @@ struct expr *lower_call(struct lowering *l, CXCursor call, bool used)
         const char *name = cursor_name(declaration);
         if (g_str_has_prefix(name, BUILTIN_PREFIX))
             return lower_builtin(l, call, name, used);
-        if (words_include(frame_functions, name) ||
+        if (names_include(frame_functions, name) ||
             source_attribute(l->source, declaration, "returns_twice"))
             lower_fail(l);
     }

@@ -174,14 +174,9 @@ static void read_arms(struct lowering *l, CXCursor condition, void *data)
     }
 }
 
-static struct stmt *last_of(const struct stmt *block)
-{
-    return block->children->len ? block_at(block, block->children->len - 1) : NULL;
-}
-
 static bool ends_in_jump(struct stmt *block)
 {
-    struct stmt *last = last_of(block);
+    struct stmt *last = block_last(block);
     if (last && last->kind == STMT_BLOCK)
         return ends_in_jump(last) && !stmt_jumps_to(last, last);
     return last && (last->kind == STMT_LEAVE || last->kind == STMT_RETURN);
@@ -190,7 +185,7 @@ static bool ends_in_jump(struct stmt *block)
 /* A block that loses its `break` no longer does what its text does. */
 static bool drop_final_break(struct stmt *block, const struct stmt *exit)
 {
-    struct stmt *last = last_of(block);
+    struct stmt *last = block_last(block);
     if (last && last->kind == STMT_LEAVE && last->exit == exit)
         g_ptr_array_set_size(block->children, (int)block->children->len - 1);
     else if (!last || last->kind != STMT_BLOCK || !drop_final_break(last, exit))

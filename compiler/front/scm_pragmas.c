@@ -1,6 +1,7 @@
 #include "compiler/front/scm_pragmas.h"
 
 #include "compiler/front/source.h"
+#include "compiler/ir/names.h"
 
 #include <string.h>
 
@@ -11,7 +12,7 @@ static const char closing_hints[] = "opt_end optend";
 
 static bool is_directive(const struct scm_pragma *pragma)
 {
-    return words_include(directives, pragma->keyword);
+    return names_include(directives, pragma->keyword);
 }
 
 /* Splits "(a, f(b, c))" at its outer commas. False if it is anything but one such list. */
@@ -39,8 +40,8 @@ static const char *misuse_of(const struct scm_pragma *pragma, const char *rest, 
     const char *keyword = pragma->keyword;
     if (g_str_equal(keyword, "element"))
         return *rest ? "scm element takes no arguments" : NULL;
-    if (!is_directive(pragma) && !words_include(opening_hints, keyword) &&
-        !words_include(closing_hints, keyword))
+    if (!is_directive(pragma) && !names_include(opening_hints, keyword) &&
+        !names_include(closing_hints, keyword))
         return arena_printf("there is no #pragma scm %s", keyword);
     guint count = split_arguments(rest, pragma->arguments) ? pragma->arguments->len : 0;
     bool has_box = count > 1 && count % 2 == 1;
@@ -50,7 +51,7 @@ static const char *misuse_of(const struct scm_pragma *pragma, const char *rest, 
         return "scm load takes (array, an index for each dimension, a size for each)";
     if (g_str_equal(keyword, "store") && !has_box && count != 1)
         return "scm store takes (array), or (array, an index for each dimension, a size for each)";
-    if (!words_include("begin load store", keyword) && count != 1)
+    if (!names_include("begin load store", keyword) && count != 1)
         return arena_printf("scm %s takes (array)", keyword);
     if (is_directive(pragma) && !strchr(";{}:", before))
         return arena_printf("scm %s must stand between the statements of a block", keyword);
@@ -208,7 +209,7 @@ static void take_hint(struct program *program, struct unit *unit, const GPtrArra
     struct scope_of_hint scope = { pragma, SIZE_MAX, NULL, false };
     for (guint later = pragmas->len; pragma->arguments->len && later-- > at;) {
         const struct scm_pragma *other = pragmas->pdata[later];
-        if (words_include(closing_hints, other->keyword) &&
+        if (names_include(closing_hints, other->keyword) &&
             g_str_equal(other->arguments->pdata[0], pragma->arguments->pdata[0]))
             scope.end = other->begin;
     }
@@ -239,7 +240,7 @@ void scm_pragmas_finish(struct program *program, struct unit *unit, const GPtrAr
         }
     FOR_EACH(struct scm_pragma, pragma, pragmas) {
         if (!is_directive(pragma)) {
-            if (!words_include(closing_hints, pragma->keyword))
+            if (!names_include(closing_hints, pragma->keyword))
                 take_hint(program, unit, pragmas, pragma_at);
             continue;
         }

@@ -1,5 +1,7 @@
 #include "compiler/front/source.h"
 
+#include "compiler/ir/names.h"
+
 #include <string.h>
 
 /* Prefixes of flags under which C does not mean what the IR takes it to mean, or whose effect on
@@ -48,15 +50,6 @@ static bool has_any_prefix(const char *text, const char *const *prefixes)
 {
     for (; *prefixes; prefixes++)
         if (g_str_has_prefix(text, *prefixes))
-            return true;
-    return false;
-}
-
-bool words_include(const char *words, const char *word)
-{
-    size_t length = strlen(word);
-    for (const char *at = words; length && (at = strstr(at, word)); at++)
-        if ((at == words || at[-1] == ' ') && (at[length] == ' ' || !at[length]))
             return true;
     return false;
 }
@@ -131,12 +124,12 @@ static void read_flags(struct source *source, GPtrArray *arguments)
     FOR_EACH(char, flag, source->unit->flags) {
         if (has_any_prefix(flag, opaque_flags) && !g_str_equal(flag, "-fsanitize=thread"))
             source->obstacle = flag;
-        source->wraps |= words_include("-fwrapv -fno-strict-overflow", flag);
+        source->wraps |= names_include("-fwrapv -fno-strict-overflow", flag);
         openmp |= g_str_has_prefix(flag, "-fopenmp");
         if (g_str_equal(previous, "-target"))
             g_ptr_array_add(arguments, (char *)arena_printf("--target=%s", flag));
         else if (has_any_prefix(flag, parsing_flags) && !has_any_prefix(flag, withheld_flags) &&
-                 !words_include("-Xclang -mllvm", previous))
+                 !names_include("-Xclang -mllvm", previous))
             g_ptr_array_add(arguments, flag);
         previous = flag;
     }
@@ -284,7 +277,7 @@ const char *source_attribute(const struct source *source, CXCursor declaration, 
         const char *text = source_text(source, children.at[i]);
         g_autofree char *name =
             attribute_name(children.at[i].kind == CXCursor_AsmLabelAttr ? "asm" : text);
-        if (words_include(names, name))
+        if (names_include(names, name))
             return text;
     }
     return NULL;

@@ -37,6 +37,3 @@ unsigned source_pragmas_at(const struct source *source, int offset);
 /* The text of the first attribute of a declaration that has one of the names, which are separated
  * by spaces; or NULL. */
 const char *source_attribute(const struct source *source, CXCursor declaration, const char *names);
-
-/* Whether a list of words separated by spaces has this one. */
-bool words_include(const char *words, const char *word);

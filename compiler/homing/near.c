@@ -9,12 +9,6 @@ struct nearing {
     const struct object_set *blocks; /* that have been moved */
 };
 
-static bool calls(const struct stmt *stmt, const char *names)
-{
-    return stmt->kind == STMT_CALL && stmt->value->kind == EXPR_FUNCTION &&
-           library_is_one_of(stmt->value->function, names);
-}
-
 struct release_search {
     const struct object_set *blocks;
     GHashTable *seen; /* functions */
@@ -35,8 +29,9 @@ static bool may_release(struct stmt *stmt, void *data)
         return g_hash_table_add(search->seen, callee) &&
                stmt_any(callee->body, may_release, &inside);
     }
-    bool is_harmless = calls(stmt, "free") ? !search->is_in_callee
-                                           : library_lookup(callee) && !calls(stmt, "realloc");
+    bool is_harmless = stmt_calls_library(stmt, "free")
+                           ? !search->is_in_callee
+                           : library_lookup(callee) && !stmt_calls_library(stmt, "realloc");
     FOR_EACH(struct expr, argument, stmt->arguments)
         if (!is_harmless && pointsto_overlap(pointsto_targets(argument), search->blocks))
             return true;
@@ -55,7 +50,7 @@ static void call_instead(struct stmt *call)
 static bool move_allocation(struct stmt *stmt, void *data)
 {
     struct nearing *nearing = data;
-    if (!calls(stmt, "malloc calloc") || !stmt->target)
+    if (!stmt_calls_library(stmt, "malloc calloc") || !stmt->target)
         return false;
     const struct object_set *blocks = pointsto_targets(stmt->target);
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
@@ -71,7 +66,7 @@ static bool move_allocation(struct stmt *stmt, void *data)
 static bool move_release(struct stmt *stmt, void *data)
 {
     const struct nearing *nearing = data;
-    if (calls(stmt, "free") && stmt->arguments->len == 1 &&
+    if (stmt_calls_library(stmt, "free") && stmt->arguments->len == 1 &&
         pointsto_overlap(pointsto_targets(stmt->arguments->pdata[0]), nearing->blocks))
         call_instead(stmt);
     return false;

@@ -127,8 +127,7 @@ static void prefetch_strips(const struct prefetching *state, const struct region
 
 static bool allocates(struct stmt *stmt, G_GNUC_UNUSED void *data)
 {
-    return stmt->kind == STMT_CALL && stmt->value->kind == EXPR_FUNCTION &&
-           function_is_allocator(stmt->value->function);
+    return stmt_allocates(stmt);
 }
 
 static void visit(struct prefetching state, struct stmt *stmt)

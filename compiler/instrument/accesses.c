@@ -1,5 +1,6 @@
 #include "compiler/instrument/accesses.h"
 
+#include "compiler/ir/names.h"
 #include "runtime/sim/abi.h"
 
 #include <string.h>
@@ -67,7 +68,7 @@ static bool needs_no_rights(LLVMValueRef pointer, bool is_write)
     if (!LLVMIsAGlobalVariable(base))
         return strcmp(llvm_callee_name(base), "__errno_location") == 0;
     if (LLVMIsDeclaration(base))
-        return words_contain("stdin stdout stderr", llvm_name(base));
+        return names_include("stdin stdout stderr", llvm_name(base));
     return LLVMIsGlobalConstant(base) && !is_write;
 }
 
@@ -277,7 +278,7 @@ static void check_library_call(struct probes *probes, LLVMValueRef call, const c
     LLVMPositionBuilderBefore(probes->builder, LLVMGetNextInstruction(call));
     for (size_t i = 0; i < G_N_ELEMENTS(buffer_uses); i++) {
         const struct buffer_use *use = &buffer_uses[i];
-        if (words_contain(use->functions, name) && (bytes = buffer_bytes(probes, call, use)))
+        if (names_include(use->functions, name) && (bytes = buffer_bytes(probes, call, use)))
             check_range(probes, LLVMGetOperand(call, use->pointer), bytes, use->is_write);
     }
     if (bytes)
@@ -287,7 +288,7 @@ static void check_library_call(struct probes *probes, LLVMValueRef call, const c
 bool accesses_know_function(const char *name)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(buffer_uses); i++)
-        if (words_contain(buffer_uses[i].functions, name))
+        if (names_include(buffer_uses[i].functions, name))
             return true;
     return false;
 }

@@ -1,6 +1,7 @@
 #include "compiler/instrument/flow.h"
 
 #include "compiler/ir/arena.h"
+#include "compiler/ir/names.h"
 
 enum { MAX_POLLING_BLOCKS = 12 };
 
@@ -153,8 +154,8 @@ static bool only_polls(const struct flow_block *header)
             if (LLVMIsAStoreInst(instruction) || LLVMIsAInvokeInst(instruction) ||
                 LLVMIsAVAArgInst(instruction))
                 return false;
-            if (LLVMIsACallInst(instruction) && !words_contain(polling_calls, callee) &&
-                !words_contain(idle_calls, callee) && !is_idle_assembly(instruction))
+            if (LLVMIsACallInst(instruction) && !names_include(polling_calls, callee) &&
+                !names_include(idle_calls, callee) && !is_idle_assembly(instruction))
                 return false;
             polls |= LLVMIsACallInst(instruction) || flow_is_shared_access(instruction);
         }

@@ -5,6 +5,7 @@
 #include "compiler/instrument/spe_float.h"
 #include "compiler/instrument/spe_layout.h"
 #include "compiler/ir/arena.h"
+#include "compiler/ir/names.h"
 #include "runtime/sim/abi.h"
 
 #include <string.h>
@@ -61,7 +62,7 @@ static bool is_tail_call(const struct probes *probes, LLVMValueRef instruction)
 
 static bool is_simulator_function(const char *name)
 {
-    return words_contain(SIM_REPLACED_FUNCTIONS, name) || g_str_has_prefix(name, "spe_") ||
+    return names_include(SIM_REPLACED_FUNCTIONS, name) || g_str_has_prefix(name, "spe_") ||
            g_str_has_prefix(name, "tmc_") || g_str_has_prefix(name, "scima_") ||
            strcmp(name, "get_cycle_count") == 0 || g_str_has_prefix(name, "sim_spu_") ||
            g_str_has_prefix(name, "sim_ppu_");
@@ -72,7 +73,7 @@ static void instrument_call(struct probes *probes, LLVMValueRef call, LLVMValueR
     LLVMValueRef callee = llvm_callee(call);
     const char *name = llvm_callee_name(call);
     if (g_str_has_prefix(name, "sim_label_") ||
-        words_contain("sim_spu_shuffle sim_spu_sum_bytes", name))
+        names_include("sim_spu_shuffle sim_spu_sum_bytes", name))
         return;
     if (callee)
         tables_add_call(probes->tables, counter, probes->line, name,
@@ -311,7 +312,7 @@ static void redirect_library_calls(LLVMModuleRef module)
 {
     FOR_EACH_FUNCTION(function, module) {
         if (LLVMGetLinkage(function) != LLVMInternalLinkage &&
-            words_contain(SIM_REPLACED_FUNCTIONS, llvm_name(function))) {
+            names_include(SIM_REPLACED_FUNCTIONS, llvm_name(function))) {
             g_autofree char *name = g_strconcat("weftsim_", llvm_name(function), NULL);
             LLVMSetValueName2(function, name, strlen(name));
         }

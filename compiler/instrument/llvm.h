@@ -47,8 +47,5 @@ bool llvm_constant_integer(LLVMValueRef value, int64_t *result);
 /* `pointer` without the offsets that were added to it. */
 LLVMValueRef llvm_base_pointer(LLVMValueRef pointer);
 
-/* Whether the space-separated `words` hold `word`. */
-bool words_contain(const char *words, const char *word);
-
 /* Runs passes that need no target machine. */
 void llvm_run_passes(LLVMModuleRef module, const char *passes);

@@ -1,6 +1,7 @@
 #include "compiler/instrument/price.h"
 
 #include "compiler/instrument/spe_float.h"
+#include "compiler/ir/names.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -274,29 +275,29 @@ static void price_intrinsic(struct pricing *pricing, const char *name, const cha
 {
     static const char free_ones[] = "lifetime dbg assume experimental expect invariant annotation "
                                     "stacksave stackrestore objectsize is sideeffect";
-    if (words_contain(free_ones, stem))
+    if (names_include(free_ones, stem))
         return;
     if (g_str_has_prefix(name, "vector.reduce.")) {
         price_reduction(pricing, name + strlen("vector.reduce."));
     } else if (strcmp(stem, "masked") == 0) {
         price_masked(pricing, name, type);
-    } else if (words_contain("memcpy memmove memset", stem)) {
+    } else if (names_include("memcpy memmove memset", stem)) {
         /* The probe charges for the bytes. */
         add_scalar(pricing, stem[3] == 's' ? OPERATION_STORE : OPERATION_LOAD, 2);
-    } else if (words_contain("fma fmuladd", stem)) {
+    } else if (names_include("fma fmuladd", stem)) {
         add_floating(pricing, type, false, 1);
     } else if (strcmp(stem, "sqrt") == 0) {
         add(pricing, OPERATION_SQUARE_ROOT, type, 1);
-    } else if (words_contain("smin smax umin umax abs minnum maxnum", stem)) {
+    } else if (names_include("smin smax umin umax abs minnum maxnum", stem)) {
         add(pricing, OPERATION_INTEGER, type, 1);
         add(pricing, llvm_lanes(type) > 1 ? OPERATION_INTEGER : OPERATION_SELECT, type, 1);
-    } else if (words_contain("fshl fshr", stem)) {
+    } else if (names_include("fshl fshr", stem)) {
         add(pricing, OPERATION_SHIFT, type, 1);
     } else if (pipes_library_cycles(pricing->pipes, stem)) {
         price_library_call(pricing, stem, (int)llvm_lanes(type));
     } else {
         add(pricing, OPERATION_INTEGER, type,
-            words_contain("ctpop bswap bitreverse", stem) ? 4 : 1);
+            names_include("ctpop bswap bitreverse", stem) ? 4 : 1);
     }
 }
 

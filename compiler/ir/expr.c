@@ -208,6 +208,30 @@ bool expr_is_var_in(struct expr *expr, void *vars)
     return expr->kind == EXPR_VAR && g_hash_table_contains(vars, expr->var);
 }
 
+bool expr_is_function(struct expr *expr, void *function)
+{
+    return expr->kind == EXPR_FUNCTION && expr->function == function;
+}
+
+bool expr_is_primitive(struct expr *expr, void *name)
+{
+    return expr->kind == EXPR_PRIMITIVE && (!name || g_str_equal(expr->text, name));
+}
+
+bool expr_is_misaligned_member(const struct expr *expr)
+{
+    return expr->kind == EXPR_MEMBER &&
+           (expr->operands[0]->type->align < expr->type->align ||
+            expr->field->offset_bits / 8 % MAX(expr->type->align, 1) != 0);
+}
+
+struct expr *expr_uncast_pointer(struct expr *expr)
+{
+    while (expr->kind == EXPR_CAST && expr->operands[0]->type->kind == TYPE_POINTER)
+        expr = expr->operands[0];
+    return expr;
+}
+
 bool expr_mentions(struct expr *expr, const struct var *var)
 {
     if (expr->kind == EXPR_VAR)

@@ -121,11 +121,17 @@ typedef bool expr_test(struct expr *expr, void *data);
 bool expr_any(struct expr *expr, expr_test *test, void *data);
 /* Tests for expr_any: the node is this one, this variable, or a variable in this GHashTable. */
 expr_test expr_is, expr_is_var, expr_is_var_in;
+/* The node is this function, or the primitive of this name (with NULL, of any). */
+expr_test expr_is_function, expr_is_primitive;
 bool expr_mentions(struct expr *expr, const struct var *var);
 
 bool expr_is_int(const struct expr *expr, int64_t value);
 bool expr_is_lvalue(const struct expr *expr);
 bool expr_is_register(const struct expr *expr); /* a variable for which var_is_register holds */
+/* A field that packing may leave at an address unfit for its type. */
+bool expr_is_misaligned_member(const struct expr *expr);
+/* The pointer under any casts of it; else the expression itself. */
+struct expr *expr_uncast_pointer(struct expr *expr);
 /* Whether it reads anything but register variables. */
 bool expr_reads_memory(struct expr *expr);
 /* Whether it holds an integer division that may trap. */

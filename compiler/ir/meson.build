@@ -2,6 +2,7 @@ compiler_sources += files(
   'arena.c',
   'expr.c',
   'fold.c',
+  'names.c',
   'print.c',
   'print_expr.c',
   'print_name.c',
@@ -10,5 +11,6 @@ compiler_sources += files(
   'stmt.c',
   'type.c',
   'vector.c',
-  'verify.c', 'walk.c',
+  'verify.c',
+  'walk.c',
 )

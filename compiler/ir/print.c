@@ -240,24 +240,14 @@ static void print_loop(struct printer *printer, struct stmt *loop)
         printer_line(printer, "}");
 }
 
-static bool holds_opaque(const struct type *type)
-{
-    if (type->kind == TYPE_ARRAY)
-        return holds_opaque(type->element);
-    for (int64_t i = 0; type->kind == TYPE_RECORD && i < type->count; i++)
-        if (holds_opaque(type->fields[i].type))
-            return true;
-    return type->kind == TYPE_OPAQUE;
-}
-
 /* Which registers carry an opaque value depends on what it really is. */
 static bool passes_opaque(const struct stmt *call)
 {
     FOR_EACH(struct expr, argument, call->arguments)
-        if (holds_opaque(argument->type))
+        if (type_holds_opaque(argument->type))
             return true;
     const struct type *callee = call->value->type;
-    return holds_opaque((callee->kind == TYPE_POINTER ? callee->element : callee)->element);
+    return type_holds_opaque((callee->kind == TYPE_POINTER ? callee->element : callee)->element);
 }
 
 static void print_action(struct printer *printer, struct expr *target, const char *action)

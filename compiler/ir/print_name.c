@@ -207,16 +207,9 @@ const char *print_helper(struct printer *printer, enum op op, struct type *type)
     return name;
 }
 
-static struct type *innermost_element(struct type *type)
-{
-    while (type->kind == TYPE_ARRAY)
-        type = type->element;
-    return type;
-}
-
 static bool can_copy(const struct var *var)
 {
-    struct type *element = innermost_element(var->type);
+    struct type *element = type_innermost(var->type);
     if (!var->is_const || !var->initial || !type_is_scalar(element) ||
         element->kind == TYPE_POINTER || var->type->size <= 0 ||
         var->type->size / element->size > COPIED_ELEMENTS_MAX)
@@ -238,7 +231,7 @@ const char *print_constant_copy(struct printer *printer, struct var *var)
     name = print_unique_name(printer, var->name, true);
     g_hash_table_insert(printer->copies, var, (char *)name);
 
-    int64_t element_bits = innermost_element(var->type)->size * 8;
+    int64_t element_bits = type_innermost(var->type)->size * 8;
     g_autoptr(GString) values = g_string_new(NULL);
     int64_t written = 0;
     for (guint i = 0; i < var->initial->len; i++, written++) {

@@ -125,6 +125,11 @@ struct stmt *block_at(const struct stmt *block, guint at)
     return g_ptr_array_index(block->children, at);
 }
 
+struct stmt *block_last(const struct stmt *block)
+{
+    return block->children->len ? block_at(block, block->children->len - 1) : NULL;
+}
+
 struct expr *block_let(struct stmt *block, const char *name, struct expr *value)
 {
     struct var *var = var_new(name, value->type);

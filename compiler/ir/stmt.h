@@ -132,6 +132,7 @@ struct stmt *stmt_leave(struct srcloc loc, struct stmt *exit);
 void block_append(struct stmt *block, struct stmt *stmt);
 void block_insert(struct stmt *block, guint at, struct stmt *stmt);
 struct stmt *block_at(const struct stmt *block, guint at);
+struct stmt *block_last(const struct stmt *block); /* NULL if it is empty */
 /* Appends `T name; name = value;` and returns the new variable. */
 struct expr *block_let(struct stmt *block, const char *name, struct expr *value);
 
@@ -160,6 +161,8 @@ bool stmt_any(struct stmt *tree, stmt_test *test, void *data);
 bool stmt_contains(struct stmt *tree, const struct stmt *part);
 bool stmt_contains_kind(struct stmt *tree, enum stmt_kind kind);
 bool stmt_contains_loop(struct stmt *tree);
+/* The function that a STMT_CALL calls by its name; NULL for any other statement. */
+struct function *stmt_callee(const struct stmt *stmt);
 /* Calls of a function by its name. `last`, if not NULL, is set to the last of them. */
 bool stmt_calls(const struct stmt *stmt, const struct function *function);
 int stmt_count_calls(struct stmt *tree, const struct function *function, struct stmt **last);
@@ -184,6 +187,8 @@ void stmt_substitute(struct stmt *tree, struct var *var, struct expr *value);
 bool stmt_mentions(struct stmt *tree, const struct var *var);
 /* Whether the variable itself, or a part of it, is the target of a statement. */
 bool stmt_assigns(struct stmt *tree, const struct var *var);
+/* For expr_any: the node is a variable that this tree assigns. */
+expr_test expr_is_assigned_in;
 
 /* The variables, static ones too, that the tree uses and does not declare, in order of first use.
  * The caller frees the array. */

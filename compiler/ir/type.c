@@ -90,6 +90,11 @@ struct type *type_index(void)
     return type_integer(pointer_size, true);
 }
 
+struct type *type_address(void)
+{
+    return type_integer((int)type_index()->size, false);
+}
+
 struct type *type_float(int bytes)
 {
     const char *name = bytes == 4 ? "float" : bytes == 8 ? "double" : "long double";
@@ -139,15 +144,36 @@ bool type_is_scalar(const struct type *type)
     return type_is_integer(type) || type->kind == TYPE_FLOAT || type->kind == TYPE_POINTER;
 }
 
-bool type_holds_pointer(const struct type *type)
+static bool holds_kind(const struct type *type, enum type_kind kind)
 {
     if (type->kind == TYPE_ARRAY)
-        return type_holds_pointer(type->element);
-    if (type->kind == TYPE_RECORD)
-        for (int i = 0; i < type->count; i++)
-            if (type_holds_pointer(type->fields[i].type))
-                return true;
-    return type->kind == TYPE_POINTER || type->kind == TYPE_OPAQUE;
+        return holds_kind(type->element, kind);
+    for (int i = 0; type->kind == TYPE_RECORD && i < type->count; i++)
+        if (holds_kind(type->fields[i].type, kind))
+            return true;
+    return type->kind == kind;
+}
+
+bool type_holds_opaque(const struct type *type)
+{
+    return holds_kind(type, TYPE_OPAQUE);
+}
+
+bool type_holds_pointer(const struct type *type)
+{
+    return holds_kind(type, TYPE_POINTER) || type_holds_opaque(type);
+}
+
+struct type *type_innermost(struct type *type)
+{
+    while (type->kind == TYPE_ARRAY)
+        type = type->element;
+    return type;
+}
+
+struct type *type_lane(const struct type *type)
+{
+    return type->kind == TYPE_VECTOR ? type->element : (struct type *)type;
 }
 
 int64_t type_min(const struct type *type)

@@ -51,6 +51,8 @@ struct type *type_int64(void);
 struct type *type_byte(void);
 /* The signed type as wide as a pointer: the type of every subscript. */
 struct type *type_index(void);
+/* The unsigned one. */
+struct type *type_address(void);
 /* 4 is float, 8 is double, and anything larger is long double. */
 struct type *type_float(int bytes);
 struct type *type_pointer(struct type *element);
@@ -61,7 +63,13 @@ struct type *type_new(enum type_kind kind);
 
 bool type_is_integer(const struct type *type); /* _Bool included */
 bool type_is_scalar(const struct type *type);  /* integer, floating or pointer */
+/* In any element or field. An opaque type may hold a pointer. */
+bool type_holds_opaque(const struct type *type);
 bool type_holds_pointer(const struct type *type);
+/* The element of an array of any rank; else the type itself. */
+struct type *type_innermost(struct type *type);
+/* The element of a vector; else the type itself. */
+struct type *type_lane(const struct type *type);
 /* The limits of an integer type; the largest unsigned 64-bit value is given as INT64_MAX. */
 int64_t type_min(const struct type *type);
 int64_t type_max(const struct type *type);

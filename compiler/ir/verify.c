@@ -15,14 +15,9 @@ static bool require(struct verifier *v, bool holds, const char *rule)
     return holds;
 }
 
-static const struct type *lane_type(const struct type *type)
-{
-    return type->kind == TYPE_VECTOR ? type->element : type;
-}
-
 static bool is_number(const struct type *type)
 {
-    return type_is_integer(lane_type(type)) || lane_type(type)->kind == TYPE_FLOAT;
+    return type_is_integer(type_lane(type)) || type_lane(type)->kind == TYPE_FLOAT;
 }
 
 static void check_variable(struct verifier *v, const struct var *var)
@@ -38,7 +33,7 @@ static void check_binary(struct verifier *v, const struct expr *expr)
     if (expr->op == OP_LOGICAL_AND || expr->op == OP_LOGICAL_OR) {
         require(v, type_is_scalar(left) && type_is_scalar(right), "&& and || take scalars");
     } else if (expr->op == OP_SHL || expr->op == OP_SHR) {
-        require(v, type_is_integer(lane_type(left)) && type_is_integer(lane_type(right)),
+        require(v, type_is_integer(type_lane(left)) && type_is_integer(type_lane(right)),
                 "a shift takes integers");
     } else {
         require(v, left == right, "the operands of a binary operator differ in type");

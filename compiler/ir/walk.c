@@ -243,10 +243,20 @@ int64_t stmt_stack_bytes(struct stmt *tree)
     return bytes;
 }
 
+struct function *stmt_callee(const struct stmt *stmt)
+{
+    return stmt->kind == STMT_CALL && stmt->value->kind == EXPR_FUNCTION ? stmt->value->function
+                                                                         : NULL;
+}
+
 bool stmt_calls(const struct stmt *stmt, const struct function *function)
 {
-    return stmt->kind == STMT_CALL && stmt->value->kind == EXPR_FUNCTION &&
-           stmt->value->function == function;
+    return function && stmt_callee(stmt) == function;
+}
+
+bool expr_is_assigned_in(struct expr *expr, void *tree)
+{
+    return expr->kind == EXPR_VAR && stmt_assigns(tree, expr->var);
 }
 
 int stmt_count_calls(struct stmt *tree, const struct function *function, struct stmt **last)

@@ -79,8 +79,7 @@ static struct scattered scatter_path(struct gang *gang, struct expr *path, int64
         return (struct scattered){ expr_cast(byte_pointer, expr_address(path)), zero, zero };
     struct expr *parent = path->operands[0];
     struct scattered place = { expr_cast(byte_pointer, zero), zero, NULL };
-    while (parent->kind == EXPR_CAST && parent->operands[0]->type->kind == TYPE_POINTER)
-        parent = parent->operands[0];
+    parent = expr_uncast_pointer(parent);
     if (parent->kind == EXPR_ADDRESS)
         place = scatter_path(gang, parent->operands[0], unit);
     else if (parent->type->kind != TYPE_POINTER)
@@ -105,7 +104,7 @@ struct expr *gang_address(struct gang *gang, struct expr *lvalue)
 {
     struct scattered place = scatter_path(gang, lvalue, 1);
     struct expr *sum = expr_binary(OP_ADD, expr_cast(type_index(), place.base), place.bytes);
-    return gang_integer(gang, sum, type_integer((int)type_index()->size, false));
+    return gang_integer(gang, sum, type_address());
 }
 
 /* Offsets within a named object are small, whatever is known of its subscripts. */

@@ -90,8 +90,6 @@ bool nest_is_dense(const struct nest *nest, const struct linear *linear, int64_t
 
 /* prepare.c: rewrites of scalar code that leave fewer cases for the rest */
 
-/* The element of an array of any rank; else the type itself. */
-struct type *type_innermost(struct type *type);
 /* The number of iterations of a STMT_FOR with constant bounds; else -1. */
 int64_t loop_constant_trips(const struct stmt *loop);
 /* A copy of a STMT_FOR that keeps its counter, so that its expressions are the same ones. */

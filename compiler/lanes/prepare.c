@@ -6,13 +6,6 @@ enum { MAX_UNROLLED_WEIGHT = 900, MAX_COPIED_BYTES = 256, MAX_SPELLED_BYTES = 40
 
 const char LANES_LEAST[] = "least", LANES_MOST[] = "most";
 
-struct type *type_innermost(struct type *type)
-{
-    while (type->kind == TYPE_ARRAY)
-        type = type->element;
-    return type;
-}
-
 int64_t loop_constant_trips(const struct stmt *loop)
 {
     int64_t distance;
@@ -131,8 +124,7 @@ static void split_record_copy(struct stmt *stmt)
 /* The scalar that a pointer leads to, whatever it was cast to; NULL for a record or void. */
 static struct type *element_behind(struct expr *pointer)
 {
-    while (pointer->kind == EXPR_CAST && pointer->operands[0]->type->kind == TYPE_POINTER)
-        pointer = pointer->operands[0];
+    pointer = expr_uncast_pointer(pointer);
     struct type *type = type_innermost(pointer->type->element);
     return type_is_scalar(type) && type->kind != TYPE_BOOL && type->size <= 8 ? type : NULL;
 }

@@ -1,6 +1,7 @@
 #include "compiler/lanes/price.h"
 
 #include "compiler/analysis/polynomial.h"
+#include "compiler/lanes/timing.h"
 #include "compiler/plan/cost.h"
 
 enum { MAX_DEPTH = 32 };
@@ -122,11 +123,6 @@ static void run_assignment(struct pricer *pricer, struct stmt *stmt)
         pay(pricer, pricer->depth, 0.5 * MAX(1, (double)stmt->target->type->size / 16));
 }
 
-static bool is_primitive(struct expr *expr, G_GNUC_UNUSED void *data)
-{
-    return expr->kind == EXPR_PRIMITIVE;
-}
-
 static bool leaves_loop(struct stmt *stmt, G_GNUC_UNUSED void *data)
 {
     return stmt->kind == STMT_RETURN || (stmt->exit && stmt_is_loop(stmt->exit));
@@ -148,7 +144,7 @@ static void run_branch(struct pricer *pricer, struct stmt *stmt)
 {
     enum { BRANCHLESS_WEIGHT = 16 };
     struct value condition = evaluate(pricer, stmt->value, false);
-    bool tests_lanes = expr_any(stmt->value, is_primitive, NULL);
+    bool tests_lanes = expr_any(stmt->value, expr_is_primitive, NULL);
     bool is_exit = !stmt_contains_loop(stmt) && stmt_any(stmt->body, leaves_loop, NULL);
     double *runs = &pricer->runs[pricer->depth], before = *runs;
     double taken = looked_up(pricer->trips, stmt->body, is_exit ? 0.1 : tests_lanes ? 1 : 0.5);
@@ -169,7 +165,7 @@ static void run_block(struct pricer *pricer, struct stmt *block)
     double *runs = &pricer->runs[pricer->depth], before = *runs;
     FOR_EACH_STMT(child, block) {
         run(pricer, child);
-        if (child->kind == STMT_IF && !expr_any(child->value, is_primitive, NULL) &&
+        if (child->kind == STMT_IF && !expr_any(child->value, expr_is_primitive, NULL) &&
             stmt_jumps_out(child) && !stmt_any(child, leaves_loop, NULL))
             *runs *= 0.7;
     }

@@ -10,15 +10,3 @@
  * that are not to be looked into. */
 double price_code(const struct target *target, struct stmt *tree, GHashTable *trips,
                   GHashTable *settled);
-
-/* What one operation takes, without its operands. */
-struct timing {
-    double issue; /* the share of the core's cycles */
-    double delay; /* until the result is ready */
-};
-struct timing timing_of(const struct target *target, const struct expr *expr);
-struct timing timing_with_local_store(const struct target *target, const struct expr *expr);
-/* The registers that a vector fills. */
-double timing_registers(const struct target *target, const struct type *type);
-/* The vectors that a primitive works on. */
-const struct type *timing_data(const struct expr *primitive);

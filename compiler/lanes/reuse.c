@@ -64,17 +64,6 @@ static int64_t bytes_of(const struct use *use)
     return use->access->lvalue->type->size;
 }
 
-static int64_t common_factor(int64_t factor, const struct poly *poly)
-{
-    for (int i = 0; i < poly->count; i++)
-        for (int64_t other = poly->terms[i].degree ? ABS(poly->terms[i].coefficient) : 0; other;) {
-            int64_t rest = factor % other;
-            factor = other;
-            other = rest;
-        }
-    return factor;
-}
-
 /* Whether two accesses may touch the same byte, at any times in one run of the region. */
 static bool may_meet(const struct use *a, const struct use *b)
 {
@@ -87,7 +76,8 @@ static bool may_meet(const struct use *a, const struct use *b)
     if (apart->count == 0 && (distance.low >= bytes_of(b) || distance.high <= -bytes_of(a)))
         return false;
     /* Different fields of an array of records. */
-    int64_t period = common_factor(common_factor(common_factor(0, apart), a->moving), b->moving);
+    int64_t period =
+        poly_common_factor(b->moving, poly_common_factor(a->moving, poly_common_factor(apart, 0)));
     if (period == 0)
         return true;
     int64_t phase = (poly_constant_part(a->moving) - poly_constant_part(b->moving)) % period;

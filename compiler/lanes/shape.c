@@ -195,8 +195,7 @@ static bool check_path(struct nest *nest, struct expr *path, bool *is_punned)
     if (base->type->kind != TYPE_POINTER)
         return check_path(nest, base, is_punned);
     *is_punned = true;
-    while (base->kind == EXPR_CAST && base->operands[0]->type->kind == TYPE_POINTER)
-        base = base->operands[0];
+    base = expr_uncast_pointer(base);
     return base->kind == EXPR_ADDRESS ? check_path(nest, base->operands[0], is_punned)
                                       : check_value(nest, base);
 }

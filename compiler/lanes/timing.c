@@ -1,5 +1,5 @@
 /* Times of operations, rounded from those of recent x86-64 cores. */
-#include "compiler/lanes/price.h"
+#include "compiler/lanes/timing.h"
 
 #include <string.h>
 
@@ -8,7 +8,7 @@ double timing_registers(const struct target *target, const struct type *type)
     return type->kind == TYPE_VECTOR ? MAX(1, type->size / target->vector_bytes) : 1;
 }
 
-static struct timing scaled(struct timing timing, double count)
+struct timing timing_scaled(struct timing timing, double count)
 {
     return (struct timing){ timing.issue * count, timing.delay };
 }
@@ -32,7 +32,7 @@ static struct timing arithmetic(const struct target *target, const struct expr *
 {
     const struct type *type = expr->operands[0]->type;
     bool is_vector = type->kind == TYPE_VECTOR;
-    const struct type *element = is_vector ? type->element : type;
+    const struct type *element = type_lane(type);
     struct timing timing = { is_vector ? 0.3 : 0.2, 1 + is_vector };
     if (expr->op == OP_DIV || expr->op == OP_MOD || expr->op == OP_FLOOR_DIV)
         timing = division(expr, element, is_vector);
@@ -42,7 +42,7 @@ static struct timing arithmetic(const struct target *target, const struct expr *
         timing = (struct timing){ 0.35, 3 };
     else if (is_vector && (op_is_comparison(expr->op) || expr->op == OP_SHL || expr->op == OP_SHR))
         timing = (struct timing){ 0.45, 2 };
-    return scaled(timing, timing_registers(target, type));
+    return timing_scaled(timing, timing_registers(target, type));
 }
 
 static struct timing conversion(const struct target *target, const struct expr *cast)
@@ -113,15 +113,14 @@ static struct timing memory(const struct target *target, const char *name, const
     return (struct timing){ registers * share * (name[0] == 's' ? 1.2 : 0.7), 7 };
 }
 
-static const struct {
-    const char *name; /* the start of it */
-    struct timing each_register;
-} PRIMITIVES[] = {
-    { "count_ones", { 1, 3 } }, { "count_lanes", { 0.8, 0 } }, { "splat", { 0.4, 4 } },
-    { "bitcast", { 0, 0 } },    { "blend", { 0.25, 2 } },      { "any", { 0.6, 0 } },
-    { "extract", { 1, 5 } },    { "lookup", { 1.2, 5 } },      { "sum_", { 0.5, 3 } },
-    { "lane_m", { 0.3, 2 } },   { "abs", { 0.3, 2 } },         { "mask_bits", { 1, 3 } },
-    { "lowest_bit", { 2, 3 } },
+static const struct primitive_timing PRIMITIVES[] = {
+    { "count_ones", { 1, 3 } }, { "count_lanes", { 0.8, 0 } },
+    { "splat", { 0.4, 4 } },    { "bitcast", { 0, 0 } },
+    { "blend", { 0.25, 2 } },   { "any", { 0.6, 0 } },
+    { "extract", { 1, 5 } },    { "lookup", { 1.2, 5 } },
+    { "sum_", { 0.5, 3 } },     { "lane_m", { 0.3, 2 } },
+    { "abs", { 0.3, 2 } },      { "mask_bits", { 1, 3 } },
+    { "lowest_bit", { 2, 3 } }, { NULL, { 0, 0 } },
 };
 
 const struct type *timing_data(const struct expr *primitive)
@@ -130,6 +129,17 @@ const struct type *timing_data(const struct expr *primitive)
     for (int i = 0; data->kind != TYPE_VECTOR && i < primitive->count; i++)
         data = primitive->operands[i]->type;
     return data;
+}
+
+bool timing_look_up(const struct target *target, const struct primitive_timing *table,
+                    const struct expr *primitive, struct timing *timing)
+{
+    while (table->name && !g_str_has_prefix(primitive->text + strlen("weft_"), table->name))
+        table++;
+    if (table->name)
+        *timing =
+            timing_scaled(table->each_register, timing_registers(target, timing_data(primitive)));
+    return table->name != NULL;
 }
 
 static struct timing primitive(const struct target *target, const struct expr *expr)
@@ -146,16 +156,15 @@ static struct timing primitive(const struct target *target, const struct expr *e
     if (g_str_has_prefix(name, "try_"))
         return (struct timing){ 1.7 * (double)data->count, 60 };
     if (strcmp(name, "quotient") == 0)
-        return scaled(division(expr, data->element, true), registers);
+        return timing_scaled(division(expr, data->element, true), registers);
     if (strcmp(name, "sqrt") == 0)
         return (struct timing){ registers * (data->element->size == 4 ? 5 : 9), 18 };
     if (g_str_has_prefix(name, "load") || g_str_has_prefix(name, "store") ||
         strcmp(name, "gather") == 0 || strcmp(name, "scatter") == 0)
         return memory(target, name, data);
-    for (size_t i = 0; i < G_N_ELEMENTS(PRIMITIVES); i++)
-        if (g_str_has_prefix(name, PRIMITIVES[i].name))
-            return scaled(PRIMITIVES[i].each_register, registers);
-    return (struct timing){ 0.5 * registers, 4 };
+    struct timing timing = { 0.5 * registers, 4 };
+    timing_look_up(target, PRIMITIVES, expr, &timing);
+    return timing;
 }
 
 struct timing timing_of(const struct target *target, const struct expr *expr)

@@ -1,6 +1,6 @@
 /* Times of operations on a core with a local store: in order, with nothing but 128-bit registers,
  * as the SPU is. They are in its own cycles until the end, and floats cost what exact ones do. */
-#include "compiler/lanes/price.h"
+#include "compiler/lanes/timing.h"
 
 #include <string.h>
 
@@ -9,32 +9,22 @@ static const double CYCLES_IN_ONE = 4, UNHIDDEN = 0.3;
 static const struct timing SIMPLE = { 1, 2 }, SHUFFLE = { 1, 4 }, DOUBLE = { 7, 13 };
 static const struct timing DOUBLE_DIVISION = { 90, 130 }, BY_LANE = { 4, 10 }, MISSING = { 1e5, 0 };
 
-static struct timing times(struct timing timing, double count)
-{
-    return (struct timing){ timing.issue * count, timing.delay };
-}
-
 static double lanes_in(const struct type *type)
 {
     return type->kind == TYPE_VECTOR ? (double)type->count : 1;
 }
 
-static const struct type *element_in(const struct type *type)
-{
-    return type->kind == TYPE_VECTOR ? type->element : type;
-}
-
 static struct timing in_doubles(struct timing timing, const struct type *type)
 {
-    if (element_in(type)->size == 4)
+    if (type_lane(type)->size == 4)
         timing =
             (struct timing){ timing.issue + 2 * DOUBLE.issue, timing.delay + 2 * DOUBLE.delay };
-    return times(timing, MAX(1, lanes_in(type) / 2));
+    return timing_scaled(timing, MAX(1, lanes_in(type) / 2));
 }
 
 static struct timing arithmetic(const struct target *target, const struct expr *expr)
 {
-    const struct type *type = expr->operands[0]->type, *element = element_in(type);
+    const struct type *type = expr->operands[0]->type, *element = type_lane(type);
     bool divides = expr->op == OP_DIV || expr->op == OP_MOD || expr->op == OP_FLOOR_DIV;
     bool shifts = expr->op == OP_SHL || expr->op == OP_SHR;
     if (element->kind == TYPE_FLOAT && expr->op != OP_NEGATE)
@@ -53,49 +43,50 @@ static struct timing arithmetic(const struct target *target, const struct expr *
     }
     if (element->size == 8 &&
         (divides || shifts || expr->op == OP_MUL || op_is_comparison(expr->op)))
-        return times(timing, 3 * lanes_in(type));
-    return times(timing, timing_registers(target, type));
+        return timing_scaled(timing, 3 * lanes_in(type));
+    return timing_scaled(timing, timing_registers(target, type));
 }
 
 static struct timing conversion(const struct target *target, const struct expr *cast)
 {
-    const struct type *to = element_in(cast->type), *from = element_in(cast->operands[0]->type);
+    const struct type *to = type_lane(cast->type), *from = type_lane(cast->operands[0]->type);
     bool is_vector = cast->type->kind == TYPE_VECTOR;
     if (to->kind != TYPE_FLOAT && from->kind != TYPE_FLOAT)
-        return times(SHUFFLE, is_vector && to->size != from->size
-                                  ? 1.5 * timing_registers(target, to->size > from->size
-                                                                       ? cast->type
-                                                                       : cast->operands[0]->type)
-                                  : 0);
+        return timing_scaled(SHUFFLE,
+                             is_vector && to->size != from->size
+                                 ? 1.5 * timing_registers(target, to->size > from->size
+                                                                      ? cast->type
+                                                                      : cast->operands[0]->type)
+                                 : 0);
     if (is_vector && (to->kind == TYPE_FLOAT ? from : to)->size == 8 && to->kind != from->kind)
         return MISSING;
-    return times(DOUBLE, MAX(1, lanes_in(cast->type) / 2) * (to->kind == from->kind ? 1 : 1.5));
+    return timing_scaled(DOUBLE,
+                         MAX(1, lanes_in(cast->type) / 2) * (to->kind == from->kind ? 1 : 1.5));
 }
 
 static struct timing primitive(const struct target *target, const struct expr *expr)
 {
-    static const struct {
-        const char *name; /* the start of it */
-        struct timing each_register;
-    } KNOWN[] = {
-        { "load_masked", { 10, 30 } }, { "store_masked", { 18, 0 } }, { "load", { 3, 11 } },
-        { "store", { 7, 0 } },         { "splat", { 0.5, 4 } },       { "blend", { 1, 2 } },
-        { "any", { 3, 16 } },          { "extract", { 1, 4 } },       { "shuffle", { 1, 4 } },
-        { "lane_m", { 2, 4 } },        { "abs", { 2, 4 } },           { "reduce", { 8, 30 } },
-        { "lowest_bit", { 6, 10 } },
+    static const struct primitive_timing KNOWN[] = {
+        { "load_masked", { 10, 30 } }, { "store_masked", { 18, 0 } },
+        { "load", { 3, 11 } },         { "store", { 7, 0 } },
+        { "splat", { 0.5, 4 } },       { "blend", { 1, 2 } },
+        { "any", { 3, 16 } },          { "extract", { 1, 4 } },
+        { "shuffle", { 1, 4 } },       { "lane_m", { 2, 4 } },
+        { "abs", { 2, 4 } },           { "reduce", { 8, 30 } },
+        { "lowest_bit", { 6, 10 } },   { NULL, { 0, 0 } },
     };
     const char *name = expr->text + strlen("weft_");
     const struct type *data = timing_data(expr);
-    for (size_t i = 0; i < G_N_ELEMENTS(KNOWN); i++)
-        if (g_str_has_prefix(name, KNOWN[i].name))
-            return times(KNOWN[i].each_register, timing_registers(target, data));
+    struct timing timing;
+    if (timing_look_up(target, KNOWN, expr, &timing))
+        return timing;
     if (strcmp(name, "sqrt") == 0 || strcmp(name, "quotient") == 0)
         return in_doubles(DOUBLE_DIVISION, data);
     if (strcmp(name, "gather") == 0 || strcmp(name, "scatter") == 0)
-        return times(BY_LANE, 2 * lanes_in(data));
+        return timing_scaled(BY_LANE, 2 * lanes_in(data));
     if (strcmp(name, "of") == 0 || strcmp(name, "mask_bits") == 0 ||
         strcmp(name, "count_lanes") == 0)
-        return times(BY_LANE, lanes_in(data) / 2);
+        return timing_scaled(BY_LANE, lanes_in(data) / 2);
     bool is_free = expr->operands[0]->kind == EXPR_INT ||
                    (strcmp(name, "bitcast") == 0 && data->count == expr->operands[1]->type->count);
     return is_free ? (struct timing){ 0, 0 } : MISSING;
@@ -106,7 +97,7 @@ static struct timing own_timing(const struct target *target, const struct expr *
     switch (expr->kind) {
     case EXPR_INDEX:
     case EXPR_MEMBER:
-        return times((struct timing){ 2, 10 }, type_is_scalar(expr->type));
+        return timing_scaled((struct timing){ 2, 10 }, type_is_scalar(expr->type));
     case EXPR_UNARY:
     case EXPR_BINARY:
         return arithmetic(target, expr);
@@ -115,7 +106,7 @@ static struct timing own_timing(const struct target *target, const struct expr *
     case EXPR_SELECT:
         return SIMPLE;
     case EXPR_CALL:
-        return strstr(expr->function->name, "abs") ? times(SIMPLE, 2) : DOUBLE_DIVISION;
+        return strstr(expr->function->name, "abs") ? timing_scaled(SIMPLE, 2) : DOUBLE_DIVISION;
     case EXPR_PRIMITIVE:
         return primitive(target, expr);
     default:

@@ -17,8 +17,7 @@ static void replace_stmt(struct stmt *stmt, struct stmt *replacement)
 
 static struct expr *pointee_of_size(struct expr *pointer, const struct expr *bytes)
 {
-    while (pointer->kind == EXPR_CAST && pointer->operands[0]->type->kind == TYPE_POINTER)
-        pointer = pointer->operands[0];
+    pointer = expr_uncast_pointer(pointer);
     struct type *type = pointer->type->element;
     bool fits = pointer->type->kind == TYPE_POINTER &&
                 (type->kind == TYPE_INT || type->kind == TYPE_FLOAT) && type->size <= 8 &&

@@ -3,17 +3,14 @@
 /* Whether control never reaches the end of the block. */
 static bool ends_in_jump(const struct stmt *block)
 {
-    if (!block->children->len)
-        return false;
-    const struct stmt *last = block_at(block, block->children->len - 1);
-    return last->kind == STMT_RETURN || (last->kind == STMT_LEAVE && last->exit != block);
+    const struct stmt *last = block_last(block);
+    return last && (last->kind == STMT_RETURN || (last->kind == STMT_LEAVE && last->exit != block));
 }
 
 /* `exits` lists the statements that end where `stmt` ends. */
 static bool leaves_to(const struct stmt *block, GSList *exits)
 {
-    return ends_in_jump(block) &&
-           g_slist_find(exits, block_at(block, block->children->len - 1)->exit);
+    return ends_in_jump(block) && g_slist_find(exits, block_last(block)->exit);
 }
 
 static bool is_empty(const struct stmt *stmt)

@@ -1,12 +1,7 @@
 #include "compiler/opencl/tables.h"
 
 #include "compiler/ir/arena.h"
-
-static const char *quoted(const char *text)
-{
-    g_autofree char *escaped = g_strescape(text, NULL);
-    return arena_printf("\"%s\"", escaped);
-}
+#include "compiler/ir/print.h"
 
 /* Each list ends with a spare row, since C has no empty arrays. */
 static void add_lists(GString *text, const struct device_kernel *kernel, unsigned index)
@@ -14,17 +9,18 @@ static void add_lists(GString *text, const struct device_kernel *kernel, unsigne
     g_string_append_printf(text, "static const struct kernel_argument arguments%u[] = {\n", index);
     for (guint i = 0; i < kernel->arguments->len; i++) {
         struct kernel_argument each = g_array_index(kernel->arguments, struct kernel_argument, i);
-        g_string_append_printf(text, "    { %s, %s, %s, %d, %u, %u },\n", quoted(each.name),
-                               quoted(each.type), quoted(each.qualifiers), each.kind, each.offset,
+        g_string_append_printf(text, "    { %s, %s, %s, %d, %u, %u },\n",
+                               print_string_literal(each.name), print_string_literal(each.type),
+                               print_string_literal(each.qualifiers), each.kind, each.offset,
                                each.size_bytes);
     }
     g_string_append_printf(text, "    { 0 },\n};\nstatic const struct kernel_site sites%u[] = {\n",
                            index);
     for (guint i = 0; i < kernel->sites->len; i++) {
         struct kernel_site each = g_array_index(kernel->sites, struct kernel_site, i);
-        g_string_append_printf(text, "    { %s, %u, %d, %d, %d, %d },\n", quoted(each.file),
-                               each.line, each.argument, each.is_write, each.is_retried,
-                               each.is_checked);
+        g_string_append_printf(text, "    { %s, %u, %d, %d, %d, %d },\n",
+                               print_string_literal(each.file), each.line, each.argument,
+                               each.is_write, each.is_retried, each.is_checked);
     }
     g_string_append(text, "    { 0 },\n};\n");
 }
@@ -58,7 +54,7 @@ static void add_kernel(GString *text, const struct device_kernel *kernel, unsign
     g_string_append_printf(text,
                            "    {\n        .name = %s,\n        .file = %s,\n        .run = %s,\n"
                            "        .arguments = arguments%u,\n        .sites = sites%u,\n",
-                           quoted(code->name), quoted(code->file),
+                           print_string_literal(code->name), print_string_literal(code->file),
                            has_code ? llvm_name(kernel->entry) : "NULL", index, index);
     for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
         g_string_append_printf(text, "        .%s = %u,\n", numbers[i].name, numbers[i].value);
@@ -82,7 +78,7 @@ const char *tables_source(const GPtrArray *kernels, const char *digest, const ch
                            "    { 0 },\n};\n%sconst struct kernel_image " IMAGE_SYMBOL
                            " = { %d, \"%s\", %s, kernels, %u };\n",
                            source ? "static " : "", IMAGE_VERSION, digest,
-                           source ? quoted(source) : "NULL", kernels->len);
+                           source ? print_string_literal(source) : "NULL", kernels->len);
     if (source)
         g_string_append(text,
                         "__attribute__((used, retain, section(\"" IMAGE_SECTION "\")))\n"

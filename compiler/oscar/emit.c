@@ -99,11 +99,6 @@ static struct function *find_main(const struct program *program)
     return NULL;
 }
 
-static bool names_function(struct expr *expr, void *function)
-{
-    return expr->kind == EXPR_FUNCTION && expr->function == function;
-}
-
 /* Why threads that are pinned, spin and last as long as main() would not do; or NULL. */
 static const char *obstacle_to_team(const struct program *program)
 {
@@ -114,7 +109,7 @@ static const char *obstacle_to_team(const struct program *program)
         return "it starts threads or catches signals itself";
     FOR_EACH(struct function, function, program->functions) {
         if (library_is_one_of(function, "pthread_exit thrd_exit") ||
-            (function->body && stmt_any_expr(function->body, names_function, entry)))
+            (function->body && stmt_any_expr(function->body, expr_is_function, entry)))
             return "its main() may be left, or entered again, while the program goes on";
         if (function->body && !function->is_static && g_str_has_prefix(function->name, "omp_"))
             return "it defines functions of OpenMP itself";

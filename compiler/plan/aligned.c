@@ -6,10 +6,10 @@
  *     second loop  | 0 1 2 | 3 4 5 6 | 7 8 9 |     reads a[i - 1] and a[i + 1]
  */
 #include "compiler/analysis/iterations.h"
+#include "compiler/plan/progress.h"
 #include "compiler/plan/strategies.h"
 
 enum { MAX_LOOPS = 8, MAX_DISTANCE = 4, MAX_BOUND_DIFFERENCE = 8, MAX_PAIRS = 400 };
-enum { COUNTERS_IN_A_LINE = 8 };
 
 struct member {
     struct stmt *loop;
@@ -137,14 +137,13 @@ static bool join_group(const struct plan *plan, struct group *group, struct stmt
 }
 
 /* The counter through which the piece that ends at `cut` tells the next one of its progress. */
-static struct expr *counter_at(struct var *progress, const struct stmt *parallel, struct expr *cut)
+static struct expr *counter_at(struct var *progress, const struct stmt *parallel, struct var *cut)
 {
-    struct expr *before = expr_binary(OP_SUB, cut, parallel->lower);
+    struct expr *before = expr_binary(OP_SUB, expr_var(cut), parallel->lower);
     struct expr *grains = expr_binary(
         OP_DIV, expr_binary(OP_ADD, before, expr_binary_int(OP_SUB, parallel->grain, 1)),
         parallel->grain);
-    return expr_address(
-        expr_index(expr_var(progress), expr_binary_int(OP_MUL, grains, COUNTERS_IN_A_LINE)));
+    return progress_counter(progress, grains);
 }
 
 static struct stmt *piece_of(struct plan *plan, const struct member *member,
@@ -189,21 +188,16 @@ static struct stmt *cut_alike(struct stmt *whole, const struct group *group, str
 
 static struct var *declare_progress(struct stmt *whole, struct expr *threads)
 {
-    struct srcloc loc = whole->loc;
-    struct stmt *declaration = stmt_declare(loc, var_new("progress", type_array(type_int64(), -1)));
     struct expr *cuts = expr_binary_int(OP_ADD, threads, 1);
-    declaration->value = expr_binary_int(OP_MUL, cuts, COUNTERS_IN_A_LINE);
-    declaration->var->align = 64;
-    struct stmt *clear = stmt_for(loc, var_new("cut", type_index()), expr_int(type_index(), 0),
-                                  declaration->value, COUNTERS_IN_A_LINE, NULL);
+    struct var *progress = progress_declare(whole, cuts);
+    struct stmt *clear = stmt_for(whole->loc, var_new("cut", type_index()),
+                                  expr_int(type_index(), 0), cuts, 1, NULL);
     /* The first piece has nothing to wait for. */
     struct expr *cut = expr_var(clear->var);
-    block_append(clear->body, stmt_assign(loc, expr_index(expr_var(declaration->var), cut),
-                                          expr_select(cut, expr_int(type_int(), 0),
-                                                      expr_int(type_int(), MAX_LOOPS))));
-    block_append(whole, declaration);
+    struct expr *start = expr_select(cut, expr_int(type_int(), 0), expr_int(type_int(), MAX_LOOPS));
+    block_append(clear->body, stmt_assign(whole->loc, progress_counter(progress, cut), start));
     block_append(whole, clear);
-    return declaration->var;
+    return progress;
 }
 
 static bool is_awaited(const struct group *group, int finished)
@@ -226,21 +220,16 @@ static struct stmt *run_group(struct plan *plan, const struct group *group, stru
     for (int i = 0; i < group->count; i++) {
         const struct member *member = &group->members[i];
         if (member->awaited)
-            block_append(
-                parallel->body,
-                stmt_evaluate(loc, NULL,
-                              PRIMITIVE(type_void(), "weft_await",
-                                        counter_at(progress, parallel, expr_var(parallel->var)),
-                                        expr_int(type_int64(), member->awaited))));
+            block_append(parallel->body,
+                         progress_await(loc, counter_at(progress, parallel, parallel->var),
+                                        expr_int(type_int64(), member->awaited), false));
         block_append(parallel->body, piece_of(plan, member, parallel));
         if (!is_awaited(group, i + 1))
             continue;
         progress = progress ? progress : declare_progress(whole, threads);
-        block_append(parallel->body, stmt_evaluate(loc, NULL,
-                                                   PRIMITIVE(type_void(), "weft_post",
-                                                             counter_at(progress, parallel,
-                                                                        expr_var(parallel->end)),
-                                                             expr_int(type_int64(), i + 1))));
+        block_append(parallel->body,
+                     progress_post(loc, counter_at(progress, parallel, parallel->end),
+                                   expr_int(type_int64(), i + 1), false));
     }
     parallel->cycles = estimate_expr(work);
     parallel->origin = group->members[0].loop->origin;

@@ -5,11 +5,6 @@
 
 enum { MANY_CORES = 8, LEAST_ROUNDS = 10 };
 
-static struct stmt *last_of(const struct stmt *block)
-{
-    return block->children->len ? block_at(block, block->children->len - 1) : NULL;
-}
-
 static bool is_plain(const struct stmt *loop)
 {
     return loop && loop->kind == STMT_FOR && loop->step == 1 && loop->claim == CLAIM_NONE &&
@@ -43,7 +38,7 @@ static bool only_reduces(const struct region *region, const struct independence 
 
 static bool is_legal(struct stmt *outer, const struct independence *independence)
 {
-    struct stmt *inner = last_of(outer->body);
+    struct stmt *inner = block_last(outer->body);
     g_autoptr(Region) region = region_new(outer);
     if (!only_reduces(region, independence) || stmt_jumps_out(inner->body) ||
         !region_is_invariant(region, inner->lower) || !region_is_invariant(region, inner->upper))
@@ -62,7 +57,7 @@ bool collapse_suits(const struct plan *plan, struct stmt *loop, struct independe
     /* The vectorizer wants whole rows. */
     const struct target *target = plan->target;
     if (target->vector_bytes || target->scratchpad_bytes || target->cores < MANY_CORES ||
-        !is_plain(loop) || !is_plain(last_of(loop->body)))
+        !is_plain(loop) || !is_plain(block_last(loop->body)))
         return false;
     int64_t trips = (int64_t)MIN(cost_trips(loop), INT32_MAX);
     int64_t rounds = (trips + target->cores - 1) / target->cores;
@@ -73,7 +68,7 @@ bool collapse_suits(const struct plan *plan, struct stmt *loop, struct independe
     /* Each count is below 2^32, so their product may not fit a signed number. */
     struct type *wide = type_integer(8, false);
     struct expr *all = expr_binary(OP_MUL, expr_cast(wide, count_of(loop)),
-                                   expr_cast(wide, count_of(last_of(loop->body))));
+                                   expr_cast(wide, count_of(block_last(loop->body))));
     return guard_require(independence->guard, expr_binary_int(OP_LE, all, INT32_MAX));
 }
 
@@ -85,7 +80,8 @@ static struct expr *counter_at(const struct stmt *loop, struct expr *lower, stru
 void collapse_pieces(struct pieces *pieces, const struct stmt *plain)
 {
     enum { LINE_OF_ITERATIONS = 16 };
-    struct stmt *parallel = pieces->parallel, *outer = pieces->loop, *inner = last_of(outer->body);
+    struct stmt *parallel = pieces->parallel, *outer = pieces->loop,
+                *inner = block_last(outer->body);
     struct expr *first = expr_var(parallel->var), *end = expr_var(parallel->end);
     struct expr *length = expr_cast(type_index(), count_of(inner));
     parallel->lower = zero_of(type_index());

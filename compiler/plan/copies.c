@@ -42,7 +42,7 @@ struct stmt *join_partial(struct srcloc loc, enum op op, struct expr *shared, st
 
 static struct poly *bytes_of(const struct private_object *object)
 {
-    return poly_plus(poly_sub(object->bytes.high, object->bytes.low), 1);
+    return bounds_extent(object->bytes);
 }
 
 static struct expr *first_element(struct expr *base, const struct private_object *object,

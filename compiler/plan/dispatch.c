@@ -1,6 +1,6 @@
 #include "compiler/plan/dispatch.h"
 
-enum { COUNTERS_IN_A_LINE = 8 };
+#include "compiler/plan/progress.h"
 
 struct dispatcher {
     struct srcloc loc;
@@ -16,21 +16,19 @@ static struct expr *wide(int64_t value)
 
 static struct expr *counter(const struct dispatcher *dispatcher, int at)
 {
-    return expr_index(expr_var(dispatcher->counters),
-                      expr_int(type_index(), (int64_t)at * COUNTERS_IN_A_LINE));
+    return progress_counter(dispatcher->counters, expr_int(type_index(), at));
 }
 
 static struct dispatcher dispatcher_new(const struct task_graph *graph, guint counters, bool nests)
 {
     struct srcloc loc = ((struct task *)graph->tasks->pdata[0])->loc;
-    struct dispatcher dispatcher = {
-        loc, stmt_block(loc),
-        stmt_parallel(loc, expr_int(type_index(), 0), expr_int(type_index(), graph->tasks->len),
-                      nests ? SCHEDULE_TASKS : SCHEDULE_DYNAMIC),
-        var_new("progress", type_array(type_int64(), (int64_t)counters * COUNTERS_IN_A_LINE)), nests
-    };
+    struct dispatcher dispatcher = { loc, stmt_block(loc),
+                                     stmt_parallel(loc, expr_int(type_index(), 0),
+                                                   expr_int(type_index(), graph->tasks->len),
+                                                   nests ? SCHEDULE_TASKS : SCHEDULE_DYNAMIC),
+                                     NULL, nests };
     g_ptr_array_extend(dispatcher.whole->children, graph->preamble->children, NULL, NULL);
-    block_append(dispatcher.whole, stmt_declare(loc, dispatcher.counters));
+    dispatcher.counters = progress_declare(dispatcher.whole, expr_int(type_index(), counters));
     for (guint i = 0; i < counters; i++)
         block_append(dispatcher.whole, stmt_assign(loc, counter(&dispatcher, (int)i), wide(0)));
     block_append(dispatcher.whole, dispatcher.parallel);
@@ -39,17 +37,12 @@ static struct dispatcher dispatcher_new(const struct task_graph *graph, guint co
 
 static struct stmt *post(const struct dispatcher *dispatcher, int at, struct expr *value)
 {
-    return stmt_evaluate(dispatcher->loc, NULL,
-                         PRIMITIVE(type_void(), dispatcher->nests ? "weft_task_post" : "weft_post",
-                                   expr_address(counter(dispatcher, at)), value));
+    return progress_post(dispatcher->loc, counter(dispatcher, at), value, dispatcher->nests);
 }
 
 static struct stmt *await(const struct dispatcher *dispatcher, int at, struct expr *value)
 {
-    return stmt_evaluate(dispatcher->loc, NULL,
-                         PRIMITIVE(type_void(),
-                                   dispatcher->nests ? "weft_task_await" : "weft_await",
-                                   expr_address(counter(dispatcher, at)), value));
+    return progress_await(dispatcher->loc, counter(dispatcher, at), value, dispatcher->nests);
 }
 
 static struct expr *goes(struct path path)

@@ -66,31 +66,17 @@ struct fusion {
     struct stmt *nest;           /* that stands for both */
 };
 
-struct reader_search {
-    const struct fusion *fusion;
-    struct expr *lvalue;
-    bool found;
-};
-
-static void note_reader(struct expr *lvalue, G_GNUC_UNUSED bool certain, void *data)
-{
-    struct reader_search *search = data;
-    search->found |= !expr_is_register(lvalue) &&
-                     pointsto_overlap(pointsto_storage(lvalue), pointsto_storage(search->lvalue));
-}
-
 /* Looks through the copy of the site, in which the other nests may have been planned already. */
-static bool has_other_reader(struct reader_search *search, struct stmt *stmt)
+static bool has_other_reader(const struct fusion *fusion, struct stmt *stmt, struct expr *lvalue)
 {
-    if (stmt == search->fusion->first || stmt == search->fusion->second)
+    if (stmt == fusion->first || stmt == fusion->second)
         return false;
-    stmt_visit_own_reads(stmt, note_reader, search);
-    search->found |=
-        stmt->kind == STMT_EVALUATE || stmt->kind == STMT_PARALLEL ||
-        (stmt->kind == STMT_CALL && !call_is_free(stmt) && call_may_read(stmt, search->lvalue));
     FOR_EACH_STMT(child, stmt)
-        has_other_reader(search, child);
-    return search->found;
+        if (has_other_reader(fusion, child, lvalue))
+            return true;
+    return stmt_may_read_own(stmt, lvalue) || stmt->kind == STMT_EVALUATE ||
+           stmt->kind == STMT_PARALLEL ||
+           (stmt->kind == STMT_CALL && !call_is_free(stmt) && call_may_read(stmt, lvalue));
 }
 
 /* Whether all that the program reads of a store's array is what that store has just written. */
@@ -112,7 +98,7 @@ static bool is_only_passed_on(const struct fusion *fusion, struct stmt *body, gu
             (access->lvalue != lvalue || !stmt_contains(body, access->stmt)))
             return false;
     const struct plan *plan = fusion->plan;
-    return !has_other_reader(&(struct reader_search){ fusion, lvalue, false }, plan->site_copy) &&
+    return !has_other_reader(fusion, plan->site_copy, lvalue) &&
            !is_read_outside(plan->program, plan->site, lvalue);
 }
 

@@ -15,6 +15,7 @@ compiler_sources += files(
   'pieces.c',
   'plan.c',
   'precount.c',
+  'progress.c',
   'recursion.c',
   'report.c',
   'scratch.c',

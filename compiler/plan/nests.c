@@ -112,18 +112,13 @@ struct stmt *nest_split(struct stmt *nest, struct guard **guard)
     return block;
 }
 
-static bool is_assigned_by(struct expr *expr, void *loop)
-{
-    return expr->kind == EXPR_VAR && stmt_assigns(loop, expr->var);
-}
-
 static bool may_precede(struct stmt *stmt, struct stmt *loop)
 {
     if (stmt->kind == STMT_DECLARE)
         return !stmt->value;
     return stmt->kind == STMT_ASSIGN && expr_is_register(stmt->target) &&
            !stmt_mentions(loop, stmt->target->var) && !expr_reads_memory(stmt->value) &&
-           !expr_may_trap(stmt->value) && !expr_any(stmt->value, is_assigned_by, loop);
+           !expr_may_trap(stmt->value) && !expr_any(stmt->value, expr_is_assigned_in, loop);
 }
 
 int nests_make_adjacent(struct stmt *block, guint at)

@@ -11,6 +11,7 @@
  * be able to fault. */
 #include "compiler/plan/overlap.h"
 
+#include "compiler/analysis/iterations.h"
 #include "compiler/analysis/summary.h"
 #include "compiler/plan/copies.h"
 #include "compiler/plan/strategies.h"
@@ -103,13 +104,6 @@ static void require_nonnegative(struct overlap *overlap, const struct poly *valu
                           poly_split(value, expr_var(counter), &factor, &rest);
 }
 
-static const struct scope *outermost(const struct scope *scope)
-{
-    while (scope && scope->outer)
-        scope = scope->outer;
-    return scope;
-}
-
 /* From the producer's start to the consumer's end. */
 static bool stays_the_same(const struct overlap *overlap, const struct region *producing,
                            const struct poly *poly)
@@ -125,8 +119,7 @@ static struct poly *first_unfinished_byte(struct overlap *overlap, const struct 
 {
     struct var *counter = overlap->producer->var;
     g_autoptr(GPtrArray) needs = g_ptr_array_new();
-    struct poly *low =
-        region_footprint_within(producing, write, outermost(write->scope), needs).low;
+    struct poly *low = region_footprint_within(producing, write, outermost_scope(write), needs).low;
     struct poly *stride, *offset;
     if (!low || poly_any_atom(low, is_nonlinear, counter) ||
         !poly_split(low, expr_var(counter), &stride, &offset) ||

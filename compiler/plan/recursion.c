@@ -63,17 +63,12 @@ struct fork {
     guint end;
 };
 
-static bool is_set_in(struct expr *expr, void *strand)
-{
-    return expr->kind == EXPR_VAR && stmt_assigns(strand, expr->var);
-}
-
 /* The arguments are needed beforehand, to compare the extents. */
 static bool has_plain_arguments(struct stmt *strand, const struct stmt *call)
 {
     FOR_EACH(struct expr, argument, call->arguments)
-        if (strand != call && (expr_any(argument, is_set_in, strand) || expr_may_trap(argument) ||
-                               expr_reads_memory(argument)))
+        if (strand != call && (expr_any(argument, expr_is_assigned_in, strand) ||
+                               expr_may_trap(argument) || expr_reads_memory(argument)))
             return false;
     return true;
 }

@@ -50,6 +50,8 @@ bool plan_one_core(struct plan *plan, struct stmt *block);
 
 /* Whether the work is, or may be at run time, enough to share. */
 bool is_worth_sharing(const struct plan *plan, struct estimate work);
+/* Given the plan: a counted loop with independent iterations that is worth sharing. */
+stmt_test is_sharable_loop;
 /* Checks that walk memory, and private histograms, are paid for before any work is shared: adds to
  * the guard that there is enough work for that. */
 bool require_enough_work(const struct plan *plan, struct independence *independence,

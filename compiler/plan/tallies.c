@@ -22,9 +22,7 @@ static bool does_more_than_add(struct stmt *stmt, void *data)
     struct expr *self = expr_var(search->var);
     if (stmt->kind == STMT_ASSIGN && stmt->target == self)
         return reduction_operator(self, stmt->value) != OP_ADD;
-    struct function *callee = stmt->kind == STMT_CALL && stmt->value->kind == EXPR_FUNCTION
-                                  ? stmt->value->function
-                                  : NULL;
+    struct function *callee = stmt_callee(stmt);
     return stmt_any_own(stmt, expr_is, self) ||
            (callee && names(callee, search->var) && g_hash_table_add(search->seen, callee) &&
             stmt_any(callee->body, does_more_than_add, search));

@@ -137,7 +137,7 @@ static struct stmt *run_graph(struct plan *plan, const struct task_graph *graph)
                       !plan->target->scratchpad_bytes;
     struct stmt *whole =
         (is_dynamic ? dispatch_when_ready : dispatch_in_order)(graph, works, nests);
-    struct stmt *parallel = block_at(whole, whole->children->len - 1);
+    struct stmt *parallel = block_last(whole);
     parallel->cycles = cost_constant(cycles);
     if (!plan_for_target(plan, parallel))
         return NULL;

@@ -20,6 +20,12 @@ bool is_worth_sharing(const struct plan *plan, struct estimate work)
            work.fixed * (work.is_guess ? GUESS_MARGIN : 1) >= least_shared_cycles(plan);
 }
 
+bool is_sharable_loop(struct stmt *stmt, void *plan)
+{
+    return stmt->kind == STMT_FOR && is_worth_sharing(plan, cost_estimate(stmt)) &&
+           dependence_test(stmt)->holds;
+}
+
 bool plan_one_core(struct plan *plan, struct stmt *block)
 {
     if (plan->target->scratchpad_bytes)

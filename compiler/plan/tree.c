@@ -116,7 +116,7 @@ static bool try_counting(struct plan *plan, struct stmt *loop)
     enum { LEAST_CYCLES = 40 };
     bool is_heavy = plan->options->force || cost_of_stmt(loop->body) >= LEAST_CYCLES;
     struct stmt *block = is_heavy && loop->claim == CLAIM_NONE ? count_beforehand(loop) : NULL;
-    struct stmt *counted = block ? block_at(block, block->children->len - 1) : NULL;
+    struct stmt *counted = block ? block_last(block) : NULL;
     if (!counted || !plan_stages(plan, counted, dependence_test(counted)))
         return false;
     stmt_detach(loop);
@@ -293,15 +293,9 @@ static bool has_parallel_callee(struct stmt *stmt, void *plan)
            stmt->value->function->body && plan_function(plan, stmt->value->function) > 0.5;
 }
 
-static bool has_independent_loop(struct stmt *stmt, void *plan)
-{
-    return stmt->kind == STMT_FOR && is_worth_sharing(plan, cost_estimate(stmt)) &&
-           dependence_test(stmt)->holds;
-}
-
 static bool is_parallel(struct stmt *stmt, void *plan)
 {
-    return stmt_any(stmt, has_parallel_callee, plan) || stmt_any(stmt, has_independent_loop, plan);
+    return stmt_any(stmt, has_parallel_callee, plan) || stmt_any(stmt, is_sharable_loop, plan);
 }
 
 static struct gain plan_children(struct plan *plan, struct stmt *tree)

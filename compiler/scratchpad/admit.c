@@ -117,11 +117,10 @@ static bool refuse(struct admission *admission, const char *what, const char *wh
     return true;
 }
 
-static bool is_misaligned_member(const struct expr *expr)
+static bool is_packed_field(const struct expr *expr)
 {
-    return expr->kind == EXPR_MEMBER &&
-           (expr->field->width_bits || expr->operands[0]->type->align < expr->type->align ||
-            expr->field->offset_bits / 8 % MAX(expr->type->align, 1) != 0);
+    return expr_is_misaligned_member(expr) ||
+           (expr->kind == EXPR_MEMBER && expr->field->width_bits);
 }
 
 static bool is_foreign_type(const struct type *type)
@@ -157,7 +156,7 @@ static bool refuses_expr(struct expr *expr, void *data)
     int space = space_of(admission, expr_address(expr));
     if (space == (SPACE_LOCAL | SPACE_MAIN))
         return refuse(admission, expr_text(expr), "may be in private or in shared memory");
-    if (space == SPACE_MAIN && is_misaligned_member(expr))
+    if (space == SPACE_MAIN && is_packed_field(expr))
         return refuse(admission, expr_text(expr), "is a bit-field or a packed member");
     return false;
 }
@@ -166,7 +165,8 @@ static bool refuses_stmt(struct stmt *stmt, void *data)
 {
     struct admission *admission = data;
     admission->stmt = stmt;
-    if (stmt_calls_library(stmt, "free") && admission->stager->has_private_allocation &&
+    if (stmt_calls_library(stmt, "free") && stmt->arguments->len == 1 &&
+        admission->stager->has_private_allocation &&
         space_of(admission, stmt->arguments->pdata[0]) == SPACE_LOCAL) {
         stmt_detach(stmt);
         return false;

@@ -11,7 +11,7 @@ static const char ROUNDING_FUNCTIONS[] =
 
 static struct type *element_of(const struct expr *expr)
 {
-    return expr->type->kind == TYPE_VECTOR ? expr->type->element : expr->type;
+    return type_lane(expr->type);
 }
 
 static bool is_real(const struct expr *expr)
@@ -100,11 +100,6 @@ static struct expr *exact_operation(struct expr *expr, enum op op, struct expr *
                        expr_float(left->type, "0.0"));
 }
 
-static bool is_primitive_named(const struct expr *expr, const char *name)
-{
-    return expr->kind == EXPR_PRIMITIVE && g_str_equal(expr->text, name);
-}
-
 static struct expr *make_exact(struct expr *expr, void *data)
 {
     bool is_careful = *(bool *)data;
@@ -172,7 +167,7 @@ void stager_make_exact(const struct stager *stager, struct stmt *tree, bool is_c
 static bool uses_unit(struct expr *expr, G_GNUC_UNUSED void *data)
 {
     return expr->count > 0 && is_real(expr->operands[0]) && expr->kind != EXPR_ADDRESS &&
-           expr->op != OP_NEGATE && !is_primitive_named(expr, "weft_times");
+           expr->op != OP_NEGATE && !expr_is_primitive(expr, "weft_times");
 }
 
 static bool stmt_uses_unit(struct stmt *stmt, G_GNUC_UNUSED void *data)

@@ -3,12 +3,6 @@
 #include "compiler/analysis/pointsto.h"
 #include "compiler/scratchpad/stager.h"
 
-bool stmt_calls_library(const struct stmt *stmt, const char *names)
-{
-    return stmt->kind == STMT_CALL && stmt->value->kind == EXPR_FUNCTION &&
-           stmt->arguments->len > 0 && library_is_one_of(stmt->value->function, names);
-}
-
 static struct expr *as_bytes(struct expr *pointer)
 {
     return expr_cast(type_pointer(type_byte()), pointer);
@@ -76,7 +70,8 @@ static void lower(struct stager *stager, struct stmt *tree, struct stmt *scope,
 {
     if (stmt_calls_library(tree, "memcpy memset") && !tree->target && tree->arguments->len == 3)
         expand_fill(tree);
-    else if (stmt_calls_library(tree, "malloc calloc") && tree->target && !carries_pointer(scope))
+    else if (stmt_calls_library(tree, "malloc calloc") && tree->target &&
+             tree->arguments->len > 0 && !carries_pointer(scope))
         make_private(stager, tree, declarations);
     else
         FOR_EACH_STMT(child, tree)

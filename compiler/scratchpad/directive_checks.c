@@ -47,14 +47,9 @@ struct proof {
     struct guard *guard;
 };
 
-static bool is_primitive(struct expr *expr, void *name)
-{
-    return expr->kind == EXPR_PRIMITIVE && g_str_equal(expr->text, name);
-}
-
 static struct expr *divide_exactly(struct expr *expr, G_GNUC_UNUSED void *data)
 {
-    if (!is_primitive(expr, "weft_scm_steps"))
+    if (!expr_is_primitive(expr, "weft_scm_steps"))
         return NULL;
     struct poly *steps =
         poly_divide(poly_from_expr(expr->operands[0], NULL), poly_modular(expr->operands[1]));
@@ -64,8 +59,8 @@ static struct expr *divide_exactly(struct expr *expr, G_GNUC_UNUSED void *data)
 static struct expr *drop_test(struct expr *expr, void *data)
 {
     struct proof *proof = data;
-    bool is_carry = is_primitive(expr, "weft_scm_carry");
-    if (!is_carry && !is_primitive(expr, "weft_scm_within"))
+    bool is_carry = expr_is_primitive(expr, "weft_scm_carry");
+    if (!is_carry && !expr_is_primitive(expr, "weft_scm_within"))
         return NULL;
     struct expr *value = expr_map(expr->operands[0], drop_test, proof);
     struct poly *index = poly_from_expr(expr_map(value, divide_exactly, NULL), NULL);
@@ -94,7 +89,7 @@ static bool calls_runtime(struct stmt *stmt, G_GNUC_UNUSED void *data)
 
 static void hoist_tests(struct stmt *tree)
 {
-    if (!stmt_any_expr(tree, is_primitive, "weft_scm_within"))
+    if (!stmt_any_expr(tree, expr_is_primitive, "weft_scm_within"))
         return;
     if (tree->kind != STMT_FOR || stmt_any(tree, calls_runtime, NULL)) {
         FOR_EACH_STMT(child, tree)

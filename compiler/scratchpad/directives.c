@@ -44,9 +44,7 @@ static bool calls(const struct stmt *stmt, const char *name)
 /* The call in a statement that stands for a directive; with a keyword of "", for any. */
 static struct stmt *directive_in(const struct stmt *stmt, const char *keyword)
 {
-    struct stmt *last = stmt->kind == STMT_BLOCK && stmt->children->len
-                            ? block_at(stmt, stmt->children->len - 1)
-                            : NULL;
+    struct stmt *last = stmt->kind == STMT_BLOCK ? block_last(stmt) : NULL;
     return last && calls(last, SCM_DIRECTIVE_PREFIX) &&
                    g_str_has_suffix(last->value->function->name, keyword)
                ? last
@@ -65,9 +63,7 @@ static int number_count(const struct stmt *call)
 
 static struct expr *array_named_by(const struct stmt *call)
 {
-    struct expr *value = call->arguments->pdata[1];
-    while (value->kind == EXPR_CAST && value->operands[0]->type->kind == TYPE_POINTER)
-        value = value->operands[0];
+    struct expr *value = expr_uncast_pointer(call->arguments->pdata[1]);
     struct expr *first = value->kind == EXPR_ADDRESS ? value->operands[0] : NULL;
     return first && first->kind == EXPR_INDEX && expr_is_int(first->operands[1], 0)
                ? first->operands[0]
@@ -567,7 +563,7 @@ bool directives_live_in(const struct stmt *block)
 {
     FOR_EACH_STMT(child, block)
         if (child->kind == STMT_BLOCK && child->children->len > 0 &&
-            directives_opened_by(block_at(child, child->children->len - 1)) > 0)
+            directives_opened_by(block_last(child)) > 0)
             return true;
     return false;
 }

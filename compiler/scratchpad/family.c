@@ -6,15 +6,10 @@
 #include "compiler/ir/print.h"
 #include "compiler/scratchpad/stager.h"
 
-static struct type *address_type(void)
-{
-    return type_integer((int)type_index()->size, false);
-}
-
 struct expr *main_address(struct expr *base, const struct poly *offset)
 {
-    return expr_binary(OP_ADD, expr_cast(address_type(), base),
-                       poly_to_expr(offset, address_type()));
+    return expr_binary(OP_ADD, expr_cast(type_address(), base),
+                       poly_to_expr(offset, type_address()));
 }
 
 const char *address_name(struct address address)
@@ -180,7 +175,7 @@ static struct limits probe(struct stager *stager, struct expr *base)
         high = extreme(OP_MAX, high, bytes.high);
     }
     struct stmt *prologue = stager->staging->prologue;
-    struct expr *zero = expr_int(address_type(), 0), *usable = stager->staging->usable;
+    struct expr *zero = expr_int(type_address(), 0), *usable = stager->staging->usable;
     struct limits limits = { block_let(prologue, "floor", zero),
                              block_let(prologue, "ceiling", zero) };
     struct expr *holds = usable;
@@ -188,7 +183,7 @@ static struct limits probe(struct stager *stager, struct expr *base)
         holds = expr_binary(OP_LOGICAL_AND, holds,
                             expr_binary_int(OP_GE, poly_to_expr(assumption, type_int64()), 0));
     struct expr *readable =
-        PRIMITIVE(type_int(), "weft_find_readable", expr_cast(address_type(), base), low, high,
+        PRIMITIVE(type_int(), "weft_find_readable", expr_cast(type_address(), base), low, high,
                   expr_address(limits.floor), expr_address(limits.ceiling));
     block_append(prologue, stmt_evaluate(prologue->loc, usable,
                                          expr_binary(OP_LOGICAL_AND, holds, readable)));

@@ -36,11 +36,6 @@ bool tile_moves(const struct tile *tile, const struct poly *value)
     return poly_mentions(value, tile->first) || poly_mentions(value, tile->count);
 }
 
-struct poly *bounds_extent(struct bounds bounds)
-{
-    return poly_plus(poly_sub(bounds.high, bounds.low), 1);
-}
-
 static bool varies(struct expr *atom, void *region)
 {
     return !region_is_invariant(region, atom);

@@ -17,11 +17,6 @@
 
 enum { LONGEST_STRETCH = 1 << 16, SPINS_BETWEEN_CHECKS = 1024, QUADWORD = 16 };
 
-static bool is_primitive(struct expr *expr, G_GNUC_UNUSED void *data)
-{
-    return expr->kind == EXPR_PRIMITIVE;
-}
-
 bool expr_is_vector(struct expr *expr, G_GNUC_UNUSED void *data)
 {
     return expr->type->kind == TYPE_VECTOR;
@@ -93,7 +88,7 @@ static void make_fast(struct stager *stager, struct stmt *tree, bool is_likely)
 {
     is_likely &= !g_hash_table_contains(stager->fallbacks, tree);
     if (is_likely && stager->machine->vectorizes && is_self_contained_loop(tree) &&
-        !stmt_any_expr(tree, is_primitive, NULL) && try_vectors(stager, tree))
+        !stmt_any_expr(tree, expr_is_primitive, NULL) && try_vectors(stager, tree))
         return;
     stager_make_own_exact(stager, tree, false);
     FOR_EACH_STMT(child, tree)
@@ -159,7 +154,7 @@ static bool add_span(struct attempt *attempt, const struct region *region,
 
 static struct poly *span_bytes(const struct span *span)
 {
-    return poly_plus(poly_sub(span->bytes.high, span->bytes.low), 1);
+    return bounds_extent(span->bytes);
 }
 
 /* False unless the spans are sure to fit: of the whole loop, or of one iteration if it is cut. */
@@ -331,7 +326,7 @@ static struct stmt *open_stretches(const struct attempt *attempt, const struct s
 /* An idiom reads memory that neither the spans nor the guards know of. */
 static bool is_idiom(struct expr *expr, void *data)
 {
-    return is_primitive(expr, data) && !expr_is_cached_load(expr);
+    return expr_is_primitive(expr, data) && !expr_is_cached_load(expr);
 }
 
 static bool try_attempt(struct stager *stager, struct stmt *site, bool is_likely)

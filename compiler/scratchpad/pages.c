@@ -249,10 +249,7 @@ const char *pages_placement(const struct tiling *tiling, const struct window *wi
 
 static int64_t element_bytes(const struct window *window)
 {
-    const struct type *type = window->address.base->type->element;
-    while (type->kind == TYPE_ARRAY)
-        type = type->element;
-    return MAX(type->size, 1);
+    return MAX(type_innermost(window->address.base->type->element)->size, 1);
 }
 
 static const char *in_elements(const struct poly *bytes, int64_t size)

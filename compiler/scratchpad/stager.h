@@ -64,7 +64,6 @@ struct stager {
 
 /* Replaces the library calls that a scratchpad core can do without, but for those of free. */
 void stager_lower_library_calls(struct stager *stager);
-bool stmt_calls_library(const struct stmt *stmt, const char *names);
 
 /* admit.c */
 

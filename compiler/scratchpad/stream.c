@@ -416,7 +416,7 @@ static void build_stream(struct nest nest, struct stmt *site, const struct tilin
     GHashTable *placements = compute_staged(&builder, staged, loop);
     block_append(work, stmt_if(site->loc, is_staged, staged, fallback));
     if (!fallback)
-        EMIT(block_at(work, work->children->len - 1)->otherwise, "weft_unstaged", builder.level);
+        EMIT(block_last(work)->otherwise, "weft_unstaged", builder.level);
     block_append(turn, work);
     block_append(
         block,

@@ -86,7 +86,6 @@ double tile_estimate(const struct tile *tile, const struct poly *value, int coun
 bool tile_is_constant(const struct tile *tile, const struct poly *value, int count,
                       int64_t *result);
 bool tile_moves(const struct tile *tile, const struct poly *value);
-struct poly *bounds_extent(struct bounds bounds);
 
 /* window.c */
 
