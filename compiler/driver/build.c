@@ -352,6 +352,8 @@ static void simulate_part(struct simulation *simulation, const struct part *part
         simulation_add_kernel_source(simulation, part->path, WORDS_OF(part->flags));
     else if (part->is_spe)
         simulation_add_spe_source(simulation, part->spe_symbol, part->path, WORDS_OF(part->flags));
+    else if (part->is_runtime)
+        simulation_add_runtime_source(simulation, part->path, WORDS_OF(part->flags));
     else
         simulation_add_source(simulation, part->path, WORDS_OF(part->flags));
 }

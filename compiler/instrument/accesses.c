@@ -96,6 +96,15 @@ static void count(const struct probes *probes, struct access_counts *counts, boo
         *(is_write ? &counts->writes : &counts->reads) += accesses;
 }
 
+static void check_cached(struct probes *probes, LLVMValueRef happens, LLVMValueRef pointer,
+                         LLVMValueRef last, bool is_write)
+{
+    static const char *const names[2][2] = { { "read_if", "write_if" },
+                                             { "read_by_call", "write_by_call" } };
+    probes_call(probes, names[probes->checks_by_call][is_write],
+                VALUES(happens, probes->cycles_left, pointer, last, probes->line));
+}
+
 static void check_fixed(struct probes *probes, LLVMValueRef pointer, uint64_t bytes,
                         unsigned alignment, bool is_write, struct access_counts *counts)
 {
@@ -112,9 +121,8 @@ static void check_fixed(struct probes *probes, LLVMValueRef pointer, uint64_t by
         return;
     }
     bool stays_in_line = bytes <= alignment;
-    probes_call(probes, is_write ? "write" : "read",
-                VALUES(probes->cycles_left, pointer,
-                       probes_word(probes, stays_in_line ? 0 : bytes - 1), probes->line));
+    check_cached(probes, LLVMConstAllOnes(LLVMInt1TypeInContext(probes->context)), pointer,
+                 probes_word(probes, stays_in_line ? 0 : bytes - 1), is_write);
 }
 
 static void check_if(struct probes *probes, LLVMValueRef happens, LLVMValueRef pointer,
@@ -122,9 +130,8 @@ static void check_if(struct probes *probes, LLVMValueRef happens, LLVMValueRef p
 {
     LLVMBuilderRef builder = probes->builder;
     if (probes->l1.line_bytes >= widest_bytes)
-        probes_call(probes, is_write ? "write_if" : "read_if",
-                    VALUES(happens, probes->cycles_left, pointer,
-                           LLVMBuildSub(builder, bytes, probes_word(probes, 1), ""), probes->line));
+        check_cached(probes, happens, pointer,
+                     LLVMBuildSub(builder, bytes, probes_word(probes, 1), ""), is_write);
     else
         check_range(probes, pointer,
                     LLVMBuildSelect(builder, happens, bytes, probes_word(probes, 0), ""), is_write);
@@ -305,6 +312,24 @@ LLVMValueRef accesses_pointer(const struct probes *probes, LLVMValueRef instruct
     return LLVMGetOperand(instruction, is_store);
 }
 
+static const struct masked_use *find_masked_use(LLVMValueRef instruction)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(masked_uses); i++)
+        if (g_str_has_prefix(llvm_callee_name(instruction), masked_uses[i].prefix))
+            return &masked_uses[i];
+    return NULL;
+}
+
+int accesses_count_checks(const struct probes *probes, LLVMValueRef instruction)
+{
+    uint64_t size_bytes;
+    const struct masked_use *use = find_masked_use(instruction);
+    if (!use)
+        return accesses_pointer(probes, instruction, &size_bytes) != NULL;
+    int places = use->indexes >= 0 ? use->indexes : use->pointer;
+    return (int)llvm_lanes(LLVMTypeOf(LLVMGetOperand(instruction, places)));
+}
+
 struct access_counts accesses_check(struct probes *probes, LLVMValueRef instruction)
 {
     struct access_counts counts = { 0 };
@@ -318,9 +343,9 @@ struct access_counts accesses_check(struct probes *probes, LLVMValueRef instruct
     } else if (LLVMIsAMemIntrinsic(instruction)) {
         check_block_copy(probes, instruction, &counts);
     } else if (LLVMIsAIntrinsicInst(instruction)) {
-        for (size_t i = 0; i < G_N_ELEMENTS(masked_uses); i++)
-            if (g_str_has_prefix(llvm_name(callee), masked_uses[i].prefix))
-                check_masked(probes, instruction, &masked_uses[i], &counts);
+        const struct masked_use *use = find_masked_use(instruction);
+        if (use)
+            check_masked(probes, instruction, use, &counts);
     } else if (callee && LLVMIsDeclaration(callee) &&
                LLVMGetTailCallKind(instruction) != LLVMTailCallKindMustTail) {
         check_library_call(probes, instruction, llvm_name(callee));

@@ -13,6 +13,9 @@ struct access_counts {
  */
 struct access_counts accesses_check(struct probes *probes, LLVMValueRef instruction);
 
+/* About how many inline checks that takes. */
+int accesses_count_checks(const struct probes *probes, LLVMValueRef instruction);
+
 /* The place that a load, a store or an atomic update works on; NULL for other instructions. */
 LLVMValueRef accesses_pointer(const struct probes *probes, LLVMValueRef instruction,
                               uint64_t *size_bytes);

@@ -16,8 +16,9 @@ struct flow_block {
     struct flow_block *outer; /* the header of the loop around this one */
     bool only_polls;          /* a turn has no effect, and no value is carried to the next */
 
-    int cycles;      /* for one execution; see schedule.h */
-    GArray *weights; /* of int: each instruction's part in that */
+    bool checks_by_call; /* see probes.h */
+    int cycles;          /* for one execution; see schedule.h */
+    GArray *weights;     /* of int: each instruction's part in that */
 };
 
 struct flow {

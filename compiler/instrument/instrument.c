@@ -10,7 +10,11 @@
 
 #include <string.h>
 
-enum { INSTRUCTION_BYTES = 4 };
+enum {
+    INSTRUCTION_BYTES = 4,
+    /* In one function. Each adds blocks, and LLVM's time grows with their square. */
+    MAX_INLINE_CHECKS = 500,
+};
 
 /* The part of a block that comes from one source line. */
 struct share {
@@ -240,6 +244,7 @@ static void instrument_block(struct probes *probes, const struct flow *flow,
         LLVMValueRef line = tables_line(probes->tables, block->instructions->pdata[at]);
         probes->line = line ? line : probes->line;
     }
+    probes->checks_by_call = block->checks_by_call;
     begin_block(probes, flow, block, counter);
     FOR_EACH(struct LLVMOpaqueValue, instruction, block->instructions) {
         LLVMValueRef line = tables_line(probes->tables, instruction);
@@ -249,6 +254,34 @@ static void instrument_block(struct probes *probes, const struct flow *flow,
     }
     end_block(probes, flow, block);
     record_shares(probes, shares, block->cycles, counter);
+}
+
+static int loop_depth(const struct flow_block *block)
+{
+    int depth = 0;
+    for (const struct flow_block *header = block->header; header; header = header->outer)
+        depth++;
+    return depth;
+}
+
+static int deeper_first(const void *a, const void *b)
+{
+    return loop_depth(*(struct flow_block *const *)b) - loop_depth(*(struct flow_block *const *)a);
+}
+
+static void ration_inline_checks(const struct probes *probes, const struct flow *flow)
+{
+    g_autoptr(GPtrArray) blocks = g_ptr_array_new();
+    g_ptr_array_extend(blocks, flow->blocks, NULL, NULL);
+    g_ptr_array_sort(blocks, deeper_first);
+    int left = MAX_INLINE_CHECKS;
+    FOR_EACH(struct flow_block, block, blocks) {
+        int checks = 0;
+        FOR_EACH(struct LLVMOpaqueValue, instruction, block->instructions)
+            checks += accesses_count_checks(probes, instruction);
+        block->checks_by_call = checks > left;
+        left -= block->checks_by_call ? 0 : checks;
+    }
 }
 
 /* Probes write memory, and may end a quantum or the run. */
@@ -265,6 +298,7 @@ static int instrument_function(struct probes *probes, LLVMValueRef function)
 {
     struct flow *flow = flow_new(function);
     int size = schedule_function(probes->pipes, flow);
+    ration_inline_checks(probes, flow);
     forget_effects(function);
     tables_add_function(probes->tables, llvm_name(function));
     LLVMValueRef first_line = probes->line = tables_function_line(probes->tables, function);

@@ -143,7 +143,23 @@ static const char cache_check_text[] =
     "check:\n"
     "  call void @weftsim_USE(ptr %left, ptr %pointer, WORD %last, ptr %line)\n"
     "  br label %done\n"
-    "done: ret void }\n";
+    "done: ret void }\n"
+
+    "define WORD @weftsim_USE_shared(i1 %happens, WORD %cycles, ptr %pointer, WORD %last,\n"
+    "    ptr %line) noinline {\n"
+    "  %left = alloca WORD\n"
+    "  store WORD %cycles, ptr %left\n"
+    "  call void @weftsim_USE_if(i1 %happens, ptr %left, ptr %pointer, WORD %last, ptr %line)\n"
+    "  %after = load WORD, ptr %left\n"
+    "  ret WORD %after }\n"
+
+    "define void @weftsim_USE_by_call(i1 %happens, ptr %left, ptr %pointer, WORD %last,\n"
+    "    ptr %line) alwaysinline {\n"
+    "  %before = load WORD, ptr %left\n"
+    "  %after = call WORD @weftsim_USE_shared(i1 %happens, WORD %before, ptr %pointer,\n"
+    "                                         WORD %last, ptr %line)\n"
+    "  store WORD %after, ptr %left\n"
+    "  ret void }\n";
 
 static const char store_text[] =
     "@weftsim_store_data = external dso_local global ptr\n"
@@ -264,6 +280,12 @@ void probes_finish(struct probes *probes)
     LLVMDisposeBuilder(probes->builder);
     LLVMStripModuleDebugInfo(probes->module);
     llvm_run_passes(probes->module, "always-inline,function(mem2reg)");
+    for (int is_write = 0; is_write < 2; is_write++) {
+        LLVMValueRef shared = LLVMGetNamedFunction(
+            probes->module, is_write ? "weftsim_write_shared" : "weftsim_read_shared");
+        if (shared && !LLVMGetFirstUse(shared))
+            LLVMDeleteFunction(shared);
+    }
 }
 
 LLVMValueRef probes_call(struct probes *probes, const char *name, LLVMValueRef *arguments,

@@ -20,6 +20,7 @@ struct probes {
     struct l1_shape l1;
     LLVMValueRef cycles_left; /* the function's own copy, which ends up in a register */
     LLVMValueRef line;        /* of the instruction at hand */
+    bool checks_by_call;      /* in the block at hand, where inline checks would be too many */
 };
 
 /* Adds the probes' definitions to the module. */

@@ -10,6 +10,7 @@
 
 #include <llvm-c/BitReader.h>
 #include <llvm-c/BitWriter.h>
+#include <llvm-c/Linker.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -23,7 +24,8 @@ struct source {
     GPtrArray *flags;
     LLVMModuleRef module; /* once `bitcode` has been read */
     bool is_shared;       /* a main core's source that SPE programs have a copy of */
-    const char *bitcode;  /* the file that `compiler` writes */
+    bool is_runtime;
+    const char *bitcode; /* the file that `compiler` writes */
     struct command *compiler;
 };
 
@@ -117,8 +119,8 @@ static void start_compiler(struct simulation *simulation, struct source *source,
     command_start(command);
 }
 
-static void add_source(struct simulation *simulation, enum core_kind kind, const char *spe_symbol,
-                       const char *path, const char *const *flags)
+static struct source *add_source(struct simulation *simulation, enum core_kind kind,
+                                 const char *spe_symbol, const char *path, const char *const *flags)
 {
     struct source *source = g_new(struct source, 1);
     *source = (struct source){ .kind = kind,
@@ -135,12 +137,19 @@ static void add_source(struct simulation *simulation, enum core_kind kind, const
               "-fno-sanitize=all", "-Qunused-arguments");
     g_ptr_array_add(simulation->sources, source);
     start_compiler(simulation, source, path, kind != CORE_SPE);
+    return source;
 }
 
 void simulation_add_source(struct simulation *simulation, const char *path,
                            const char *const *flags)
 {
     add_source(simulation, CORE_MAIN, NULL, path, flags);
+}
+
+void simulation_add_runtime_source(struct simulation *simulation, const char *path,
+                                   const char *const *flags)
+{
+    add_source(simulation, CORE_MAIN, NULL, path, flags)->is_runtime = true;
 }
 
 void simulation_add_spe_source(struct simulation *simulation, const char *symbol, const char *path,
@@ -258,6 +267,19 @@ static bool start_optimizing_spe_sources(struct simulation *simulation, GError *
     return true;
 }
 
+static void drop_uncalled(LLVMModuleRef runtime, const GPtrArray *callers)
+{
+    FOR_EACH_FUNCTION(function, runtime) {
+        /* The linker may want a function that is named otherwise, such as a wrapper. */
+        bool stays = LLVMIsDeclaration(function) || !g_str_has_prefix(llvm_name(function), "weft_");
+        FOR_EACH(struct LLVMOpaqueModule, caller, callers)
+            stays |= LLVMGetNamedFunction(caller, llvm_name(function)) != NULL;
+        if (!stays)
+            LLVMSetLinkage(function, LLVMInternalLinkage);
+    }
+    llvm_run_passes(runtime, "globaldce");
+}
+
 static bool build_main_sources(struct simulation *simulation, GPtrArray *modules, GError **error)
 {
     struct pipes pipes;
@@ -265,7 +287,7 @@ static bool build_main_sources(struct simulation *simulation, GPtrArray *modules
     if (!description_l1(simulation->target, &l1, error) ||
         !pipes_load(&pipes, simulation->target->file, core_groups[CORE_MAIN], error))
         return false;
-    LLVMModuleRef module = NULL;
+    LLVMModuleRef module, runtime = NULL;
     FOR_EACH(struct source, source, simulation->sources) {
         if (source->kind != CORE_MAIN)
             continue;
@@ -273,9 +295,20 @@ static bool build_main_sources(struct simulation *simulation, GPtrArray *modules
             pipes.inexact_vector_floats = false;
         if (!(module = read_module(simulation, source, error)))
             break;
-        instrument_cached(module, &pipes, l1);
-        start_generator(simulation, write_module(simulation, module));
-        g_ptr_array_add(modules, module);
+        if (!source->is_runtime) {
+            instrument_cached(module, &pipes, l1);
+            start_generator(simulation, write_module(simulation, module));
+            g_ptr_array_add(modules, module);
+        } else if (!runtime) {
+            runtime = module;
+        } else if (LLVMLinkModules2(runtime, g_steal_pointer(&source->module))) {
+            fail("cannot link the runtime");
+        }
+    }
+    if (runtime && !*error) {
+        drop_uncalled(runtime, modules);
+        instrument_cached(runtime, &pipes, l1);
+        start_generator(simulation, write_module(simulation, runtime));
     }
     pipes_clear(&pipes);
     return !*error;

@@ -44,6 +44,10 @@ void simulation_free(struct simulation *simulation);
 void simulation_add_source(struct simulation *simulation, const char *path,
                            const char *const *flags);
 
+/* The same for a file of Weft's runtime, of which only what the others call is kept. */
+void simulation_add_runtime_source(struct simulation *simulation, const char *path,
+                                   const char *const *flags);
+
 /*
  * Adds a file to the SPE program that the PPE knows as `extern spe_program_handle_t symbol`.
  * With a NULL `symbol`, each file that defines main() is a program, with the other unnamed files

@@ -51,7 +51,7 @@ def test_l1_misses_agree_with_cachegrind(tmp_path, name):
 def test_every_kind_of_access_is_put_down_to_its_line_and_object(tmp_path):
     profile = run(build(tmp_path / "accesses", "host", "accesses.c")).profile
     expected = {"set": 4096, "copy": 4096, "straddled": 4096, "written": 4096, "masked": 2048,
-                "gathered": 4096, "source": 4096}
+                "gathered": 4096, "source": 4096, "unrolled": 1024}
     objects = {row["name"]: row["l1_misses"] for row in profile["cache"]["objects"]}
     assert {name: objects[name] for name in expected} == expected
     expected["copy"] += expected.pop("source")

@@ -7,7 +7,7 @@ enum { LINES = 4096, WORDS = LINES * 16 };
 typedef int words __attribute__((vector_size(64), aligned(4)));
 
 _Alignas(64) int set[WORDS], source[WORDS], copy[WORDS], straddled[WORDS + 16], masked[WORDS];
-_Alignas(64) int gathered[WORDS], written[WORDS];
+_Alignas(64) int gathered[WORDS], written[WORDS], unrolled[WORDS / 4];
 
 /* Only the second of the two lines under each store is written. */
 __attribute__((target("avx2"))) static void store_masked(int on)
@@ -25,6 +25,14 @@ __attribute__((target("avx2"))) static int gather(void)
     return (int)sum[0];
 }
 
+/* Too many accesses for each to have an inline check. Every second one hits. */
+__attribute__((noinline)) static void store_unrolled(int value)
+{
+#pragma clang loop unroll(full)
+    for (int i = 0; i < WORDS / 4; i += 8)
+        unrolled[i] = value; /* unrolled */
+}
+
 int main(int argc, char **argv)
 {
     (void)argv;
@@ -36,6 +44,7 @@ int main(int argc, char **argv)
     FILE *sink = fopen("/dev/null", "w");
     fwrite(written, sizeof *written, WORDS, sink); /* written */
     store_masked(-argc);
+    store_unrolled(argc);
     printf("%d\n", sum[argc] + gather());
     return 0;
 }
