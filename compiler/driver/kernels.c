@@ -38,7 +38,7 @@ const char *kernels_board_library(void)
     return support_path("opencl/libOpenCL-arm.a");
 }
 
-bool kernels_compile(const struct options *options, const struct argument *source)
+static bool compile_source(const struct options *options, const struct argument *source)
 {
     if (options->hardware)
         return kernels_describe(options, source->word, source->object);
@@ -86,13 +86,13 @@ struct attempt {
 static int try_to_compile(void *data)
 {
     const struct attempt *attempt = data;
-    return !kernels_compile(attempt->options, attempt->source);
+    return !compile_source(attempt->options, attempt->source);
 }
 
 bool kernels_compile_if_whole(const struct options *options, const struct argument *source)
 {
     if (!host_defines_macros(options))
-        return kernels_compile(options, source);
+        return compile_source(options, source);
     const char *errors = work_path("errors");
     if (process_isolate(try_to_compile, &(struct attempt){ options, source }, errors) == 0) {
         fputs(file_read(errors, NULL), stderr);
@@ -104,5 +104,5 @@ bool kernels_compile_if_whole(const struct options *options, const struct argume
             source->word);
     struct argument empty = { .word = work_path("empty.cl"), .object = source->object };
     file_write(empty.word, "", 0);
-    return kernels_compile(options, &empty);
+    return compile_source(options, &empty);
 }

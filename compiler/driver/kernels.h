@@ -3,12 +3,8 @@
 
 #include "compiler/driver/options.h"
 
-/* Compiles one source to its `object`, which is linked like any other. */
-bool kernels_compile(const struct options *options, const struct argument *source);
-
-/*
- * The same, unless the source fails and the host program has macros to give it: then the object is
- * empty, and the source is left to clBuildProgram.
+/* Compiles one source to its `object`, which is linked like any other. If the source fails and the
+ * host program has macros to give it, the object is empty and the source is left to clBuildProgram.
  */
 bool kernels_compile_if_whole(const struct options *options, const struct argument *source);
 

@@ -1,5 +1,6 @@
 executable(
   'weftcc',
+  'arguments.c',
   'build.c',
   'capsule.c',
   'compile.c',

@@ -39,7 +39,7 @@ struct options {
     struct target *target;
     struct plan_options plan;
     int cores;              /* 0 if not given */
-    const char *transcribe; /* NULL, "functions" or "loops" */
+    const char *transcribe; /* NULL, "functions", "loops" or "normal" */
     const char *kernels;    /* NULL, "image", "bitcode" or "tables" */
     bool parallelize, profile, strict;
     const char *plan_name;     /* see plans.h */

@@ -1,15 +1,15 @@
 opencl_sources = files(
-  'absent.c', 'builtin.c', 'coherence.c', 'compiler.c', 'context.c', 'descriptor.c', 'device.c',
-  'event.c', 'icd.c', 'kernel.c', 'launch.c', 'memory.c', 'object.c', 'pipe.c', 'program.c',
-  'schedule.c', 'spans.c', 'transfer.c', 'uio.c',
+  'absent.c', 'binary.c', 'build.c', 'builtin.c', 'coherence.c', 'compiler.c', 'context.c',
+  'descriptor.c', 'device.c', 'event.c', 'icd.c', 'kernel.c', 'launch.c', 'memory.c', 'object.c',
+  'pipe.c', 'program.c', 'schedule.c', 'spans.c', 'transfer.c', 'uio.c',
 )
 opencl_simulator_sources = rch_model_sources + files(
   'sim/bursts.c', 'sim/module.c', 'sim/nested.c', 'sim/pipes.c', 'sim/print.c', 'sim/simulator.c',
   '../sim/switch.c',
 )
 opencl_headers = rch_headers + files(
-  'descriptor.h', 'fabric.h', 'host.h', 'image.h', 'library.h', 'report.h', 'services.h', 'spans.h',
-  'sim/simulator.h',
+  'descriptor.h', 'fabric.h', 'host.h', 'image.h', 'library.h', 'program.h', 'report.h',
+  'services.h', 'spans.h', 'sim/simulator.h',
 )
 opencl_dir = support_dir / 'opencl'
 
