@@ -10,7 +10,7 @@ enum {
     DIRECTORY_SHIFT = 18,
 };
 
-SIM_EXPORT uintptr_t weftsim_front[2 * SIM_MAX_L1_SETS];
+uintptr_t weftsim_front[2 * SIM_MAX_L1_SETS];
 extern const char _end[];
 
 static struct {
@@ -103,6 +103,8 @@ void caches_select(struct core *next)
     is_simple =
         !is_shared && !weftsim_model->access && tags_are_narrow(&l1) && tags_are_narrow(&l2);
     cache->front = memcpy(weftsim_front, cache->saved_front, front_bytes);
+    if (weftsim_model->select)
+        weftsim_model->select(next);
 }
 
 static void revoke_writing(struct core_cache *holder, uint32_t line)
@@ -112,7 +114,7 @@ static void revoke_writing(struct core_cache *holder, uint32_t line)
         *writable = 0;
 }
 
-bool caches_drop_from_l1(struct core_cache *holder, uint32_t line)
+static bool drop_from_l1(struct core_cache *holder, uint32_t line)
 {
     revoke_writing(holder, line);
     uintptr_t *latest = &holder->front[line & holder->l1.set_mask];
@@ -123,7 +125,7 @@ bool caches_drop_from_l1(struct core_cache *holder, uint32_t line)
 
 static bool drop_line(struct core_cache *holder, uint32_t line)
 {
-    bool was_in_l1 = caches_drop_from_l1(holder, line);
+    bool was_in_l1 = drop_from_l1(holder, line);
     return tags_drop(&holder->l2, line) || was_in_l1;
 }
 
@@ -154,17 +156,12 @@ static bool claim_line(uint32_t line, bool is_write)
     }
     for (; others; others &= others - 1) {
         struct core_cache *holder = engine.cores[__builtin_ctzll(others)].cache;
-        was_held |= shares_l2(holder) ? caches_drop_from_l1(holder, line) : drop_line(holder, line);
+        was_held |= shares_l2(holder) ? drop_from_l1(holder, line) : drop_line(holder, line);
     }
     return was_held;
 }
 
 #define ALWAYS_INLINE inline __attribute__((always_inline))
-#ifdef __i386__
-#define IN_REGISTERS __attribute__((regparm(3)))
-#else
-#define IN_REGISTERS
-#endif
 
 static ALWAYS_INLINE bool continues_stream(uint32_t line)
 {
@@ -253,7 +250,8 @@ static ALWAYS_INLINE intptr_t access_slowly(uintptr_t address, bool is_write,
     if (!is_modelled(address))
         return 0;
     if (!is_simple)
-        return access_shared(address, is_write, place);
+        return weftsim_model->access ? (intptr_t)weftsim_model->access(address, is_write, place)
+                                     : access_shared(address, is_write, place);
     uint32_t line = (uint32_t)(address >> config.line_shift);
     show_latest(line);
     return tags_hit(&l1, line) ? 0 : miss_simply(address, is_write, place);

@@ -18,6 +18,9 @@ struct core_cache {
     uint32_t streams[STREAMS]; /* the latest miss in each of some regions */
 };
 
+/* The running core's `front`. */
+extern SIM_EXPORT uintptr_t weftsim_front[2 * SIM_MAX_L1_SETS];
+
 struct miss_totals {
     uint64_t l1, l2, stall_cycles;
     uint64_t local[2], remote[2]; /* reads, then writes */
@@ -38,9 +41,6 @@ void caches_invalidate(uintptr_t address, size_t size_bytes);
 
 /* For a model with an `access` of its own: a set of cores that it may keep for each line. */
 uint64_t *caches_holders(uint32_t line);
-
-/* Takes a line out of a core's L1; says whether it was there. */
-bool caches_drop_from_l1(struct core_cache *cache, uint32_t line);
 
 struct miss_totals caches_total(const struct sim_misses *misses);
 void caches_add_misses(struct sim_misses *to, const struct sim_misses *more);

@@ -25,6 +25,10 @@ static struct thread *waiters[WAIT_BUCKETS];
 static uint64_t turns;
 static intptr_t quantum_cycles;
 
+/* How many more quanta a turn may take, and what its core had stalled when the latest began. */
+static int calm_quanta, calm_quanta_left;
+static uint64_t earlier_stall_cycles;
+
 /* A constructor may switch threads before main, so the first frame is kept from the start. */
 static void *first_frame;
 
@@ -146,6 +150,8 @@ static struct thread *next_thread(void)
 static void install(struct thread *thread)
 {
     engine.current = thread;
+    calm_quanta_left = calm_quanta;
+    earlier_stall_cycles = thread->core->stall_cycles;
     weftsim_tls_offset = thread->coroutine.tls_offset;
     if (thread->core->cache)
         caches_select(thread->core);
@@ -193,8 +199,25 @@ SIM_EXPORT void weftsim_sync(void)
     engine_sync();
 }
 
+/* Short turns keep the order of requests in queues true. A thread that hardly waits for memory has
+ * few there, and goes on, which saves the host a change of thread. */
+static bool stays_calm(void)
+{
+    enum { CALM_PARTS = 6 };
+    uint64_t stalled = engine.current->core->stall_cycles - earlier_stall_cycles;
+    earlier_stall_cycles += stalled;
+    if (calm_quanta_left == 0 || stalled * CALM_PARTS > (uint64_t)quantum_cycles)
+        return false;
+    calm_quanta_left--;
+    return true;
+}
+
 SIM_EXPORT void weftsim_yield(void)
 {
+    if (stays_calm()) {
+        set_clock(engine_now());
+        return;
+    }
     if (spinners)
         weftsim_written();
     engine_sync();
@@ -424,6 +447,7 @@ static void keep_only_current_thread(void)
 void engine_start(void)
 {
     quantum_cycles = (intptr_t)machine_setting("simulator.quantum_cycles");
+    calm_quanta = (int)machine_setting_or("simulator.calm_quanta", 0);
     set_clock(0);
     struct thread *first = engine_spawn(&engine.cores[0], MAIN_STACK_BYTES, 0, NULL, NULL);
     if (!first)

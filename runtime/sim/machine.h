@@ -26,6 +26,12 @@
 
 enum { PAGE_BYTES = 4096 };
 
+#ifdef __i386__
+#define IN_REGISTERS __attribute__((regparm(3)))
+#else
+#define IN_REGISTERS
+#endif
+
 struct core;
 struct output;
 
@@ -34,7 +40,9 @@ struct model {
     void (*add_cores)(void);
     /* In place of the coherent caches: serves an access within one L1 line, and returns its stall.
      */
-    uint32_t (*access)(uintptr_t address, bool is_write, struct sim_line *place);
+    IN_REGISTERS uint32_t (*access)(uintptr_t address, bool is_write, struct sim_line *place);
+    /* The accesses that follow are this core's. */
+    void (*select)(const struct core *core);
     /* A core has allocated a block, or has become the one that runs on a stack. */
     void (*place)(uintptr_t address, size_t size_bytes, bool is_stack, const struct core *core);
     /* The run has ended, and its records are about to be written. */

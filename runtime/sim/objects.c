@@ -72,6 +72,20 @@ struct object *objects_find(uintptr_t address)
     return &objects[owner];
 }
 
+bool objects_is_whole(uintptr_t address, size_t size_bytes)
+{
+    const struct region *region = address < ARENA_END ? regions[address >> REGION_SHIFT] : NULL;
+    size_t page = address / PAGE_BYTES % REGION_PAGES;
+    if (!region || region->owners[page] != MIXED)
+        return true;
+    const uint16_t *words =
+        &region->word_owners[page][(address & -size_bytes) % PAGE_BYTES / WORD_BYTES];
+    unsigned differences = 0;
+    for (size_t i = 0; i < size_bytes / WORD_BYTES; i++)
+        differences |= words[i] ^ words[0];
+    return !differences;
+}
+
 static unsigned add_object(struct object object)
 {
     if (object_count == MAX_OBJECTS)

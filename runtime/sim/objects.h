@@ -26,3 +26,6 @@ void objects_add_block(uintptr_t address, size_t size_bytes, const char *functio
 void objects_assign(uintptr_t address, size_t size_bytes, unsigned object);
 
 struct object *objects_find(uintptr_t address);
+
+/* Whether one object has all of the aligned `size_bytes`, at most a page, around `address`. */
+bool objects_is_whole(uintptr_t address, size_t size_bytes);

@@ -98,7 +98,7 @@ static uint32_t access_scm(uint32_t offset, bool is_write, struct sim_line *plac
     return stall_cycles;
 }
 
-static uint32_t access_line(uintptr_t address, bool is_write, struct sim_line *place)
+static IN_REGISTERS uint32_t access_line(uintptr_t address, bool is_write, struct sim_line *place)
 {
     if (address - (uintptr_t)scm < sizeof scm)
         return access_scm((uint32_t)(address - (uintptr_t)scm), is_write, place);

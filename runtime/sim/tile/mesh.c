@@ -7,14 +7,14 @@
 enum {
     SPAN_SHIFT = 6,
     SPAN_CYCLES = 1 << SPAN_SHIFT,
-    SPANS = 256, /* a server forgets what lies further back than these */
+    SPANS = 512, /* a server forgets what lies further back than these */
     CONTROLLERS = 4,
     STRIPE_SHIFT = 13 - HOME_LINE_SHIFT, /* memory is striped in pieces of 8 KB */
 };
 
 struct server {
-    struct {
-        uint32_t number, taken_cycles;
+    struct span {
+        uint16_t lap, taken_cycles; /* the span's number is lap * SPANS + its index */
     } spans[SPANS];
     uint32_t full_from, full_spans; /* a run that need not be searched again */
 };
@@ -48,6 +48,14 @@ void mesh_start(void)
     controllers = machine_alloc(CONTROLLERS * sizeof *controllers);
 }
 
+static inline struct span *span_of(struct server *server, uint32_t number)
+{
+    struct span *span = &server->spans[number % SPANS];
+    uint16_t lap = (uint16_t)(number / SPANS);
+    *span = (struct span){ lap, span->taken_cycles & -(span->lap == lap) };
+    return span;
+}
+
 /* Takes `cycles` of the server's time, and returns how much later than `time` they start. */
 static __attribute__((noinline)) uint32_t queue(struct server *server, uint64_t time,
                                                 uint32_t cycles)
@@ -58,11 +66,7 @@ static __attribute__((noinline)) uint32_t queue(struct server *server, uint64_t 
     else
         server->full_from = first;
     for (; cycles || waited == UINT32_MAX; number++) {
-        __typeof__(*server->spans) *span = &server->spans[number % SPANS];
-        if (span->number != number) {
-            span->number = number;
-            span->taken_cycles = 0;
-        }
+        struct span *span = span_of(server, number);
         uint32_t room = SPAN_CYCLES - span->taken_cycles, part = room < cycles ? room : cycles;
         if (room && waited == UINT32_MAX)
             waited = number == first ? 0
@@ -79,17 +83,15 @@ static __attribute__((noinline)) uint32_t queue(struct server *server, uint64_t 
 
 static inline uint32_t take_time(struct server *server, uint64_t time, uint32_t cycles)
 {
-    uint32_t number = (uint32_t)(time >> SPAN_SHIFT);
-    __typeof__(*server->spans) *span = &server->spans[number % SPANS];
-    uint32_t taken_cycles = cycles + (span->number == number ? span->taken_cycles : 0);
-    if (taken_cycles >= SPAN_CYCLES)
+    struct span *span = span_of(server, (uint32_t)(time >> SPAN_SHIFT));
+    if (span->taken_cycles + cycles >= SPAN_CYCLES)
         return queue(server, time, cycles);
-    span->number = number;
-    span->taken_cycles = taken_cycles;
+    span->taken_cycles += cycles;
     return 0;
 }
 
-uint32_t mesh_ask_home(unsigned tile, unsigned home, bool is_write, uint64_t time)
+__attribute__((always_inline)) uint32_t mesh_ask_home(unsigned tile, unsigned home, bool is_write,
+                                                      uint64_t time)
 {
     uint32_t way = way_cycles[tile][home];
     uint32_t waited = take_time(&homes[home], time + way, config.home_cycles[is_write]);
