@@ -8,11 +8,12 @@ enum { MAX_CYCLES = 100000 };
 static const char library_group[] = "simulator.library";
 
 static const char *const operation_keys[OPERATION_KINDS] = {
-    "integer",         "shift",   "select",       "short_multiply", "multiply",
-    "divide",          "float",   "float_divide", "double",         "double_divide",
-    "square_root",     "convert", "load",         "store",          "unaligned_load",
-    "unaligned_store", "shuffle", "lane",         "address",        "atomic",
-    "branch",          "call",
+    "integer",         "shift",        "select",        "short_multiply", "multiply",
+    "divide",          "float",        "float_divide",  "double",         "double_divide",
+    "square_root",     "convert",      "load",          "store",          "unaligned_load",
+    "unaligned_store", "shuffle",      "lane",          "address",        "atomic",
+    "branch",          "call",         "high_multiply", "float_multiply", "double_multiply",
+    "float_compare",   "float_resize",
 };
 
 struct reader {
@@ -83,8 +84,8 @@ static void read_operations(struct reader *reader, struct pipes *pipes)
     for (int kind = 0; kind < OPERATION_KINDS; kind++) {
         bool is_vector_only = kind >= OPERATION_UNALIGNED_LOAD && kind <= OPERATION_SHUFFLE;
         g_autofree char *vector_key = g_strconcat("vector_", operation_keys[kind], NULL);
-        pipes->scalar[kind] =
-            read_operation(reader, pipes, names, operation_keys[kind], !is_vector_only);
+        pipes->scalar[kind] = read_operation(reader, pipes, names, operation_keys[kind],
+                                             !is_vector_only && kind < OPERATION_HIGH_MULTIPLY);
         pipes->vector[kind] =
             read_operation(reader, pipes, names, vector_key,
                            is_vector_only && pipes->vector[OPERATION_INTEGER].exists);

@@ -31,6 +31,12 @@ enum operation_kind {
     OPERATION_ATOMIC,
     OPERATION_BRANCH,
     OPERATION_CALL,
+    /* A target may price these apart from the kinds above that they belong to. */
+    OPERATION_HIGH_MULTIPLY, /* the upper word of a product */
+    OPERATION_FLOAT_MULTIPLY,
+    OPERATION_DOUBLE_MULTIPLY,
+    OPERATION_FLOAT_COMPARE, /* of either width */
+    OPERATION_FLOAT_RESIZE,
     OPERATION_KINDS
 };
 

@@ -94,6 +94,15 @@ static void add(struct pricing *pricing, enum operation_kind kind, LLVMTypeRef t
     }
 }
 
+/* False if the target has no price of its own for this finer kind. */
+static bool add_finer(struct pricing *pricing, enum operation_kind kind, LLVMTypeRef type)
+{
+    bool is_priced = pricing->pipes->scalar[kind].exists && !is_board_vector(pricing->pipes, type);
+    if (is_priced)
+        add(pricing, kind, type, 1);
+    return is_priced;
+}
+
 static void add_floating(struct pricing *pricing, LLVMTypeRef type, bool divides, int times)
 {
     enum operation_kind single = divides ? OPERATION_FLOAT_DIVIDE : OPERATION_FLOAT;
@@ -164,8 +173,10 @@ static void price_divide(struct pricing *pricing, LLVMTypeRef type, bool is_rema
         return;
     }
     /* The high half of a product with the reciprocal, or a shift with a correction for the sign. */
-    if (__builtin_popcountll((uint64_t)divisor) != 1)
-        add(pricing, OPERATION_MULTIPLY, type, (1 + is_remainder) * words);
+    if (__builtin_popcountll((uint64_t)divisor) != 1) {
+        int products = is_remainder + !add_finer(pricing, OPERATION_HIGH_MULTIPLY, type);
+        add(pricing, OPERATION_MULTIPLY, type, products * words);
+    }
     add(pricing, OPERATION_SHIFT, type, 2);
     add(pricing, OPERATION_INTEGER, type, 1 + is_remainder);
 }
@@ -376,10 +387,17 @@ struct price price_of(const struct pipes *pipes, LLVMValueRef instruction)
     case LLVMURem:
         price_divide(pricing, type, opcode == LLVMSRem || opcode == LLVMURem);
         break;
+    case LLVMFMul:
+        if (!add_finer(pricing,
+                       is_float(type) ? OPERATION_FLOAT_MULTIPLY : OPERATION_DOUBLE_MULTIPLY, type))
+            add_floating(pricing, type, false, 1);
+        break;
+    case LLVMFCmp:
+        if (!add_finer(pricing, OPERATION_FLOAT_COMPARE, first))
+            add_floating(pricing, first, false, 1);
+        break;
     case LLVMFAdd:
     case LLVMFSub:
-    case LLVMFMul:
-    case LLVMFCmp:
     case LLVMFDiv:
         add_floating(pricing, first, opcode == LLVMFDiv, 1);
         break;
@@ -388,7 +406,8 @@ struct price price_of(const struct pipes *pipes, LLVMValueRef instruction)
         break;
     case LLVMFPExt:
     case LLVMFPTrunc:
-        add(pricing, OPERATION_DOUBLE, wider_type(pricing, type, first), 1);
+        if (!add_finer(pricing, OPERATION_FLOAT_RESIZE, type))
+            add(pricing, OPERATION_DOUBLE, wider_type(pricing, type, first), 1);
         break;
     case LLVMFPToSI:
     case LLVMFPToUI:
