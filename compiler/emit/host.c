@@ -234,11 +234,12 @@ static const char *file_head(const struct plan *plan)
 void host_add_runtime(struct emission *emission)
 {
     static const char *const runtime[] = {
-        "include/weft.h",    "include/weft_vector.h", "include/weft_vector_math.h",
-        "threads/cores.c",   "threads/cores.h",       "threads/pages.h",
-        "threads/pool.c",    "threads/pool.h",        "threads/scratch.c",
-        "threads/wait.c",    "threads/wait.h",        "threads/float_state.h",
-        "threads/history.h", "threads/spans.c",       "threads/areas.c",
+        "include/weft.h",   "include/weft_vector.h", "include/weft_vector_math.h",
+        "threads/cores.c",  "threads/cores.h",       "threads/pages.h",
+        "threads/pool.c",   "threads/pool.h",        "threads/scratch.c",
+        "threads/wait.c",   "threads/wait.h",        "threads/float_state.h",
+        "threads/grains.h", "threads/history.h",     "threads/spans.c",
+        "threads/areas.c",
     };
     for (size_t i = 0; i < G_N_ELEMENTS(runtime); i++)
         g_ptr_array_add(emission->runtime, (char *)runtime[i]);

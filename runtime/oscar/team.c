@@ -3,7 +3,7 @@
  * The threads form a tree. A loop is passed down it and the outcomes are passed up, each through a
  * cache line with one writer and one reader, so no line is hot. */
 #include "team.h"
-#include "float_state.h"
+#include "grains.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -20,25 +20,15 @@ enum {
     SITES = 128,
 };
 
-struct loop {
-    weft_piece *piece;
-    void *context;
-    weft_index lower, upper, grain;
+struct offer {
+    struct loop loop;
     size_t grains;
-    unsigned char schedule, shares;
     unsigned number;
-    float_modes modes;
-};
-
-struct outcome {
-    weft_index error_piece; /* where the last piece that set errno began */
-    int error;
-    unsigned float_flags;
 };
 
 static struct seat {
-    volatile unsigned offered TEAM_OWN_LINE; /* the number of `loop` */
-    struct loop loop;
+    volatile unsigned offered TEAM_OWN_LINE; /* the number of `offer` */
+    struct offer offer;
     volatile unsigned finished TEAM_OWN_LINE;
     struct outcome outcome;
 } seats[TEAM_MAX];
@@ -89,43 +79,23 @@ int weft_thread_index(void)
     return running_loop ? omp_get_thread_num() : 0;
 }
 
-static void note_error(struct outcome *outcome, int error, weft_index piece)
-{
-    if (error && (!outcome->error || piece > outcome->error_piece)) {
-        outcome->error = error;
-        outcome->error_piece = piece;
-    }
-}
-
-static weft_index start_of(const struct loop *loop, size_t grain)
-{
-    return grain < loop->grains ? (weft_index)((size_t)loop->lower + grain * (size_t)loop->grain)
-                                : loop->upper;
-}
-
-static void run_grains(const struct loop *loop, size_t first, size_t count, struct outcome *outcome)
-{
-    errno = 0;
-    loop->piece(loop->context, start_of(loop, first), start_of(loop, first + count));
-    note_error(outcome, errno, start_of(loop, first));
-}
-
 /* Pieces come in rounds of one for each thread, and a guided round takes a quarter of what is left.
  * So a piece follows from its ticket, and claiming one never has to be tried again. */
-static void run_tickets(const struct loop *loop, unsigned ticket, struct outcome *outcome)
+static void run_tickets(const struct loop *loop, size_t grains, unsigned ticket,
+                        struct outcome *outcome)
 {
     size_t round_start = 0, each = 1;
     for (unsigned round_ticket = 0;; round_ticket += loop->shares) {
         if (loop->schedule == WEFT_GUIDED)
-            each = (loop->grains - round_start) / loop->shares / 4 + 1;
+            each = (grains - round_start) / loop->shares / 4 + 1;
         while (ticket - round_ticket < loop->shares || loop->schedule == WEFT_DYNAMIC) {
             size_t skipped = (ticket - round_ticket) * each;
-            if (skipped >= loop->grains - round_start)
+            if (skipped >= grains - round_start)
                 return;
-            run_grains(loop, round_start + skipped, each, outcome);
+            run_piece(loop, grains, round_start + skipped, each, outcome);
             ticket = loop->shares + __sync_fetch_and_add(&tickets.count, 1);
         }
-        if (each * loop->shares >= loop->grains - round_start)
+        if (each * loop->shares >= grains - round_start)
             return;
         round_start += each * loop->shares;
     }
@@ -138,35 +108,33 @@ static void await_number(const volatile unsigned *place, unsigned number)
 }
 
 /* Runs the shares of a thread and of all below it. */
-static struct outcome run_branch(const struct loop *loop, size_t self)
+static struct outcome run_branch(const struct offer *offer, size_t self)
 {
+    const struct loop *loop = &offer->loop;
     struct outcome outcome = { 0, 0, 0 };
     size_t first = self * CHILDREN + 1;
     size_t end = first + CHILDREN < loop->shares ? first + CHILDREN : loop->shares;
     if (first < end) {
         for (size_t child = first; child < end; child++)
-            seats[child].loop = *loop;
+            seats[child].offer = *offer;
 #pragma omp flush
         for (size_t child = first; child < end; child++)
-            seats[child].offered = loop->number;
+            seats[child].offered = offer->number;
     }
-    running_loop = loop->number;
-    if (loop->schedule == WEFT_STATIC) {
-        size_t each = loop->grains / loop->shares, extra = loop->grains - each * loop->shares;
-        run_grains(loop, self * each + (self < extra ? self : extra), each + (self < extra),
-                   &outcome);
-    } else {
-        run_tickets(loop, (unsigned)self, &outcome);
-    }
+    running_loop = offer->number;
+    if (loop->schedule == WEFT_STATIC)
+        run_static_share(loop, offer->grains, self, &outcome);
+    else
+        run_tickets(loop, offer->grains, (unsigned)self, &outcome);
     running_loop = 0;
     outcome.float_flags = float_flags_get();
     if (first < end) {
         for (size_t child = first; child < end; child++)
-            await_number(&seats[child].finished, loop->number);
+            await_number(&seats[child].finished, offer->number);
 #pragma omp flush
         for (size_t child = first; child < end; child++) {
             const struct outcome *theirs = &seats[child].outcome;
-            note_error(&outcome, theirs->error, theirs->error_piece);
+            keep_later_error(&outcome, theirs->error, theirs->error_piece);
             outcome.float_flags |= theirs->float_flags;
         }
     }
@@ -180,11 +148,11 @@ static void serve(struct seat *seat)
         while (seat->offered == number)
             TEAM_PAUSE();
 #pragma omp flush
-        struct loop loop = seat->loop;
-        float_modes_set(loop.modes);
-        seat->outcome = run_branch(&loop, (size_t)(seat - seats));
+        struct offer offer = seat->offer;
+        float_modes_set(offer.loop.modes);
+        seat->outcome = run_branch(&offer, (size_t)(seat - seats));
 #pragma omp flush
-        seat->finished = number = loop.number;
+        seat->finished = number = offer.number;
     }
 }
 
@@ -203,17 +171,18 @@ void weft_join_team(void (*program)(void))
     program();
 }
 
-static void run_shared(struct loop *loop)
+static void run_shared(struct offer *offer)
 {
+    struct loop *loop = &offer->loop;
     int error = errno;
     may_share = 0;
     loop->shares =
-        (unsigned char)(loop->grains < (size_t)team_size ? loop->grains : (size_t)team_size);
-    loop->number = ++loops_shared ? loops_shared : ++loops_shared;
+        (uint16_t)(offer->grains < (size_t)team_size ? offer->grains : (size_t)team_size);
+    offer->number = ++loops_shared ? loops_shared : ++loops_shared;
     loop->modes = float_modes_get();
     if (loop->schedule != WEFT_STATIC)
         __sync_fetch_and_and(&tickets.count, 0);
-    struct outcome outcome = run_branch(loop, 0);
+    struct outcome outcome = run_branch(offer, 0);
     float_flags_raise(outcome.float_flags);
     errno = outcome.error ? outcome.error : error;
     may_share = 1;
@@ -221,10 +190,8 @@ static void run_shared(struct loop *loop)
 
 static void run_whole(const struct loop *loop)
 {
-    size_t each = loop->schedule == WEFT_DYNAMIC ? 1 : loop->grains;
     loops_alone++;
-    for (size_t grain = 0; grain < loop->grains; grain += each)
-        loop->piece(loop->context, start_of(loop, grain), start_of(loop, grain + each));
+    run_alone(loop);
     loops_alone--;
 }
 
@@ -250,22 +217,23 @@ static unsigned long long read_clock(void)
     return cycles;
 }
 
-static void run_timed(struct loop *loop)
+static void run_timed(struct offer *offer)
 {
+    const struct loop *loop = &offer->loop;
     struct site *site = &sites[(uintptr_t)loop->piece / 16 % SITES];
     if (site->piece != loop->piece)
         *site = (struct site){ .piece = loop->piece };
-    int is_alone = is_faster_alone(site, loop->grains);
+    int is_alone = is_faster_alone(site, offer->grains);
     unsigned long long start = read_clock();
     if (is_alone)
         run_whole(loop);
     else
-        run_shared(loop);
+        run_shared(offer);
     unsigned long long cycles = read_clock() - start;
     if (is_alone) {
         site->short_runs = 0;
         site->alone_cycles = cycles < UINT32_MAX ? (uint32_t)cycles : UINT32_MAX;
-        site->alone_grains = loop->grains;
+        site->alone_grains = offer->grains;
     } else if (cycles > 0 && cycles < SHORT_CYCLES) {
         site->shared_cycles = (uint32_t)cycles;
         site->short_runs += !site->alone_grains;
@@ -279,12 +247,12 @@ void weft_parallel(weft_piece *piece, void *context, weft_index lower, weft_inde
         return;
     struct loop loop = { piece, context, lower, upper, grain > 0 ? grain : 1 };
     loop.schedule = (unsigned char)schedule;
-    loop.grains = ((size_t)upper - (size_t)lower - 1) / (size_t)loop.grain + 1;
-    if (!may_share || loop.grains == 1 ||
+    struct offer offer = { loop, count_grains(&loop) };
+    if (!may_share || offer.grains == 1 ||
         (arrivals.count + 1 < (unsigned)team_size && cycles < START_CYCLES))
         run_whole(&loop);
     else if (cycles == WEFT_INSIST)
-        run_shared(&loop);
+        run_shared(&offer);
     else
-        run_timed(&loop);
+        run_timed(&offer);
 }

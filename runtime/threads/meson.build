@@ -1,7 +1,7 @@
 # Linked into users' programs. weftcc compiles the sources itself for a sanitizer or a simulator.
 pool_sources = files('areas.c', 'cores.c', 'pool.c', 'scratch.c', 'spans.c', 'stack.c', 'tasks.c', 'wait.c')
 threads_sources = pool_sources + files('claims.c', 'heap.c', 'log.c', 'random.c', 'streams.c', 'touch.c')
-threads_headers = files('cores.h', 'float_state.h', 'history.h', 'pages.h', 'pool.h', 'wait.h')
+threads_headers = files('cores.h', 'float_state.h', 'grains.h', 'history.h', 'pages.h', 'pool.h', 'wait.h')
 
 static_library(
   'weft', threads_sources,

@@ -8,7 +8,7 @@
  * the user's thread and is never bound; when it strays into a worker's group, the two swap. */
 #include "pool.h"
 #include "cores.h"
-#include "float_state.h"
+#include "grains.h"
 #include "history.h"
 #include "pages.h"
 #include "wait.h"
@@ -35,21 +35,6 @@ enum {
     WAKE_WORK = WORK(19),
     INSISTENT_LOOPS = 100,
     TURNS_BETWEEN_PROBES = 200,
-};
-
-struct loop {
-    weft_piece *piece;
-    void *context;
-    weft_index lower, upper, grain;
-    float_modes modes;
-    uint8_t schedule;
-    uint16_t shares;
-};
-
-struct outcome {
-    weft_index error_piece; /* where the last piece that set errno began */
-    int error;
-    unsigned float_flags;
 };
 
 enum seat_state { SEAT_IDLE, SEAT_OFFERED, SEAT_RUNNING, SEAT_DISMISSED };
@@ -114,44 +99,11 @@ int weft_thread_index(void)
     return weft_seat;
 }
 
-/* Cutting a loop into pieces */
-
-static size_t count_grains(const struct loop *loop)
-{
-    size_t last = (size_t)loop->upper - (size_t)loop->lower - 1;
-    return (loop->grain == 1 ? last : last / (size_t)loop->grain) + 1;
-}
-
-static weft_index grain_start(const struct loop *loop, size_t grains, size_t grain)
-{
-    return grain >= grains ? loop->upper
-                           : (weft_index)((size_t)loop->lower + grain * (size_t)loop->grain);
-}
-
-static void keep_later_error(struct outcome *outcome, int error, weft_index piece)
-{
-    if (error && (!outcome->error || piece > outcome->error_piece)) {
-        outcome->error = error;
-        outcome->error_piece = piece;
-    }
-}
-
-static void run_piece(const struct loop *loop, size_t grains, size_t first, size_t count,
-                      struct outcome *outcome)
-{
-    weft_index begin = grain_start(loop, grains, first);
-    errno = 0;
-    loop->piece(loop->context, begin, grain_start(loop, grains, first + count));
-    keep_later_error(outcome, errno, begin);
-}
-
 static void run_share(const struct loop *loop, size_t share, struct outcome *outcome)
 {
     size_t grains = count_grains(loop);
     if (loop->schedule == WEFT_STATIC) {
-        size_t each = grains / loop->shares, extra = grains % loop->shares;
-        size_t first = share * each + (share < extra ? share : extra);
-        run_piece(loop, grains, first, each + (share < extra), outcome);
+        run_static_share(loop, grains, share, outcome);
         return;
     }
     for (size_t first = LOAD(pool.next_grain, RELAXED); first < grains;) {
@@ -163,17 +115,6 @@ static void run_share(const struct loop *loop, size_t share, struct outcome *out
             first = LOAD(pool.next_grain, RELAXED);
         }
     }
-}
-
-static void run_alone(const struct loop *loop)
-{
-    if (loop->schedule != WEFT_DYNAMIC) {
-        loop->piece(loop->context, loop->lower, loop->upper);
-        return;
-    }
-    for (size_t grain = 0, grains = count_grains(loop); grain < grains; grain++)
-        loop->piece(loop->context, grain_start(loop, grains, grain),
-                    grain_start(loop, grains, grain + 1));
 }
 
 /* Workers */
