@@ -56,12 +56,19 @@ def test_workload(source, tmp_path):
 
 def test_short_nests_collapse_and_consumers_overlap(tmp_path):
     source = HERE / "tile/many_cores.c"
-    marks = {number: match[1] for number, line in enumerate(source.read_text().splitlines(), 1)
-             if (match := re.search(r"/\* (collapse|overlap|neither) \*/", line))}
     run = Run(tmp_path, source, options=["--force", "--cores=9"])
-    found = {loop["line"]: {"collapse", "overlap"}.intersection(loop["transforms"]) or {"neither"}
-             for loop in run.report["loops"]}
-    assert {number: found[number] for number in marks} == {number: {marks[number]} for number in marks}
+    loops = {loop["line"]: loop for loop in run.report["loops"]}
+    marks = {number: match[1] for number, line in enumerate(source.read_text().splitlines(), 1)
+             if (match := re.search(r"/\* (collapse|whole rows|overlap|waits) \*/", line))}
+    assert len(set(marks.values())) == 4
+    for number, mark in marks.items():
+        applied = {"collapse", "overlap"}
+        assert applied.intersection(loops[number]["transforms"]) == applied.intersection([mark]), number
+        # A refusal counts only where the transform had a loop to work on.
+        if mark == "whole rows":
+            assert loops[number]["parallel"] or "too few iterations" in loops[number]["reason"]
+        if mark == "waits":
+            assert any(loops.get(earlier, {}).get("parallel") for earlier in range(number - 5, number))
 
 
 def test_overlap_hides_the_checksum(tmp_path):

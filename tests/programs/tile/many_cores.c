@@ -31,7 +31,7 @@ static uint32_t collapsing(int columns)
 
 static void row_reads_itself_first(void)
 {
-    for (int row = 0; row < ROWS; row++) { /* neither */
+    for (int row = 0; row < ROWS; row++) { /* whole rows */
         uint32_t first = grid[row][4];
         for (int column = 0; column < COLUMNS; column++)
             grid[row][column] = mix(first + column);
@@ -40,11 +40,44 @@ static void row_reads_itself_first(void)
 
 static void row_has_a_sum(void)
 {
-    for (int row = 0; row < ROWS; row++) { /* neither */
+    for (int row = 0; row < ROWS; row++) { /* whole rows */
         uint32_t sum = 0;
         for (int column = 0; column < COLUMNS; column++)
             grid[row][column] = sum += mix(grid[row][column]);
     }
+}
+
+static void rows_differ_in_length(void)
+{
+    for (int row = 0; row < ROWS; row++) /* whole rows */
+        for (int column = 0; column < 5 * row; column++)
+            grid[row][column] += mix(row + column);
+}
+
+static void row_ends_early(void)
+{
+    for (int row = 0; row < ROWS; row++) /* whole rows */
+        for (int column = 0; column < COLUMNS; column++) {
+            if (grid[row][column] % 29 == 0)
+                break;
+            grid[row][column] = mix(grid[row][column]);
+        }
+}
+
+static void row_starts_with_a_store(void)
+{
+    for (int row = 0; row < ROWS; row++) { /* whole rows */
+        lengths[row] += row;
+        for (int column = 0; column < COLUMNS; column++)
+            grid[row][column] ^= mix(column);
+    }
+}
+
+static void column_reads_the_next(void)
+{
+    for (int row = 0; row < ROWS; row++) /* whole rows */
+        for (int column = 0; column < COLUMNS - 1; column++)
+            grid[row][column] += mix(grid[row][column + 1]);
 }
 
 static uint32_t flat_consumer(uint32_t sum)
@@ -77,8 +110,48 @@ static uint32_t changed_between(uint32_t sum)
     for (int record = 0; record < RECORDS; record++)
         cells[record] = mix(record);
     cells[1] = 7;
-    for (int record = 0; record < RECORDS; record++) /* neither */
+    for (int record = 0; record < RECORDS; record++) /* waits */
         sum = sum * 31 + cells[record];
+    return sum;
+}
+
+static uint32_t consumer_stores(uint32_t sum)
+{
+    for (int record = 0; record < RECORDS; record++)
+        cells[record] = mix(record + sum);
+    for (int record = 0; record < RECORDS; record++) /* waits */
+        cells[record] = sum = sum * 31 + cells[record];
+    return sum + cells[RECORDS / 2];
+}
+
+static uint32_t filled_from_the_end(uint32_t sum)
+{
+    for (int record = 0; record < RECORDS; record++)
+        cells[RECORDS - 1 - record] = mix(record + sum);
+    for (int record = 0; record < RECORDS; record++) /* waits */
+        sum = sum * 31 + cells[record];
+    return sum;
+}
+
+static uint32_t read_by_another_name(uint32_t sum, const uint32_t *ahead)
+{
+    for (int record = 0; record < RECORDS; record++)
+        cells[record] = mix(record + sum);
+    for (int record = 0; record < RECORDS; record++) /* waits */
+        sum = sum * 31 + ahead[record];
+    return sum;
+}
+
+/* Only the exit keeps the consumer from dividing by zero. */
+static uint32_t divides_after_a_check(uint32_t sum)
+{
+    for (int record = 0; record < RECORDS; record++)
+        cells[record] = mix(record + sum) % 7;
+    for (int record = 0; record < RECORDS; record++)
+        if (!cells[record])
+            return record;
+    for (int record = 0; record < RECORDS; record++) /* waits */
+        sum = sum * 31 / cells[record];
     return sum;
 }
 
@@ -108,11 +181,19 @@ int main(void)
     printf("%u\n", collapsing(no_columns));
     row_reads_itself_first();
     row_has_a_sum();
+    rows_differ_in_length();
+    row_ends_early();
+    row_starts_with_a_store();
+    column_reads_the_next();
     for (int row = 0; row < ROWS + 2; row++)
-        printf("%u %u\n", grid[row][4], grid[row][COLUMNS - 1]);
+        printf("%u %u %u %d\n", grid[row][4], grid[row][40], grid[row][COLUMNS - 1], lengths[row]);
     printf("%u\n", flat_consumer(unknown_columns));
     printf("%u\n", records_of_any_length(unknown_columns));
     printf("%u\n", changed_between(unknown_columns));
+    printf("%u\n", consumer_stores(unknown_columns));
+    printf("%u\n", filled_from_the_end(unknown_columns));
+    printf("%u\n", read_by_another_name(unknown_columns, cells + unknown_columns));
+    printf("%u\n", divides_after_a_check(unknown_columns));
     printf("%d\n", guarded_by_an_exit((uint32_t *)pages, unknown_columns));
     printf("%d\n", guarded_by_an_exit((uint32_t *)pages, 30 * unknown_columns));
     return 0;
