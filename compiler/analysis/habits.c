@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-static struct habits habits = { true, true, true, true, true, true };
+static struct habits habits = { true, true, true, true, true, true, true };
 
 const struct habits *program_habits(void)
 {
@@ -20,7 +20,9 @@ static bool note_habit(struct expr *expr, G_GNUC_UNUSED void *data)
         return false;
     habits.reads_errno |= library_is_one_of(expr->function, "__errno_location err warn verr vwarn");
     habits.sets_rounding |=
-        library_is_one_of(expr->function, "fesetround fesetenv feupdateenv fesetmode _mm_setcsr");
+        library_is_one_of(expr->function, "fesetround fesetenv feupdateenv fesetmode");
+    habits.watches_exceptions |=
+        library_is_one_of(expr->function, "feenableexcept fetestexcept fegetexceptflag");
     habits.catches_signals |= library_is_one_of(expr->function, "signal sigaction sigset");
     habits.lends_buffers |=
         library_is_one_of(expr->function, "open_memstream fmemopen fopencookie initstate");
@@ -178,7 +180,8 @@ static bool is_jumping_handler(struct function *function, GHashTable *seen)
 
 void habits_find(struct program *program)
 {
-    habits = (struct habits){ .starts_threads = program->has_foreign_code };
+    habits = (struct habits){ .starts_threads = program->has_foreign_code,
+                              .sets_rounding = program->loads_float_control };
     FOR_EACH(struct function, function, program->functions) {
         if (function->body) {
             g_autoptr(GPtrArray) fresh = g_ptr_array_new();

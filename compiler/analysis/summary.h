@@ -22,6 +22,7 @@ struct summary {
 /* What the program does anywhere that limits how its code may be moved. */
 struct habits {
     bool sets_rounding;
+    bool watches_exceptions; /* traps on floating-point exceptions, or reads their flags */
     bool reads_errno, catches_signals, starts_threads;
     bool jumps_from_handler; /* a signal handler may call longjmp */
     bool lends_buffers;      /* stdio or random() may touch its memory, as after open_memstream */

@@ -140,7 +140,7 @@ struct expr *lower_call(struct lowering *l, CXCursor call, bool used)
             source_attribute(l->source, declaration, "returns_twice"))
             lower_fail(l);
     }
-    if (!has_plain_convention(operands.at[0]))
+    if (cursor_is_intrinsic(operands.at[0]) || !has_plain_convention(operands.at[0]))
         lower_fail(l);
 
     GPtrArray *arguments = lower_operands(l, operands, 0);

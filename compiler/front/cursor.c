@@ -103,6 +103,13 @@ bool cursor_is_implicit_cast(CXCursor cursor)
            clang_equalRanges(clang_getCursorExtent(cursor), clang_getCursorExtent(children.at[0]));
 }
 
+bool cursor_is_intrinsic(CXCursor callee)
+{
+    callee = cursor_unwrap(callee);
+    return cursor_is_implicit_cast(callee) ? cursor_is_intrinsic(cursor_operands(callee).at[0])
+                                           : cursor_type(callee).kind == CXType_Unexposed;
+}
+
 CXCursor cursor_unwrap(CXCursor cursor)
 {
     while (cursor.kind == CXCursor_ParenExpr ||

@@ -35,6 +35,9 @@ struct srcloc cursor_loc(CXCursor cursor);
 bool cursor_is_implicit_cast(CXCursor cursor);
 /* Looks through parentheses and __extension__. */
 CXCursor cursor_unwrap(CXCursor cursor);
+/* Whether it names a builtin that has no address, such as __sync_fetch_and_add or _mm_pause. The
+ * type of such a name is a placeholder, and libclang crashes when asked for its size. */
+bool cursor_is_intrinsic(CXCursor callee);
 /* Side effects are ignored, so ask only of what has none. */
 bool cursor_integer(CXCursor cursor, int64_t *value);
 

@@ -78,7 +78,7 @@ static struct expr *mentioned_by(const struct mentioning *mentioning, CXCursor r
     struct lowering *l = mentioning->l;
     CXCursor declaration = clang_getCursorReferenced(reference);
     if (declaration.kind == CXCursor_FunctionDecl)
-        return cursor_type(reference).kind == CXType_Unexposed /* a builtin */
+        return cursor_is_intrinsic(reference)
                    ? NULL
                    : expr_function(symbols_function(l->symbols, declaration));
     if (declaration.kind != CXCursor_VarDecl && declaration.kind != CXCursor_ParmDecl)
@@ -102,6 +102,9 @@ static void note_mention(CXCursor cursor, void *data)
         words = source_attribute(l->source, cursor, "cleanup");
     if (words)
         symbols_escape_words(l->symbols, words, strlen(words));
+    const char *code = cursor.kind == CXCursor_DeclRefExpr ? cursor_name(cursor) : words;
+    if (code && (strstr(code, "ldmxcsr") || g_str_equal(code, "_mm_setcsr")))
+        l->symbols->program->loads_float_control = true;
 
     struct expr *named =
         cursor.kind == CXCursor_DeclRefExpr ? mentioned_by(mentioning, cursor) : NULL;

@@ -86,6 +86,8 @@ struct program {
     GPtrArray *loops;   /* of struct source_loop */
     /* Foreign objects or libraries, other than the C library, are linked in. */
     bool has_foreign_code;
+    /* Assembly or an intrinsic, which the IR does not show, sets the floating-point modes. */
+    bool loads_float_control;
     /* What the user has asked for and cannot have: whole lines, as clang prints its own. */
     GString *diagnostics;
     bool has_errors;

@@ -39,8 +39,10 @@ static bool is_beyond_vectors(struct expr *expr, void *plan)
 
 const struct target *plan_target_for(const struct plan *plan, struct stmt *tree)
 {
-    if (!plan->target->inexact_vector_floats ||
-        !stmt_any_expr(tree, is_beyond_vectors, (void *)plan))
+    /* Lanes that are off may raise exceptions, and so may integer division in lanes. */
+    if (!program_habits()->watches_exceptions &&
+        (!plan->target->inexact_vector_floats ||
+         !stmt_any_expr(tree, is_beyond_vectors, (void *)plan)))
         return plan->target;
     struct target *scalar = arena_copy(plan->target, sizeof *scalar);
     scalar->vector_bytes = scalar->vector_registers = 0;
