@@ -1,5 +1,4 @@
 /* weft-agent: the worker on a machine of its own. */
-#include "agent/boards/care.h"
 #include "agent/boards/config.h"
 #include "agent/boards/slurm.h"
 #include "agent/error.h"

@@ -1,8 +1,6 @@
 /* Cutting groups of instances along their dependences. */
 #include "compiler/affine/group.h"
 
-#include "compiler/plan/cost.h"
-
 struct piece *piece_new(struct model *model, struct statement *statement, isl_set *instances)
 {
     if (isl_set_is_empty(instances) != isl_bool_false) {

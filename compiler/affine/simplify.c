@@ -114,7 +114,7 @@ void model_simplify(struct model *model)
 
 /* The statements that use a scalar: those up to its last assignment, and those after it. */
 struct life {
-    struct statement *first, *last_writer;
+    struct statement *first;
     GPtrArray *finishers;
 };
 

@@ -1,7 +1,6 @@
 /* Scalars that pass from one iteration to the next. */
 #include "compiler/analysis/iterations.h"
 #include "compiler/analysis/summary.h"
-#include "compiler/ir/print.h"
 
 static bool holds(struct expr *expr, void *part)
 {

@@ -3,7 +3,6 @@
 #include "compiler/driver/link.h"
 
 #include "compiler/driver/build.h"
-#include "compiler/driver/compile.h"
 #include "compiler/driver/plans.h"
 #include "compiler/driver/transcribe.h"
 #include "compiler/front/scm_pragmas.h"

@@ -10,7 +10,6 @@
 #include <unistd.h>
 
 #include "compiler/driver/link.h"
-#include "compiler/driver/plans.h"
 #include "compiler/driver/process.h"
 #include "compiler/ir/arena.h"
 

@@ -3,7 +3,6 @@
  * scalar code one after another. */
 #include "compiler/lanes/gang.h"
 #include "compiler/lanes/price.h"
-#include "compiler/plan/cost.h"
 
 enum { MAX_COPIED_WEIGHT = 1500, FEWEST_STRAGGLERS = 2 };
 

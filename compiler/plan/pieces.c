@@ -2,9 +2,7 @@
 #include "compiler/plan/pieces.h"
 
 #include "compiler/lanes/lanes.h"
-#include "compiler/normalize/normalize.h"
 #include "compiler/plan/copies.h"
-#include "compiler/plan/strategies.h"
 #include "compiler/plan/tree.h"
 
 static struct expr *identity_of(enum op op, struct type *type)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-WEFTCC = Path(os.environ.get("WEFT_PREFIX", ROOT / "build/stage")) / "bin/weftcc"
+PREFIX = Path(os.environ.get("WEFT_PREFIX", ROOT / "build/stage")).resolve()
+WEFTCC = PREFIX / "bin/weftcc"
 # clang 19's loop vectorizer gets some values that wrap around wrong.
 REFERENCE = ["clang-19", "-O2", "-ffp-contract=off", "-fno-vectorize"]
 BUILD_SECONDS = 300

@@ -6,8 +6,8 @@ import pathlib
 import re
 import types
 
-ROOT = pathlib.Path(__file__).resolve().parents[2]
-PREFIX = pathlib.Path(os.environ.get("WEFT_PREFIX", ROOT / "build/stage"))
+from compare import PREFIX
+
 DRIVER = PREFIX / "lib/weft/opencl/libweft-opencl.so"
 
 os.environ["OCL_ICD_VENDORS"] = str(DRIVER)

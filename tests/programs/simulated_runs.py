@@ -6,9 +6,10 @@ import struct
 import subprocess
 from pathlib import Path
 
+from compare import WEFTCC
+
 HERE = Path(__file__).resolve().parent
 SOURCES = HERE / "simulated"
-PREFIX = Path(os.environ.get("WEFT_PREFIX", HERE.parents[1] / "build/stage")).resolve()
 TARGET_FLAGS = {"host": "--profile", "ps3": "--target=ps3", "tile": "--target=tile",
                 "scima": "--target=scima", "zynq": "--target=zynq"}
 BOARD_FAULT = 70
@@ -19,7 +20,7 @@ Transfer = collections.namedtuple(
 
 def build(output, target, *words, mode="--no-parallelize"):
     """Names are relative to SOURCES."""
-    subprocess.run([PREFIX / "bin/weftcc", TARGET_FLAGS[target], mode, "-O2", *words,
+    subprocess.run([WEFTCC, TARGET_FLAGS[target], mode, "-O2", *words,
                     "-o", output, "-lm"], cwd=SOURCES, check=True)
     return output
 

@@ -11,9 +11,10 @@ from pathlib import Path
 
 import pytest
 
+from compare import WEFTCC
+
 HERE = Path(__file__).parent
 PROGRAMS = HERE / "affine"
-WEFTCC = Path(os.environ.get("WEFT_PREFIX", HERE.parent.parent / "build/stage")) / "bin/weftcc"
 SEEDS = range(*map(int, os.environ.get("AFFINE_SEEDS", "0:2").split(":")))
 
 # Empty, smaller than a tile, whole tiles, ragged, and more than one block in each direction.

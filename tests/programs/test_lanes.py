@@ -2,17 +2,14 @@
 import json
 import os
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
+import random_loops
+from compare import ROOT, WEFTCC, Comparison
+
 HERE = Path(__file__).resolve().parent
-sys.path.insert(0, str(HERE.parent / "fuzz"))
-
-import random_loops  # noqa: E402
-from compare import ROOT, WEFTCC, Comparison  # noqa: E402
-
 # Each only takes instructions away, so the programs run on any machine.
 UNITS = (["-march=native"], ["-march=native", "-mno-avx512f"], ["-march=native", "-mno-avx"])
 

@@ -11,8 +11,8 @@ import threading
 
 import pytest
 
-from opencl_host import (CL, PREFIX, ROOT, Device, Failure, Local, call, info, make, number, status,
-                         words)
+from compare import PREFIX, ROOT
+from opencl_host import CL, Device, Failure, Local, call, info, make, number, status, words
 
 
 @pytest.fixture(scope="module", name="device")

@@ -4,18 +4,15 @@ import os
 import re
 import struct
 import subprocess
-import sys
 from collections import Counter
 from pathlib import Path
 
 import pytest
 
+import nests
+from compare import PS3_MODEL, WEFTCC, Comparison, execute
+
 HERE = Path(__file__).resolve().parent
-sys.path.insert(0, str(HERE.parent / "fuzz"))
-
-import nests  # noqa: E402
-from compare import PS3_MODEL, WEFTCC, Comparison, execute  # noqa: E402
-
 DIAMOND = HERE / "workloads/diamond_search.c"
 MACROBLOCKS = 116 * 63
 SHORT = ["-DSMALL", "-DFRAMES=6", "-DSTEPS=8"]

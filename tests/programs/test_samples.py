@@ -2,17 +2,15 @@
 import json
 import re
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
-HERE = Path(__file__).resolve().parent
-sys.path.insert(0, str(HERE.parent / "fuzz"))
+import nests
+import recursions
+from compare import WEFTCC, Comparison
 
-import nests  # noqa: E402
-import recursions  # noqa: E402
-from compare import WEFTCC, Comparison  # noqa: E402
+HERE = Path(__file__).resolve().parent
 
 
 def samples(folder):

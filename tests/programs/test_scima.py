@@ -4,12 +4,11 @@ import subprocess
 
 import pytest
 
+import nests
 import scima_runs
 import simulated_runs
-from scima_runs import CACHE_ONLY, HERE, PAPERS_METHOD, WEFTCC, Run, run_text
-
-import nests  # scima_runs has put these two on the path
 from compare import SCIMA_MODEL, Comparison
+from scima_runs import CACHE_ONLY, HERE, PAPERS_METHOD, WEFTCC, Run, run_text
 
 SOURCES = HERE / "scima"
 SHORT = ["-DSMALL", "-DFRAMES=2", "-DSTEPS=4", "-DROUNDS=2"]

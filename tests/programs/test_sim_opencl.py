@@ -4,7 +4,8 @@ import subprocess
 
 import pytest
 
-from simulated_runs import HERE, PREFIX, SOURCES, assert_fault, assert_time_adds_up, build, run
+from compare import PREFIX
+from simulated_runs import HERE, SOURCES, assert_fault, assert_time_adds_up, build, run
 
 EXAMPLE = HERE.parents[1] / "examples/opencl"
 ACTIVITIES = ("idle", "busy", "empty_wait", "full_wait", "nested_wait", "dma_wait", "control_wait")

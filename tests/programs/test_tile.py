@@ -2,16 +2,13 @@
 import json
 import re
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
+from compare import PS3_MODEL, ROOT, WEFTCC, Comparison, execute
+
 HERE = Path(__file__).resolve().parent
-sys.path.insert(0, str(HERE.parent / "fuzz"))
-
-from compare import PS3_MODEL, ROOT, WEFTCC, Comparison, execute  # noqa: E402
-
 TILE_MODEL = [*PS3_MODEL, "-fsigned-char"]
 SHORT = ["-DSMALL", "-DFRAMES=3", "-DSTEPS=8", "-DQUALITIES=2"]
 COUNTERS = ("local_reads", "local_writes", "remote_reads", "remote_writes")

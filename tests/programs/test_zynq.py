@@ -2,19 +2,15 @@
 import json
 import re
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
+import random_streams
 import simulated_runs
+from compare import PREFIX, QEMU_ARM, WEFTCC, ZYNQ_BOARD, ZYNQ_MODEL, Comparison
 
 HERE = Path(__file__).resolve().parent
-sys.path.insert(0, str(HERE.parent / "fuzz"))
-
-import random_streams  # noqa: E402
-from compare import QEMU_ARM, WEFTCC, ZYNQ_BOARD, ZYNQ_MODEL, Comparison  # noqa: E402
-
 NO_BITSTREAM = "weft: the fabric has no bitstream, so the program runs on the ARM cores\n"
 
 
@@ -101,7 +97,7 @@ def test_a_fabric_with_too_few_modules_leaves_long_pipelines_to_the_cores(shapes
 
 
 def test_a_small_fabric_gets_a_pipeline_that_fits(tmp_path):
-    text = (simulated_runs.PREFIX / "lib/weft/targets/zynq.conf").read_text()
+    text = (PREFIX / "lib/weft/targets/zynq.conf").read_text()
     text = re.sub(r"(?m)^modules=.*", "modules=3", text)
     (tmp_path / "small.conf").write_text(re.sub(r"(?m)^block_ram_bytes=.*", "block_ram_bytes=20000", text))
     built = Built(tmp_path, HERE / "workloads/blend_pipeline.c", "-DSMALL", "-DFRAMES=2",
