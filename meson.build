@@ -10,7 +10,7 @@ add_project_arguments(
   language: 'c',
 )
 
-# Includes are written from the top of the tree: "compiler/ir/ir.h".
+# Includes are written from the top of the tree: "compiler/ir/expr.h".
 top_include = include_directories('.')
 
 # The programs find their runtime, target files and pages here, as ../lib/weft from bin/.
