@@ -37,6 +37,8 @@ enum operation_kind {
     OPERATION_DOUBLE_MULTIPLY,
     OPERATION_FLOAT_COMPARE, /* of either width */
     OPERATION_FLOAT_RESIZE,
+    OPERATION_STEPPED_MULTIPLY, /* of a loop's counter, which a back end turns into a sum */
+    OPERATION_OFFSET,           /* adds a constant to an address; free unless it is priced */
     OPERATION_KINDS
 };
 

@@ -144,10 +144,35 @@ static bool fits_16_bits(LLVMValueRef value)
     }
 }
 
+static bool is_in_block_of(LLVMValueRef value, LLVMValueRef instruction)
+{
+    return LLVMIsAInstruction(value) &&
+           LLVMGetInstructionParent(value) == LLVMGetInstructionParent(instruction);
+}
+
+/* At the head of a loop: its counter, times something from before the loop. */
+static bool is_stepped(LLVMValueRef product, LLVMValueRef counter, LLVMValueRef factor)
+{
+    if (!LLVMIsAPHINode(counter) || !is_in_block_of(counter, product) ||
+        is_in_block_of(factor, product) || LLVMCountIncoming(counter) != 2)
+        return false;
+    for (unsigned i = 0; i < 2; i++) {
+        LLVMValueRef next = LLVMGetIncomingValue(counter, i);
+        if (LLVMIsAInstruction(next) && LLVMGetInstructionOpcode(next) == LLVMAdd &&
+            LLVMGetOperand(next, 0) == counter && LLVMIsAConstantInt(LLVMGetOperand(next, 1)))
+            return true;
+    }
+    return false;
+}
+
 static void price_multiply(struct pricing *pricing, LLVMTypeRef type)
 {
     LLVMValueRef left = LLVMGetOperand(pricing->instruction, 0);
     LLVMValueRef right = LLVMGetOperand(pricing->instruction, 1);
+    if ((is_stepped(pricing->instruction, left, right) ||
+         is_stepped(pricing->instruction, right, left)) &&
+        add_finer(pricing, OPERATION_STEPPED_MULTIPLY, type))
+        return;
     int64_t factor;
     if (llvm_constant_integer(right, &factor) &&
         (__builtin_popcountll((uint64_t)factor) <= 2 ||
@@ -221,8 +246,10 @@ static void price_address(struct pricing *pricing)
         steps_pointer |= LLVMIsAPHINode(LLVMGetUser(use)) != NULL;
     if (steps_pointer)
         add_scalar(pricing, OPERATION_INTEGER, MAX(indexes, 1));
-    else
+    else if (indexes)
         add_scalar(pricing, OPERATION_ADDRESS, indexes);
+    else
+        add_finer(pricing, OPERATION_OFFSET, LLVMTypeOf(pricing->instruction));
 }
 
 static LLVMTypeRef wider_type(const struct pricing *pricing, LLVMTypeRef a, LLVMTypeRef b)
