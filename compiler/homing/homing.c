@@ -187,7 +187,7 @@ GPtrArray *homing_plan(struct plan *plan)
 {
     struct uses *uses = uses_find(plan);
     FOR_EACH(struct sharing, sharing, uses->sharings)
-        prefetch_plan(plan->target, sharing->parallel->body);
+        prefetch_plan(plan->target, sharing);
     if (homing_is_chosen(plan))
         choose_homes(uses);
     FOR_EACH(struct sharing, sharing, uses->sharings)

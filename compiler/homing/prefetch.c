@@ -130,11 +130,16 @@ static bool allocates(struct stmt *stmt, G_GNUC_UNUSED void *data)
     return stmt_allocates(stmt);
 }
 
+static bool is_overlapped(struct stmt *stmt, G_GNUC_UNUSED void *data)
+{
+    return stmt->kind == STMT_FOR && stmt->origin &&
+           g_ptr_array_find_with_equal_func(stmt->origin->transforms, "overlap", g_str_equal, NULL);
+}
+
 static void visit(struct prefetching state, struct stmt *stmt)
 {
     if (stmt->kind == STMT_FOR) {
-        state.misses |= stmt->origin && g_ptr_array_find_with_equal_func(
-                                            stmt->origin->transforms, "overlap", g_str_equal, NULL);
+        state.misses |= is_overlapped(stmt, NULL);
         if (state.misses) {
             g_autoptr(Region) region = region_new(stmt);
             if (!stmt_any(stmt, allocates, NULL) && prefetch_whole(&state, region, stmt))
@@ -158,8 +163,15 @@ static bool takes_large_block(struct stmt *stmt, void *target)
                (double)((const struct target *)target)->l2_bytes;
 }
 
-void prefetch_plan(const struct target *target, struct stmt *body)
+void prefetch_plan(const struct target *target, const struct sharing *sharing)
 {
+    struct stmt *body = sharing->parallel->body;
     bool overflows_cache = stmt_any(body, takes_large_block, (void *)target);
     visit((struct prefetching){ .target = target, .misses = overflows_cache }, body);
+    /* Threads in step would all wait for memory at the same time. The late ones cost nothing, since
+     * the consumer comes to their last pieces later still. */
+    if (overflows_cache && stmt_any(body, is_overlapped, NULL))
+        block_append(
+            sharing->before,
+            stmt_evaluate(body->loc, NULL, expr_primitive(type_void(), "weft_stagger", 0, NULL)));
 }

@@ -59,5 +59,5 @@ void uses_decide(const struct uses *uses, const struct object_set *objects, cons
 /* Gives a thread its own heap blocks and copies of tables; see near.c. */
 void near_plan(const struct uses *uses, struct sharing *sharing);
 
-/* For the body of a parallel statement, before near_plan and whatever the homes are. */
-void prefetch_plan(const struct target *target, struct stmt *body);
+/* Hides the time of misses, before near_plan and whatever the homes are. */
+void prefetch_plan(const struct target *target, const struct sharing *sharing);

@@ -24,6 +24,7 @@ struct offer {
     struct loop loop;
     size_t grains;
     unsigned number;
+    uint32_t stagger_cycles; /* between the starts of two threads */
 };
 
 static struct seat {
@@ -41,6 +42,7 @@ static struct {
 /* Thread 0's own. */
 static int team_size;
 static unsigned loops_shared;
+static int staggers;
 
 static int may_share;
 static unsigned running_loop, loops_alone;
@@ -107,6 +109,20 @@ static void await_number(const volatile unsigned *place, unsigned number)
         TEAM_PAUSE();
 }
 
+static unsigned long long read_clock(void)
+{
+    unsigned long long cycles = 0;
+#pragma oscar get_current_time(cycles, 0)
+    return cycles;
+}
+
+/* To an OpenMP compiler the clock stands at 0. */
+static void pause_for(unsigned long long cycles)
+{
+    for (unsigned long long start = read_clock(); start && read_clock() - start < cycles;)
+        continue;
+}
+
 /* Runs the shares of a thread and of all below it. */
 static struct outcome run_branch(const struct offer *offer, size_t self)
 {
@@ -121,6 +137,8 @@ static struct outcome run_branch(const struct offer *offer, size_t self)
         for (size_t child = first; child < end; child++)
             seats[child].offered = offer->number;
     }
+    if (offer->stagger_cycles)
+        pause_for((unsigned long long)self * offer->stagger_cycles);
     running_loop = offer->number;
     if (loop->schedule == WEFT_STATIC)
         run_static_share(loop, offer->grains, self, &outcome);
@@ -210,13 +228,6 @@ static int is_faster_alone(const struct site *site, size_t grains)
                (uint64_t)site->shared_cycles * site->alone_grains;
 }
 
-static unsigned long long read_clock(void)
-{
-    unsigned long long cycles = 0;
-#pragma oscar get_current_time(cycles, 0)
-    return cycles;
-}
-
 static void run_timed(struct offer *offer)
 {
     const struct loop *loop = &offer->loop;
@@ -240,14 +251,32 @@ static void run_timed(struct offer *offer)
     }
 }
 
+void weft_stagger(void)
+{
+    if (may_share)
+        staggers = 1;
+}
+
+static uint32_t choose_stagger(double piece_cycles)
+{
+    enum { PARTS = 10 };
+    double cycles = piece_cycles / PARTS / team_size;
+    return cycles < UINT32_MAX ? (uint32_t)cycles : 0;
+}
+
 void weft_parallel(weft_piece *piece, void *context, weft_index lower, weft_index upper,
                    weft_index grain, enum weft_schedule schedule, double cycles)
 {
+    int is_staggered = may_share && staggers;
+    if (is_staggered)
+        staggers = 0;
     if (lower >= upper)
         return;
     struct loop loop = { piece, context, lower, upper, grain > 0 ? grain : 1 };
     loop.schedule = (unsigned char)schedule;
     struct offer offer = { loop, count_grains(&loop) };
+    if (is_staggered)
+        offer.stagger_cycles = choose_stagger(cycles / (double)offer.grains);
     if (!may_share || offer.grains == 1 ||
         (arrivals.count + 1 < (unsigned)team_size && cycles < START_CYCLES))
         run_whole(&loop);

@@ -26,6 +26,9 @@ void weft_near_free(void *block);
  * the table itself. */
 void *weft_near_table(const void *table, __SIZE_TYPE__ bytes);
 
+/* The threads start the next loop one after another, within a tenth of a piece's estimated time. */
+void weft_stagger(void);
+
 /* A hint, which never faults. */
 void weft_prefetch(const void *start, __SIZE_TYPE__ bytes);
 
