@@ -208,5 +208,6 @@ void unify_extrema(struct stmt *block)
     stmt_any(block, join_calls, NULL);
     stmt_any(block, rewrite_select, NULL);
     rewrite_loops(block);
+    unify_first_matches(block);
     leaders_keep(block);
 }

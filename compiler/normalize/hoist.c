@@ -221,7 +221,38 @@ static void keep_in_register(struct stmt *before, struct stmt *loop, struct stmt
                            stmt_assign(loop->loc, lvalue, held), NULL));
 }
 
-static bool hoist_once(struct stmt *before, struct stmt *loop, struct stmt *after, bool stores)
+struct earlier_reads {
+    GArray *present;
+    const struct stmt *block;
+    guint at, end; /* the statement that reads, and the loop */
+};
+
+static void note_earlier_read(struct expr *lvalue, bool certain, void *data)
+{
+    const struct earlier_reads *reads = data;
+    struct expr *record = whole_record(lvalue), *address = expr_address(record);
+    bool lasts = certain && record->type->kind == TYPE_RECORD && expr_is_register(address);
+    for (guint at = reads->at; lasts && at < reads->end; at++)
+        lasts = !stmt_assigns(block_at(reads->block, at), address->var);
+    if (lasts)
+        g_array_append_val(reads->present, ((struct present){ record, expr_int(type_int(), 1) }));
+}
+
+/* A record that the assignments just before a loop have read is there. */
+static void add_records_read_before(GArray *present, const struct stmt *block, guint end)
+{
+    enum { MOST_STATEMENTS = 24 };
+    for (guint at = end; at-- > 0 && end - at <= MOST_STATEMENTS;) {
+        struct stmt *stmt = block_at(block, at);
+        if (stmt->kind != STMT_ASSIGN && stmt->kind != STMT_DECLARE)
+            return;
+        stmt_visit_own_reads(stmt, note_earlier_read,
+                             &(struct earlier_reads){ present, block, at, end });
+    }
+}
+
+static bool hoist_once(struct stmt *before, struct stmt *loop, struct stmt *after, bool stores,
+                       GArray *known)
 {
     g_autoptr(GHashTable) variant = stmt_declared_vars(loop);
     g_autoptr(GHashTable) assigned = stmt_assigned_registers(loop);
@@ -229,7 +260,7 @@ static bool hoist_once(struct stmt *before, struct stmt *loop, struct stmt *afte
     for (GList *var = vars; var; var = var->next)
         g_hash_table_add(variant, var->data);
     g_autoptr(GArray) candidates = g_array_new(false, false, sizeof(struct candidate));
-    g_autoptr(GArray) present = g_array_new(false, false, sizeof(struct present));
+    g_autoptr(GArray) present = g_array_copy(known);
     struct hoisting state = { loop, variant, candidates, present, expr_int(type_int(), 1) };
     survey(&state, loop);
     bool changed = false;
@@ -243,11 +274,12 @@ static bool hoist_once(struct stmt *before, struct stmt *loop, struct stmt *afte
     return changed;
 }
 
-struct stmt *hoist_memory(struct stmt *loop, bool stores)
+static struct stmt *hoist_knowing(struct stmt *loop, bool stores, GArray *present)
 {
     enum { MAX_POINTER_DEPTH = 5 };
     struct stmt *before = stmt_block(loop->loc), *after = stmt_block(loop->loc);
-    for (int depth = 0; depth < MAX_POINTER_DEPTH && hoist_once(before, loop, after, stores);)
+    for (int depth = 0;
+         depth < MAX_POINTER_DEPTH && hoist_once(before, loop, after, stores, present);)
         depth++;
     if (!before->children->len)
         return loop;
@@ -256,4 +288,28 @@ struct stmt *hoist_memory(struct stmt *loop, bool stores)
     block_append(loop, moved);
     block_append(loop, after);
     return moved;
+}
+
+struct stmt *hoist_memory(struct stmt *loop, bool stores)
+{
+    g_autoptr(GArray) present = g_array_new(false, false, sizeof(struct present));
+    return hoist_knowing(loop, stores, present);
+}
+
+void hoist_outermost(struct stmt *tree)
+{
+    if (stmt_is_loop(tree)) {
+        hoist_memory(tree, true);
+        return;
+    }
+    struct stmt *child;
+    for (guint at = 0; (child = stmt_child(tree, at)); at++) {
+        if (tree->kind != STMT_BLOCK || !stmt_is_loop(child)) {
+            hoist_outermost(child);
+            continue;
+        }
+        g_autoptr(GArray) present = g_array_new(false, false, sizeof(struct present));
+        add_records_read_before(present, tree, at);
+        hoist_knowing(child, true, present);
+    }
 }

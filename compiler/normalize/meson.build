@@ -1,6 +1,7 @@
 compiler_sources += files(
   'count.c',
   'extrema.c',
+  'firsts.c',
   'hoist.c',
   'induction.c',
   'inline.c',

@@ -18,15 +18,6 @@ static void expose(struct stmt *block, bool inlines_all, GHashTable *live_after)
     }
 }
 
-static void hoist_outermost(struct stmt *stmt)
-{
-    if (stmt_is_loop(stmt))
-        hoist_memory(stmt, true);
-    else
-        FOR_EACH_STMT(child, stmt)
-            hoist_outermost(child);
-}
-
 void normalize_inner_loads(struct stmt *tree)
 {
     if (stmt_is_loop(tree))

@@ -38,6 +38,8 @@ struct stmt *hoist_memory(struct stmt *loop, bool stores);
  * through the temporaries of a ?: as well. */
 void unify_magnitudes(struct stmt *block);
 void unify_extrema(struct stmt *block);
+/* A part of that; see firsts.c. */
+void unify_first_matches(struct stmt *tree);
 
 /* Turns loops that count into STMT_FOR. */
 void count_loops(struct stmt *block);
@@ -57,3 +59,6 @@ struct expr *induction_value(const struct induction *induction, struct expr *sta
 
 /* Gives the integer variables that the block declares their ranges. */
 void note_ranges(struct stmt *block);
+
+/* hoist_memory for each loop of the tree that is in no other. */
+void hoist_outermost(struct stmt *tree);

@@ -13,6 +13,7 @@ compiler_sources += files(
   'onchip.c',
   'overlap.c',
   'pieces.c',
+  'pivot.c',
   'plan.c',
   'precount.c',
   'progress.c',

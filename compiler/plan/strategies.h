@@ -22,6 +22,9 @@ double least_near_fine_cycles(const struct plan *plan);
 /* Runs the parallel loops that start at a block's statement `first` with no barriers between them.
  * Gives their cycles and sets `end` past the last, or gives 0. */
 double plan_aligned(struct plan *plan, struct stmt *block, guint first, guint *end);
+/* Shares the iterations of a block's loop on either side of the one whose row they all read. Gives
+ * its cycles, or 0. */
+double plan_pivot(struct plan *plan, struct stmt *block, guint at);
 /* Whether the affine optimizer is to have the first try at a statement. */
 bool is_for_the_scheduler(const struct plan *plan, struct stmt *stmt);
 /* Whether a loop's iterations may differ much in cost. */

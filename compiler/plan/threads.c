@@ -93,6 +93,12 @@ static void choose_schedule(const struct plan *plan, struct stmt *parallel, stru
         grain = 1;
     while (grain > 16 && each * (double)grain > HEAVY_CYCLES && balances)
         grain /= 2;
+    /* Pieces merge one at a time, so each must last while all the other cores do that. */
+    double cores = plan->target->cores;
+    while (balances && independence->carries->len && !plan->options->force &&
+           !plan->target->scratchpad_bytes && 16 * (double)grain * cores <= trips &&
+           each * (double)grain < cores * plan->target->handover_cycles)
+        grain *= 2;
     parallel->grain = expr_int(type_index(), each > HEAVY_CYCLES * 10 ? 1 : grain);
 }
 

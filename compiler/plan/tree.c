@@ -124,6 +124,16 @@ static bool try_counting(struct plan *plan, struct stmt *loop)
     return true;
 }
 
+static double independent_cycles(struct stmt *stmt);
+
+/* A pipeline has no more cores at work than it has iterations. */
+static bool starves_pipeline(const struct plan *plan, struct stmt *loop)
+{
+    return loop->upper->kind == EXPR_INT && 2 * cost_trips(loop) <= plan->target->cores &&
+           cost_of_stmt(loop->body) >= 10 * least_shared_cycles(plan) &&
+           independent_cycles(loop->body) >= 0.9 * cost_of_stmt(loop->body);
+}
+
 /* `independence` is NULL for a loop that does not count. */
 static bool try_sharing(struct plan *plan, struct stmt *loop, struct independence *independence)
 {
@@ -134,7 +144,7 @@ static bool try_sharing(struct plan *plan, struct stmt *loop, struct independenc
     if (!independence ? try_counting(plan, loop)
         : independence->holds
             ? plan_threads(plan, loop, independence, collapse_suits(plan, loop, independence))
-            : plan_stages(plan, loop, independence))
+            : !starves_pipeline(plan, loop) && plan_stages(plan, loop, independence))
         return true;
     if (independence && independence->reason && loop->claim == CLAIM_PARALLEL)
         note_serial(
@@ -307,6 +317,8 @@ static struct gain plan_children(struct plan *plan, struct stmt *tree)
         if (tree->kind == STMT_BLOCK && together == 0)
             together = plan_aligned(plan, tree, at, &end);
         end = together > 0 ? end : at + 1;
+        if (tree->kind == STMT_BLOCK && together == 0)
+            together = plan_pivot(plan, tree, at);
         gain = gain_sum(gain, together > 0 ? (struct gain){ .threads = together }
                                            : plan_tree(plan, child));
     }

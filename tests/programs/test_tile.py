@@ -51,6 +51,12 @@ def test_workload(source, tmp_path):
     Run(tmp_path, source, SHORT)
 
 
+@pytest.mark.parametrize("name", ["equalize", "motifs", "shortest_paths"])
+def test_data_parallel_program_fills_the_board(name, tmp_path):
+    profile = Run(tmp_path, HERE / f"data_parallel/{name}.c").profile
+    assert sum(core["busy"] for core in profile["cores"]) > 20 * profile["cycles"]
+
+
 def test_short_nests_collapse_and_consumers_overlap(tmp_path):
     source = HERE / "tile/many_cores.c"
     run = Run(tmp_path, source, options=["--force", "--cores=9"])
