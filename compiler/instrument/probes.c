@@ -88,7 +88,7 @@ static const char cache_text[] = "@weftsim_front = external dso_local global [0 
 
 /* `last` is the offset of the last byte, or 0 if the access cannot straddle two lines. */
 static const char cache_check_text[] =
-    "declare WORD @weftsim_cache_USE(WORD inreg, ptr inreg) cold\n"
+    "@weftsim_cache_USE = external dso_local global ptr\n"
     "declare WORD @weftsim_cache_USE_across(WORD inreg, WORD inreg, ptr inreg) cold\n"
     "define WORD @weftsim_USE_tag(WORD %in_set, WORD %wanted) alwaysinline {\n"
     "  %set_line = lshr WORD %in_set, LINE_SHIFT\n"
@@ -125,7 +125,8 @@ static const char cache_check_text[] =
     "  %is_aligned = icmp eq WORD %last, 0\n"
     "  br i1 %is_aligned, label %within, label %across\n"
     "within:\n"
-    "  %one = call WORD @weftsim_cache_USE(WORD inreg %address, ptr inreg %line)\n"
+    "  %path = load ptr, ptr @weftsim_cache_USE\n"
+    "  %one = call WORD %path(WORD inreg %address, ptr inreg %line) cold\n"
     "  br label %stalled\n"
     "across:\n"
     "  %two = call WORD @weftsim_cache_USE_across(WORD inreg %address, WORD inreg %end,\n"

@@ -8,6 +8,7 @@ enum {
     HOST_LINE_BYTES = 64,
     STREAM_SHIFT = 6, /* a stream is followed within so many bits of a line's number */
     DIRECTORY_SHIFT = 18,
+    DIRECTORY_MASK = (1 << DIRECTORY_SHIFT) - 1,
 };
 
 uintptr_t weftsim_front[2 * SIM_MAX_L1_SETS];
@@ -23,8 +24,14 @@ static struct {
 static struct core *core;
 static struct core_cache *cache;
 static struct tags l1, l2;
-/* Whether the accesses of one thread to narrow caches are all there is to model. */
-static bool is_simple;
+static uint64_t self;             /* its bit in a set of cores */
+static uintptr_t *writable_front; /* the second half of weftsim_front */
+
+/* The slow paths of the inline check, which return the cycles for which the core stalls. They are
+ * the quickest that suit the machine as it is now. */
+typedef IN_REGISTERS intptr_t slow_path(uintptr_t address, struct sim_line *place);
+SIM_EXPORT slow_path *weftsim_cache_read, *weftsim_cache_write;
+static void choose_paths(void);
 
 /* For each line, the cores that may hold it. Not kept until a second core has run. */
 static uint64_t *directory[1 << (32 - DIRECTORY_SHIFT)];
@@ -65,6 +72,7 @@ struct core_cache *caches_new(const char *l2_line_setting)
     if (l2_line_setting)
         made->l2 = new_tags("simulator.cache.l2_bytes", "simulator.cache.l2_ways", l2_line_setting);
     config.l1_sets = made->l1.set_mask + 1;
+    writable_front = weftsim_front + config.l1_sets;
     made->front = made->saved_front = machine_alloc(2 * config.l1_sets * sizeof *made->front);
     return made;
 }
@@ -74,13 +82,13 @@ uint64_t *caches_holders(uint32_t line)
     uint64_t **chunk = &directory[line >> DIRECTORY_SHIFT];
     if (!*chunk)
         *chunk = machine_alloc(sizeof **chunk << DIRECTORY_SHIFT);
-    return *chunk + (line & ((1u << DIRECTORY_SHIFT) - 1));
+    return *chunk + (line & DIRECTORY_MASK);
 }
 
 static void enter_in_directory(const struct tags *tags)
 {
     for (uint32_t i = 0; i < (tags->set_mask + 1) * tags->stride; i++)
-        *caches_holders(tags->lines[i]) = (uint64_t)1 << core->index;
+        *caches_holders(tags->lines[i]) = self;
 }
 
 void caches_select(struct core *next)
@@ -100,8 +108,8 @@ void caches_select(struct core *next)
     cache = next->cache;
     l1 = cache->l1;
     l2 = cache->l2;
-    is_simple =
-        !is_shared && !weftsim_model->access && tags_are_narrow(&l1) && tags_are_narrow(&l2);
+    self = (uint64_t)1 << next->index;
+    choose_paths();
     cache->front = memcpy(weftsim_front, cache->saved_front, front_bytes);
     if (weftsim_model->select)
         weftsim_model->select(next);
@@ -138,7 +146,7 @@ static bool shares_l2(const struct core_cache *holder)
 /* Joins a line's holders, or replaces them for a write; true if another cache held it. */
 static bool claim_line(uint32_t line, bool is_write)
 {
-    uint64_t *holders = caches_holders(line), self = (uint64_t)1 << core->index;
+    uint64_t *holders = caches_holders(line);
     uint64_t others = *holders & ~self;
     bool is_new = !(*holders & self), was_held = false;
     *holders = is_write ? self : *holders | self;
@@ -162,6 +170,7 @@ static bool claim_line(uint32_t line, bool is_write)
 }
 
 #define ALWAYS_INLINE inline __attribute__((always_inline))
+#define NOINLINE __attribute__((noinline))
 
 static ALWAYS_INLINE bool continues_stream(uint32_t line)
 {
@@ -175,86 +184,133 @@ static ALWAYS_INLINE bool continues_stream(uint32_t line)
 /* Libraries' memory lies at addresses that differ from run to run, so it always hits. */
 static ALWAYS_INLINE bool is_modelled(uintptr_t address)
 {
-    return address < ARENA_HEAP ? address < (uintptr_t)_end : address < ARENA_END;
+    return address < (uintptr_t)_end || address - ARENA_HEAP < ARENA_END - ARENA_HEAP;
 }
 
-/* Returns the cycles for which the core stalls. `simple` is a constant, and implies is_simple. */
-static ALWAYS_INLINE uint32_t miss_l1(uintptr_t address, bool is_write, bool is_remote,
-                                      struct sim_line *place, bool simple)
+static ALWAYS_INLINE enum miss_source memory_source(uint32_t line)
 {
-    uint32_t line = (uint32_t)(address >> config.line_shift);
-    enum miss_source source = MISS_L2;
-    if (!(simple ? tags_use_narrow(&l2, line) : tags_use(&l2, line)))
-        source = continues_stream(line) ? MISS_STREAM : MISS_MEMORY;
-    if (is_remote)
-        source = MISS_REMOTE;
+    return continues_stream(line) ? MISS_STREAM : MISS_MEMORY;
+}
+
+static ALWAYS_INLINE intptr_t count_miss(uintptr_t address, bool is_write, enum miss_source source,
+                                         struct sim_line *place)
+{
+    uintptr_t stall = config.stall_cycles[is_write][source];
+    core->stall_cycles += stall;
     place->misses.counts[is_write][source]++;
-    if (!place->excluded)
+    __builtin_assume(address < ARENA_END);
+    if (__builtin_expect(!place->excluded, true))
         objects_find(address)->misses.counts[is_write][source]++;
-    core->stall_cycles += config.stall_cycles[is_write][source];
-    return config.stall_cycles[is_write][source];
+    return (intptr_t)stall;
 }
 
-/* Kept out of line so that a hit in another way of L1 has no registers to save. */
-static __attribute__((noinline)) IN_REGISTERS intptr_t miss_simply(uintptr_t address, bool is_write,
-                                                                   struct sim_line *place)
-{
-    tags_fill(&l1, (uint32_t)(address >> config.line_shift));
-    return (intptr_t)miss_l1(address, is_write, false, place, true);
-}
-
-static ALWAYS_INLINE void show_latest(uint32_t line)
+static ALWAYS_INLINE void show_latest(uint32_t line, uint32_t writable)
 {
     uint32_t set = line & l1.set_mask;
-    weftsim_front[set] = weftsim_front[config.l1_sets + set] = line;
+    weftsim_front[set] = line;
+    writable_front[set] = writable;
 }
 
-static ALWAYS_INLINE uint32_t access_line(uintptr_t address, bool is_write, struct sim_line *place)
+/* Any access to coherent caches, with no short cuts. */
+static NOINLINE IN_REGISTERS intptr_t access_fully(uintptr_t address, bool is_write,
+                                                   struct sim_line *place)
 {
-    if (weftsim_model->access)
-        return weftsim_model->access(address, is_write, place);
     uint32_t line = (uint32_t)(address >> config.line_shift);
-    show_latest(line);
+    show_latest(line, line);
     bool is_remote = is_shared && claim_line(line, is_write);
     if (tags_use(&l1, line) && !is_remote)
         return 0;
-    return miss_l1(address, is_write, is_remote, place, false);
+    enum miss_source source = tags_use(&l2, line) ? MISS_L2 : memory_source(line);
+    return count_miss(address, is_write, is_remote ? MISS_REMOTE : source, place);
 }
 
-static __attribute__((noinline)) IN_REGISTERS intptr_t access_shared(uintptr_t address,
-                                                                     bool is_write,
-                                                                     struct sim_line *place)
+/* One that changes only this core's narrow caches. `writable` is 0 if others hold the line too. */
+static ALWAYS_INLINE intptr_t access_own(uintptr_t address, uint32_t line, uint32_t writable,
+                                         bool is_write, struct sim_line *place)
 {
-    return (intptr_t)access_line(address, is_write, place);
+    show_latest(line, writable);
+    if (tags_use_narrow(&l1, line))
+        return 0;
+    if (tags_use_narrow(&l2, line))
+        return count_miss(address, is_write, MISS_L2, place);
+    return count_miss(address, is_write, memory_source(line), place);
 }
 
-static __attribute__((noinline)) uint64_t access_lines(uintptr_t address, size_t size_bytes,
-                                                       bool is_write, struct sim_line *place)
+static ALWAYS_INLINE intptr_t access_alone(uintptr_t address, bool is_write, struct sim_line *place)
 {
-    /* The clock advances meanwhile, for a model with queues; the caller decides who pays. */
-    uint64_t deadline = engine.deadline;
-    const uintptr_t *front = weftsim_front + (is_write ? config.l1_sets : 0);
-    uintptr_t line = address >> config.line_shift;
-    for (uintptr_t end = address + size_bytes; address < end && is_modelled(address);
-         address = ++line << config.line_shift)
-        if (front[line & l1.set_mask] != line)
-            engine.deadline += access_line(address, is_write, place);
-    uint64_t stall = engine.deadline - deadline;
-    engine.deadline = deadline;
-    return stall;
+    uint32_t line = (uint32_t)(address >> config.line_shift);
+    return access_own(address, line, line, is_write, place);
+}
+
+static ALWAYS_INLINE intptr_t access_shared(uintptr_t address, bool is_write,
+                                            struct sim_line *place)
+{
+    uint32_t line = (uint32_t)(address >> config.line_shift);
+    const uint64_t *chunk = directory[line >> DIRECTORY_SHIFT];
+    uint64_t holders = chunk ? chunk[line & DIRECTORY_MASK] : 0;
+    if (is_write ? holders != self : !(holders & self))
+        return access_fully(address, is_write, place);
+    return access_own(address, line, holders == self ? line : 0, is_write, place);
+}
+
+#define DEFINE_PATH(name, access, is_write)                                                        \
+    static IN_REGISTERS intptr_t name(uintptr_t address, struct sim_line *place)                   \
+    {                                                                                              \
+        return is_modelled(address) ? (intptr_t)(access)(address, is_write, place) : 0;            \
+    }
+#define DEFINE_PATHS(name, access)                                                                 \
+    DEFINE_PATH(name##_read, access, false)                                                        \
+    DEFINE_PATH(name##_write, access, true)                                                        \
+    static slow_path *const name[2] = { name##_read, name##_write }
+
+DEFINE_PATHS(model_paths, weftsim_model->access);
+DEFINE_PATHS(wide_paths, access_fully);
+DEFINE_PATHS(shared_paths, access_shared);
+DEFINE_PATHS(lone_paths, access_alone);
+
+static void choose_paths(void)
+{
+    slow_path *const *paths = is_shared ? shared_paths : lone_paths;
+    if (weftsim_model->access)
+        paths = model_paths;
+    else if (!tags_are_narrow(&l1) || !tags_are_narrow(&l2))
+        paths = wide_paths;
+    weftsim_cache_read = paths[false];
+    weftsim_cache_write = paths[true];
 }
 
 static ALWAYS_INLINE intptr_t access_slowly(uintptr_t address, bool is_write,
                                             struct sim_line *place)
 {
-    if (!is_modelled(address))
-        return 0;
-    if (!is_simple)
-        return weftsim_model->access ? (intptr_t)weftsim_model->access(address, is_write, place)
-                                     : access_shared(address, is_write, place);
-    uint32_t line = (uint32_t)(address >> config.line_shift);
-    show_latest(line);
-    return tags_hit(&l1, line) ? 0 : miss_simply(address, is_write, place);
+    return (is_write ? weftsim_cache_write : weftsim_cache_read)(address, place);
+}
+
+static ALWAYS_INLINE bool is_latest(uintptr_t line, bool is_write)
+{
+    return (is_write ? writable_front : weftsim_front)[line & l1.set_mask] == line;
+}
+
+/* The clock advances from line to line, for a model with queues. */
+static ALWAYS_INLINE void access_lines(uintptr_t address, uintptr_t end, bool is_write,
+                                       struct sim_line *place)
+{
+    uintptr_t line = address >> config.line_shift;
+    for (; address < end && is_modelled(address); address = ++line << config.line_shift)
+        if (!is_latest(line, is_write))
+            engine.deadline += (uintptr_t)access_slowly(address, is_write, place);
+}
+
+static NOINLINE IN_REGISTERS intptr_t access_both(uintptr_t first, uintptr_t last,
+                                                  struct sim_line *place, bool is_write)
+{
+    uintptr_t line = last >> config.line_shift;
+    intptr_t stall = access_slowly(first, is_write, place);
+    if (is_latest(line, is_write))
+        return stall;
+    engine.deadline += (uintptr_t)stall;
+    intptr_t more = access_slowly(line << config.line_shift, is_write, place);
+    engine.deadline -= (uintptr_t)stall;
+    return stall + more;
 }
 
 static ALWAYS_INLINE intptr_t access_across(uintptr_t first, uintptr_t last, bool is_write,
@@ -262,21 +318,9 @@ static ALWAYS_INLINE intptr_t access_across(uintptr_t first, uintptr_t last, boo
 {
     /* Of an access that straddles two lines, the first is usually the latest of its set. */
     uintptr_t line = first >> config.line_shift;
-    if (line == last >> config.line_shift ||
-        weftsim_front[(is_write ? config.l1_sets : 0) + (line & l1.set_mask)] == line)
+    if (line == last >> config.line_shift || is_latest(line, is_write))
         return access_slowly(last, is_write, place);
-    return (intptr_t)access_lines(first, last - first + 1, is_write, place);
-}
-
-/* The slow paths of the inline check return the cycles for which the core stalls. */
-SIM_EXPORT IN_REGISTERS intptr_t weftsim_cache_read(uintptr_t address, struct sim_line *line)
-{
-    return access_slowly(address, false, line);
-}
-
-SIM_EXPORT IN_REGISTERS intptr_t weftsim_cache_write(uintptr_t address, struct sim_line *line)
-{
-    return access_slowly(address, true, line);
+    return access_both(first, last, place, is_write);
 }
 
 /* These two take the first and the last byte of an access that may straddle two lines. */
@@ -299,8 +343,7 @@ void caches_touch(uintptr_t address, size_t size_bytes, bool is_write, struct si
     uintptr_t first = address >> config.line_shift;
     *(is_write ? &line->writes : &line->reads) +=
         ((address + size_bytes - 1) >> config.line_shift) - first + 1;
-    uint64_t stall = access_lines(address, size_bytes, is_write, line);
-    engine.deadline += stall;
+    access_lines(address, address + size_bytes, is_write, line);
 }
 
 SIM_EXPORT void weftsim_cache_range(uintptr_t address, size_t size_bytes, uintptr_t is_write,

@@ -38,14 +38,14 @@ static inline bool tags_are_narrow(const struct tags *tags)
     return tags->ways <= TAGS_NARROW_WAYS;
 }
 
-/* A bit for each way of the narrow set that holds `line`. */
+/* Two bits for each way of the narrow set that holds `line`. */
 static inline unsigned tags_match(const struct tags *tags, uint32_t line)
 {
     const __m128i *set = (const __m128i *)tags->lines + 2 * (size_t)(line & tags->set_mask);
     __m128i wanted = _mm_set1_epi32((int)line);
     __m128i equal =
         _mm_packs_epi32(_mm_cmpeq_epi32(set[0], wanted), _mm_cmpeq_epi32(set[1], wanted));
-    return (unsigned)_mm_movemask_epi8(_mm_packs_epi16(equal, _mm_setzero_si128()));
+    return (unsigned)_mm_movemask_epi8(equal);
 }
 
 static inline void tags_renew(const struct tags *tags, uint32_t line, unsigned way)
@@ -59,16 +59,16 @@ static inline bool tags_hit(const struct tags *tags, uint32_t line)
 {
     unsigned matches = tags_match(tags, line);
     if (matches)
-        tags_renew(tags, line, (unsigned)__builtin_ctz(matches));
+        tags_renew(tags, line, (unsigned)__builtin_ctz(matches) / 2);
     return matches;
 }
 
 /* Of the narrow set that `line` belongs to. */
 static inline unsigned tags_oldest_way(const struct tags *tags, uint32_t line)
 {
-    uint64_t order = tags->orders[line & tags->set_mask];
-    uint64_t zero_bytes = (order - TAGS_FIRST_COLUMN) & ~order & TAGS_FIRST_COLUMN << 7;
-    return (unsigned)__builtin_ctzll(zero_bytes) / 8;
+    __m128i order = _mm_loadl_epi64((const __m128i *)&tags->orders[line & tags->set_mask]);
+    return (unsigned)__builtin_ctz(
+        (unsigned)_mm_movemask_epi8(_mm_cmpeq_epi8(order, _mm_setzero_si128())));
 }
 
 /* Puts a line that the narrow cache lacks in the place of its set's oldest; returns that. */
@@ -115,7 +115,7 @@ static inline bool tags_use(const struct tags *tags, uint32_t line)
 static inline int tags_find(const struct tags *tags, uint32_t line)
 {
     if (tags_are_narrow(tags))
-        return __builtin_ffs((int)tags_match(tags, line)) - 1;
+        return (__builtin_ffs((int)tags_match(tags, line)) + 1) / 2 - 1;
     int way = (int)tags->ways - 1;
     while (way >= 0 && tags_set(tags, line)[way] != line)
         way--;
