@@ -253,7 +253,11 @@ static struct poly *symbolic_bound(const struct bounding *state, struct expr *at
     if (loop)
         return tighten_by_branches(state, atom, counter_bound(state, loop, high), high);
     struct expr *expanded = region_expand(state->region, atom);
-    if (expanded != atom)
+    /* Only a test can bound what was rounded from floating point. */
+    bool is_rounded = expanded->kind == EXPR_CAST &&
+                      expanded->operands[0]->type->kind == TYPE_FLOAT &&
+                      !region_is_fixed_within(state->region, state->kept, expanded);
+    if (expanded != atom && !is_rounded)
         return convert(state, expanded);
     if (expr_is_register(atom))
         return tested_bound(state, atom, high);

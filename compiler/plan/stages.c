@@ -152,6 +152,18 @@ static int64_t choose_grain(const struct plan *plan, const struct split *split,
     return bytes > MAX_BYTES ? 0 : plan->options->force ? MIN(grain, 4) : grain;
 }
 
+/* Where cores are many, a loop of unknown length must still give each a piece or two. */
+static struct expr *most_for_each_piece(const struct plan *plan, const struct stmt *parallel)
+{
+    const struct target *target = plan->target;
+    if (target->vector_bytes || target->scratchpad_bytes || target->cores < 2)
+        return NULL;
+    struct expr *span = expr_binary(OP_SUB, expr_cast(type_int64(), parallel->upper),
+                                    expr_cast(type_int64(), parallel->lower));
+    struct expr *each = expr_binary_int(OP_DIV, span, 2 * (int64_t)target->cores);
+    return expr_cast(type_index(), expr_binary_int(OP_MAX, each, 1));
+}
+
 static struct expr *place_in_piece(const struct pieces *pieces)
 {
     const struct stmt *loop = pieces->loop;
@@ -284,7 +296,8 @@ static struct stmt *build_pipeline(struct plan *plan, struct stmt *loop,
             expand(&pieces, &pipeline, var, MAX(grain, pieces.capacity));
     }
     pieces.parallel->schedule = SCHEDULE_DYNAMIC;
-    pieces.parallel->grain = iterations;
+    struct expr *most = trips < 0 ? most_for_each_piece(plan, pieces.parallel) : NULL;
+    pieces.parallel->grain = most ? expr_binary(OP_MIN, most, iterations) : iterations;
     for (int stage = 0; stage < STAGE_COUNT; stage++)
         add_stage(plan, &pieces, &pipeline, stage, independence);
     pieces.parallel->cycles = estimate_expr(work);

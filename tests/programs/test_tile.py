@@ -74,6 +74,19 @@ def test_short_nests_collapse_and_consumers_overlap(tmp_path):
             assert any(loops.get(earlier, {}).get("parallel") for earlier in range(number - 5, number))
 
 
+def test_short_pipeline_of_unknown_length_reaches_every_core(tmp_path):
+    (tmp_path / "sum.c").write_text("""
+        #include <math.h>
+        #include <stdio.h>
+        int main(int argc, char **argv) {
+            double sum = 0;
+            for (int i = 0; i < 500 * argc; i++) sum += sin(i) * exp(cos(i)) + pow(i, 0.3) * tan(i);
+            printf("%.6f", sum);
+        }""")
+    profile = Run(tmp_path, tmp_path / "sum.c").profile
+    assert sum(core["busy"] > 60000 for core in profile["cores"]) > 48
+
+
 def test_overlap_hides_the_checksum(tmp_path):
     flags = ["-DWIDTH=512", "-DHEIGHT=512", "-DTILE=32", "-DQUALITIES=2"]
     run = Run(tmp_path, HERE / "workloads/tile_encoder.c", flags)

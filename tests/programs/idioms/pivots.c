@@ -1,4 +1,4 @@
-/* Rows that all read one row, notes of a first match, and records that are read only at times. */
+/* Rows that all read one row, notes of a first match, and reads that happen only at times. */
 #include "common.h"
 
 static int **new_rows(int n)
@@ -105,6 +105,30 @@ static unsigned warp(struct picture *to, struct picture *from, struct picture *a
     return sum;
 }
 
+/* The rows are parts of one block, and the row that is read may be one of those that are written.
+ */
+static void smear(int **rows, int **lines, int n, double slope)
+{
+    for (int y = 0; y < n; y++) /* parallel */
+        for (int x = 0; x < n; x++) {
+            int bin = (int)floor(x + y * slope);
+            if (bin >= 0 && bin + 1 < n)
+                rows[y][x] += (lines[0][bin] ^ lines[0][bin + 1]) & 255;
+        }
+}
+
+static void smear_rows(int n)
+{
+    int **rows = allocate((n + 1) * sizeof *rows), *block = allocate((n + 1) * n * sizeof *block);
+    for (int y = 0; y <= n; y++)
+        rows[y] = block + y * n;
+    for (int x = 0; x < n; x++)
+        rows[n][x] = x * x;
+    for (int line = n; line > 0; line -= n / 2)
+        smear(rows, rows + line, n, -0.4);
+    show("smeared", block, n * n * sizeof *block);
+}
+
 int main(void)
 {
     int n = size(150), far = size(600), **rows = new_rows(n);
@@ -113,6 +137,7 @@ int main(void)
     show_rows(rows, n);
     relax_with_neighbour(rows, n);
     show_rows(rows, n);
+    smear_rows(n);
 
     unsigned *cells = allocate(n * n * sizeof *cells);
     for (int i = 0; i < n * n; i++)
