@@ -31,7 +31,7 @@ int main(int argc, char **argv)
         for (int i = 0; i < REPLACED_EACH_ROUND; i++) {
             random = random * 1664525 + 1013904223;
             replace_block((random >> 8) % BLOCKS);
-            sum += *blocks[i] + from[i];
+            sum += *blocks[i] + from[random % ITEMS] + to[random % ITEMS];
         }
     }
     printf("%u\n", sum);
