@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define FILE_BUFFER_BYTES (256L << 10)
 #define CONNECT_TIMEOUT_S 10L
 #define DEFAULT_SILENCE_S 60
 #define ANSWER_MAX_BYTES (4 * LIMIT_JSON_BYTES)
@@ -127,6 +128,10 @@ static void set_connection_options(const struct client *client,
     curl_easy_setopt(easy, CURLOPT_LOW_SPEED_LIMIT, 1L);
     curl_easy_setopt(easy, CURLOPT_LOW_SPEED_TIME,
                      (long)(request->silence_s ? request->silence_s : DEFAULT_SILENCE_S));
+    if (request->upload || request->download || request->on_bytes) {
+        curl_easy_setopt(easy, CURLOPT_BUFFERSIZE, FILE_BUFFER_BYTES);
+        curl_easy_setopt(easy, CURLOPT_UPLOAD_BUFFERSIZE, FILE_BUFFER_BYTES);
+    }
     if (client->on_loopback)
         curl_easy_setopt(easy, CURLOPT_PROXY, "");
     if (client->ca_file)

@@ -114,20 +114,35 @@ char *session_escape(const char *text)
     return g_uri_escape_string(text, NULL, FALSE);
 }
 
+struct download {
+    FILE *stream;
+    guint64 written, received; /* a transfer that starts again brings the same bytes */
+};
+
+static _Noreturn void quit_writing(void)
+{
+    quit(STATUS_USAGE, "cannot write the file: %s", g_strerror(errno));
+}
+
+static void write_new_bytes(void *context, const char *bytes, size_t length)
+{
+    struct download *download = context;
+    download->received = bytes ? download->received + length : 0;
+    if (download->received <= download->written)
+        return;
+    size_t fresh = download->received - download->written;
+    if (fwrite(bytes + length - fresh, 1, fresh, download->stream) != fresh)
+        quit_writing();
+    download->written += fresh;
+}
+
 void session_download(const char *path, FILE *stream)
 {
-    /* By way of a file that can be emptied, should the transfer have to start again. */
-    FILE *whole = tmpfile();
-    if (!whole)
-        quit(STATUS_USAGE, "cannot create a temporary file: %s", g_strerror(errno));
-    int fd = fileno(whole);
-    session_send(&(struct client_request){ "GET", path, .download = &fd });
-    char chunk[BUFSIZ];
-    for (size_t size; (size = fread(chunk, 1, sizeof chunk, whole));)
-        fwrite(chunk, 1, size, stream);
-    fclose(whole);
-    if (fflush(stream) != 0 || ferror(stream))
-        quit(STATUS_USAGE, "cannot write the file: %s", g_strerror(errno));
+    struct download download = { .stream = stream };
+    json_decref(session_send(&(struct client_request){ "GET", path, .on_bytes = write_new_bytes,
+                                                       .context = &download }));
+    if (fflush(stream) != 0)
+        quit_writing();
 }
 
 json_t *session_job(const char *name)

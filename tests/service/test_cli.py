@@ -1,13 +1,15 @@
 """The weft command line, against real daemons."""
 
+import http.server
 import json
 import os
 import signal
 import subprocess
+import threading
 from xml.etree import ElementTree
 
 import pytest
-from harness import HELLO, PREFIX, TOP, until
+from harness import HELLO, PREFIX, TOP, Client, until
 from jobs import UNRULY, c_main, new_mark, processes_with
 
 PLAIN = ("--no-parallelize", "--no-verify", "--no-profile")
@@ -203,3 +205,23 @@ def test_boards_and_tokens(farm, agent, tmp_path):
     weft.environment["WEFT_TOKEN"] = made["token"]
     weft("list", status=2)
     assert "401" in weft.errors
+
+
+def test_a_download_that_breaks_off_is_whole_in_the_end(tmp_path, cleanup):
+    content, breaks = os.urandom(900_000), [300_001, 7, 650_000]
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            is_file = self.path == "/file"
+            body = content if is_file else json.dumps({"artifacts": [{"name": "a", "url": "/file"}]}).encode()
+            self.send_response(200)
+            self.send_header("Content-Length", str(len(body)))
+            self.end_headers()
+            self.wfile.write(body[:breaks.pop(0)] if is_file and breaks else body)
+
+    server = cleanup.enter_context(http.server.HTTPServer(("127.0.0.1", 0), Handler))
+    threading.Thread(target=server.serve_forever).start()
+    cleanup.callback(server.shutdown)
+    weft = Weft(Client(f"http://127.0.0.1:{server.server_port}", "token"), tmp_path)
+    weft("get", "0" * 24, "a", "--output", "-")
+    assert weft.out == content and not breaks
