@@ -353,6 +353,22 @@ static void redirect_library_calls(LLVMModuleRef module)
     }
 }
 
+/* A board's code is optimized and priced with SSE2 alone. Here it may round and multiply vectors in
+ * one instruction, where the 32-bit C library's floor() takes the time of a hundred. */
+static void allow_sse4(LLVMValueRef function)
+{
+    static const char key[] = "target-features";
+    LLVMAttributeRef old =
+        LLVMGetStringAttributeAtIndex(function, LLVMAttributeFunctionIndex, key, strlen(key));
+    unsigned length = 0;
+    const char *listed = old ? LLVMGetStringAttributeValue(old, &length) : "";
+    g_autofree char *features =
+        g_strdup_printf("%.*s%s+sse4.1", (int)length, listed, length ? "," : "");
+    LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex,
+                            LLVMCreateStringAttribute(LLVMGetTypeContext(LLVMTypeOf(function)), key,
+                                                      strlen(key), features, strlen(features)));
+}
+
 void instrument_cached(LLVMModuleRef module, const struct pipes *pipes, struct l1_shape l1)
 {
     g_autoptr(GPtrArray) functions = prepare_functions(module);
@@ -362,8 +378,11 @@ void instrument_cached(LLVMModuleRef module, const struct pipes *pipes, struct l
     FOR_EACH(struct LLVMOpaqueValue, variable, variables)
         if (!LLVMIsThreadLocal(variable) && LLVMGetLinkage(variable) != LLVMPrivateLinkage)
             tables_add_global(probes.tables, variable);
-    FOR_EACH(struct LLVMOpaqueValue, function, functions)
+    FOR_EACH(struct LLVMOpaqueValue, function, functions) {
         instrument_function(&probes, function);
+        if (LLVMPointerSize(probes.layout) == 4)
+            allow_sse4(function);
+    }
     probes_finish(&probes);
     redirect_library_calls(module);
 }
