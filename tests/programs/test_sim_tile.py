@@ -44,6 +44,13 @@ def test_one_home_for_everyones_data_is_a_bottleneck_and_is_named(profiles):
     assert profiles["ro"]["cycles"] > 64 * 30000 + 3 * 63 * 4096 * 4
 
 
+def test_zeroed_page_is_homed_on_the_first_tile_to_use_it(tmp_path):
+    profile = run(build(tmp_path / "homing", "tile", "-DUNTOUCHED", "tile_homing.c"), LD_CACHE_HASH="ro").profile
+    slices, = (row for row in profile["cache"]["objects"] if row["name"] == "slices")
+    # Four tiles share each page, and one of them is its home.
+    assert 0.15 < slices["local_writes"] / (slices["local_writes"] + slices["remote_writes"]) < 0.3
+
+
 def test_fewer_cores_leave_spare_tiles_as_homes(tmp_path):
     result = run(build(tmp_path / "homing", "tile", "--cores=5", "tile_homing.c"))
     spare = result.profile["cores"][5:]

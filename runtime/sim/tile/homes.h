@@ -10,7 +10,8 @@ enum {
     TILE_PAGE_BYTES = 64 << 10,
     /* A home is a tile's number, or one of these. */
     HOME_HASHED = TILES,
-    HOME_NONE, /* uncached */
+    HOME_NONE,      /* uncached */
+    HOME_UNTOUCHED, /* the first tile to use the page */
 };
 
 /* Reads the mode, and homes the program's variables. */
@@ -27,5 +28,8 @@ void homes_note_cached(uint32_t line);
 /* Lines whose home changes leave every cache. */
 void homes_set(uintptr_t address, size_t size_bytes, unsigned home);
 
-/* A tile, or HOME_NONE. */
+/* A tile, HOME_NONE or HOME_UNTOUCHED. */
 unsigned homes_find(uint32_t line);
+
+/* The same for an access by `tile`, which gives an untouched page its home. */
+unsigned homes_touch(uint32_t line, unsigned tile);

@@ -269,8 +269,7 @@ SIM_EXPORT void tmc_prefetch_line(const void *address)
     uint32_t line = (uint32_t)((uintptr_t)address >> HOME_LINE_SHIFT);
     struct request request = { .tile = running_index, .home = homes_find(line), .line = line };
     struct object *object = objects_find((uintptr_t)address);
-    if (!config.prefetches || !line || request.home == HOME_NONE ||
-        object == &objects[OBJECT_OTHER] ||
+    if (!config.prefetches || !line || request.home >= TILES || object == &objects[OBJECT_OTHER] ||
         l2_holds(set_of(request.tile, line), request.home == request.tile ? line | AT_HOME : line))
         return;
     uint32_t slot = running->next_prefetch = (running->next_prefetch + 1) % config.prefetches;
@@ -294,7 +293,7 @@ static ALWAYS_INLINE uint32_t pass_l1(uintptr_t address, bool is_write, struct s
         request = repeated(repeat, is_write);
         if (request.source == MISS_REMOTE)
             request.stall_cycles = mesh_ask_home(request.tile, request.home, true, engine_now());
-    } else if ((request.home = homes_find(line)) != HOME_NONE) {
+    } else if ((request.home = homes_touch(line, request.tile)) != HOME_NONE) {
         serve(&request);
     } else {
         drop_from_l1(running, line);

@@ -44,6 +44,10 @@ int main(void)
     tmc_cpus_get_my_affinity(&cpus);
     uintptr_t count = tmc_cpus_count(&cpus);
     tmc_spin_barrier_init(&barrier, count);
+#ifndef UNTOUCHED
+    for (int tile = 0; tile < TILES; tile++)
+        *(volatile int *)slices[tile] = 0;
+#endif
     for (uintptr_t i = 0; i < count; i++)
         pthread_create(&threads[i], NULL, work, (void *)(count - 1 - i));
     for (uintptr_t i = 0; i < count; i++)
