@@ -139,6 +139,14 @@ def test_table_of_an_inner_loop_is_not_kept_from_an_earlier_call(tmp_path):
     assert Run(tmp_path, HERE / "tile/homes.c", flags, ["--cores=16"]).homes["table"] == "copied"
 
 
+@pytest.mark.parametrize("case, mode, slowdown", [("stores_to_the_stack", "all", 1.1),
+                                                  ("stores_to_shared_statics", "ro", 10)])
+def test_hashed_stacks_fill_the_links_and_one_home_stops_scaling(tmp_path, case, mode, slowdown):
+    run = Run(tmp_path, HERE / "tile/effects.c", [f"-DCASE={case}"], ["--homing=allbutstack"])
+    run.check(execute([tmp_path / "program"], 600, tmp_path, {"WEFT_PROFILE": "forced", "LD_CACHE_HASH": mode}))
+    assert json.loads((tmp_path / "forced").read_text())["cycles"] > slowdown * run.profile["cycles"]
+
+
 def test_few_threads_borrow_idle_tiles(tmp_path):
     flags = ["-DWIDTH=512", "-DHEIGHT=512", "-DQUALITIES=1"]
     run = Run(tmp_path, HERE / "workloads/tile_encoder.c", flags, ["--cores=8"])

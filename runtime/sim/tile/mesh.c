@@ -19,13 +19,30 @@ struct server {
     uint32_t full_from, full_spans; /* a run that need not be searched again */
 };
 
-static struct server *homes, *controllers;
+/* The links across the middle of the mesh, which hashed traffic loads most. Stores and the lines
+ * that answer reads travel on networks of their own. */
+enum { MIDDLE_LINKS = 4 * GRID_WIDTH, NO_LINK = UINT8_MAX };
+
+static struct server *homes, *controllers, *links[2];
+static uint8_t crossings[TILES][TILES][2];
 static uint16_t way_cycles[TILES][TILES];
 
 static struct {
     uint32_t remote_cycles, hop_cycles, turn_cycles, memory_cycles;
-    uint32_t home_cycles[2], controller_cycles; /* for which a request holds its server */
+    uint32_t home_cycles[2], controller_cycles; /* for which a request holds a server or a link */
 } config;
+
+/* A packet goes along its row first, and then along the column of its goal. */
+static void note_crossings(int from, int to)
+{
+    enum { HALF = GRID_WIDTH / 2 };
+    int from_x = from % GRID_WIDTH, from_y = from / GRID_WIDTH;
+    int to_x = to % GRID_WIDTH, to_y = to / GRID_WIDTH;
+    crossings[from][to][0] =
+        from_x / HALF == to_x / HALF ? NO_LINK : (uint8_t)(4 * from_y + to_x / HALF);
+    crossings[from][to][1] =
+        from_y / HALF == to_y / HALF ? NO_LINK : (uint8_t)(4 * to_x + 2 + to_y / HALF);
+}
 
 void mesh_start(void)
 {
@@ -40,11 +57,14 @@ void mesh_start(void)
         for (int to = 0; to < TILES; to++) {
             uint32_t across = (uint32_t)abs(from % GRID_WIDTH - to % GRID_WIDTH);
             uint32_t down = (uint32_t)abs(from / GRID_WIDTH - to / GRID_WIDTH);
+            note_crossings(from, to);
             way_cycles[from][to] = (uint16_t)((across + down) * config.hop_cycles +
                                               (across && down ? config.turn_cycles : 0));
         }
     }
     homes = machine_alloc(TILES * sizeof *homes);
+    for (int is_write = 0; is_write < 2; is_write++)
+        links[is_write] = machine_alloc(MIDDLE_LINKS * sizeof *links[is_write]);
     controllers = machine_alloc(CONTROLLERS * sizeof *controllers);
 }
 
@@ -95,6 +115,11 @@ __attribute__((always_inline)) uint32_t mesh_ask_home(unsigned tile, unsigned ho
 {
     uint32_t way = way_cycles[tile][home];
     uint32_t waited = take_time(&homes[home], time + way, config.home_cycles[is_write]);
+    const uint8_t *crossed = is_write ? crossings[tile][home] : crossings[home][tile];
+    for (int i = 0; i < 2; i++)
+        if (crossed[i] != NO_LINK)
+            waited += take_time(&links[is_write][crossed[i]], time + way + waited,
+                                config.home_cycles[is_write]);
     /* A store is posted: its tile waits only when the home's queue pushes back. */
     return is_write ? waited : waited + config.remote_cycles + 2 * way;
 }

@@ -1,6 +1,6 @@
 /*
- * The time that requests take over the mesh, and in the queues of home tiles and memory
- * controllers.
+ * The time that requests take over the mesh, and in the queues of its middle links, home tiles
+ * and memory controllers.
  *
  * Cores run a quantum at a time, so requests do not come in time order. A server therefore keeps
  * how much of each short span of time is taken, and a request takes the first room after it
