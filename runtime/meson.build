@@ -2,6 +2,7 @@ clang = find_program('clang-19')
 
 subdir('threads')
 subdir('vector')
+subdir('stream')
 subdir('cell')
 subdir('scima')
 subdir('oscar')

@@ -1,6 +1,7 @@
 /* The emitter for the Cell. A staged parallel statement becomes a function in an SPE program, and a
  * launch on the PPE that falls back to the plain body. Each SPE program is one file, which includes
  * the runtime; kernels share a program as far as their code fits beside the largest data. */
+#include "compiler/analysis/range.h"
 #include "compiler/emit/capture.h"
 #include "compiler/emit/emission.h"
 #include "compiler/emit/staged.h"
@@ -19,13 +20,14 @@ struct spe_program {
 static const char *const ppe_runtime[] = {
     "include/weft.h",     "cell/weft_job.h",    "cell/weft_ppe.h",    "cell/ppe_history.h",
     "cell/ppe_profile.h", "cell/ppe_profile.c", "threads/readable.c", "cell/ppe_scheduler.c",
-    "cell/ppe_serial.c",  "threads/spans.c",
+    "cell/ppe_serial.c",  "cell/ppe_writes.h",  "cell/ppe_writes.c",  "threads/spans.c",
 };
 
 static const char *const spe_runtime[] = {
-    "cell/weft_spe.h",   "cell/spe_exact.h",    "cell/spe_vector.h",   "cell/spe_sad.h",
-    "cell/rectangles.h", "cell/spe_transfer.h", "cell/spe_transfer.c", "cell/spe_cache.c",
-    "cell/spe_keep.c",   "cell/spe_measure.c",  "cell/spe_stream.c",   "cell/spe_main.c",
+    "cell/weft_spe.h",      "cell/spe_exact.h",   "cell/spe_vector.h", "cell/spe_sad.h",
+    "stream/weft_stream.h", "stream/stream.h",    "stream/stream.c",   "cell/spe_transfer.h",
+    "cell/spe_transfer.c",  "cell/spe_cache.c",   "cell/spe_keep.h",   "cell/spe_keep.c",
+    "cell/spe_mirror.c",    "cell/spe_measure.c", "cell/spe_stream.c", "cell/spe_main.c",
 };
 
 static const char board_rules[] =
@@ -135,13 +137,33 @@ static void print_description(struct kernel_file *file, const struct spe_program
 {
     const struct plan *plan = file->emission->plan;
     printer_line(file->printer, "extern struct spe_program_handle %s;", program->symbol);
+    g_autoptr(GString) homes = g_string_new(NULL);
+    for (guint i = 0; staging->homes && i < staging->homes->len; i++)
+        g_string_append_printf(homes, "%d, ", g_array_index(staging->homes, int, i));
+    if (staging->homes)
+        printer_line(file->printer, "static const unsigned char weft_homes[] = { %s};", homes->str);
     printer_line(file->printer,
                  "static struct weft_cell_kernel weft_kernel = { &%s, %d, %d, %d, %ld / 100.0f, "
-                 "%ld, %d, %ld, %ld, %ld };",
+                 "%ld, %d, %ld, %ld, %ld, %d, %s };",
                  program->symbol, program->kernels, plan->target->cores, (int)staging->stack_bytes,
                  lround(staging->saving * 100), lround(ceil(staging->control_share * 100)),
                  staging->is_doubtful, lround(plan->target->fork_join_cycles),
-                 lround(staging->start_cycles), lround(staging->control_cycles));
+                 lround(staging->start_cycles), lround(staging->control_cycles),
+                 staging->mirrored->len > 0, staging->homes ? "weft_homes" : "0");
+}
+
+/* The C compiler knew the loop's bounds, and may have spared a division's signs by them. */
+static struct stmt *with_known_bounds(const struct stmt *parallel)
+{
+    struct stmt *body = stmt_block(parallel->loc);
+    struct expr *above =
+        expr_binary_int(OP_GE, expr_var(parallel->var), range_of_expr(parallel->lower).low);
+    struct expr *below =
+        expr_binary_int(OP_LE, expr_var(parallel->end), range_of_expr(parallel->upper).high);
+    block_append(
+        body, stmt_evaluate(body->loc, NULL, PRIMITIVE(type_void(), "weft_assume", above, below)));
+    block_append(body, parallel->body);
+    return body;
 }
 
 static void print_launch(struct kernel_file *file, const struct spe_program *program,
@@ -151,6 +173,7 @@ static void print_launch(struct kernel_file *file, const struct spe_program *pro
     const struct staging *staging = parallel->staging;
     struct stmt on_ppe = *parallel;
     struct stmt *bounds = stmt_block(parallel->loc);
+    on_ppe.body = with_known_bounds(parallel);
     on_ppe.lower = block_let(bounds, "first", parallel->lower);
     on_ppe.upper = block_let(bounds, "end", parallel->upper);
     printer_line(printer, "{");
@@ -176,9 +199,10 @@ static void print_launch(struct kernel_file *file, const struct spe_program *pro
     const char *usable = printer_expr(printer, staging->usable);
     printer_line(printer,
                  "weft_on_spes = %s && weft_cell_start(&weft_kernel, &weft_sent, sizeof weft_sent, "
-                 "%s, %s, %s, %s, weft_cycles);",
+                 "%s, %s, %s, %s, weft_cycles, %s);",
                  usable, lower, upper, printer_expr(printer, parallel->grain),
-                 host_schedule_text(parallel));
+                 host_schedule_text(parallel),
+                 staging->journal ? printer_expr(printer, staging->journal) : "0");
     printer_line(printer, "}");
     printer_line(printer, "while (!weft_on_spes || weft_cell_serve(&%s, &%s)) {", lower, upper);
     host_print_statement(file, &on_ppe);

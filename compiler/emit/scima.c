@@ -6,8 +6,8 @@
 #include <string.h>
 
 static const char *const runtime[] = {
-    "scima/weft_scm.h",   "cell/rectangles.h",  "scima/scm.c",
-    "scima/scm_stream.c", "threads/readable.c",
+    "scima/weft_scm.h", "stream/weft_stream.h", "stream/stream.h",    "stream/stream.c",
+    "scima/scm.c",      "scima/scm_stream.c",   "threads/readable.c",
 };
 
 static void print_staged(struct kernel_file *file, struct stmt *parallel)

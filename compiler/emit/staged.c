@@ -35,7 +35,9 @@ static bool is_table(const struct staging *staging, const struct var *var)
 
 bool staged_print_tile_loop(struct printer *printer, struct stmt *stmt, struct staged_text *text)
 {
-    if (stmt == text->tile_loop || !g_ptr_array_find(text->staging->tile_loops, stmt, NULL))
+    bool is_rare = g_ptr_array_find(text->staging->rare_loops, stmt, NULL);
+    if (stmt == text->tile_loop ||
+        !(is_rare || g_ptr_array_find(text->staging->tile_loops, stmt, NULL)))
         return false;
     g_autoptr(GPtrArray) captures = captures_of(stmt);
     g_autoptr(GString) parameters = g_string_new(NULL);
@@ -62,7 +64,9 @@ bool staged_print_tile_loop(struct printer *printer, struct stmt *stmt, struct s
     text->tile_loop = stmt;
     printer_begin(printer);
     printer_locate(printer, stmt->loc);
-    printer_line(printer, "WEFT_INLINE void %s(%s)", name, parameters->str);
+    printer_line(printer, "%s void %s(%s)",
+                 is_rare ? "static __attribute__((noinline))" : "WEFT_INLINE", name,
+                 parameters->str);
     printer_line(printer, "{");
     printer_stmt(printer, stmt);
     printer_line(printer, "}");

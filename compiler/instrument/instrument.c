@@ -399,7 +399,7 @@ void instrument_spe_program(LLVMModuleRef module, const struct pipes *pipes, con
     FOR_EACH(struct LLVMOpaqueValue, function, functions) {
         code_bytes += (uint64_t)instrument_function(&probes, function) * INSTRUCTION_BYTES;
         if (pipes->truncates_float)
-            spe_float_truncate(function, probes.builder);
+            spe_float_imitate(function, probes.builder, probes_variable(&probes, "nan_flag"));
     }
     spe_layout_image(&probes, functions, variables, code_bytes, symbol, name);
     probes_finish(&probes);

@@ -166,6 +166,7 @@ static const char store_text[] =
     "@weftsim_store_data = external dso_local global ptr\n"
     "@weftsim_store_stack = external dso_local global WORD\n"
     "@weftsim_store_stack_limit = external dso_local global WORD\n"
+    "@weftsim_nan_flag = external dso_local global WORD\n"
     "declare void @weftsim_store_range(ptr, WORD, WORD, ptr)\n"
     "declare void @weftsim_store_overflow(WORD, ptr) cold noreturn\n"
 

@@ -52,6 +52,42 @@ static struct stmt *part_of(struct stmt *loop, struct expr *lower, struct expr *
     return part;
 }
 
+struct split {
+    struct stmt *whole, *before, *after;
+};
+
+static struct split split_at(struct stmt *loop, struct var *var)
+{
+    struct expr *pivot = expr_var(var), *next = expr_binary_int(OP_ADD, pivot, 1);
+    struct split split = { stmt_block(loop->loc),
+                           part_of(loop, loop->lower, expr_binary(OP_MIN, pivot, loop->upper)),
+                           part_of(loop, expr_binary(OP_MAX, next, loop->lower), loop->upper) };
+    struct stmt *rest = stmt_block(loop->loc);
+    block_append(rest, part_of(loop, expr_binary(OP_MAX, pivot, loop->lower), next));
+    block_append(rest, split.after);
+    block_append(split.whole, split.before);
+    /* This test also keeps the pivot's successor from overflowing. */
+    block_append(split.whole,
+                 stmt_if(loop->loc, expr_binary(OP_LT, pivot, loop->upper), rest, NULL));
+    return split;
+}
+
+/* The same within a row, for vectors. */
+static void split_columns(struct stmt *tree, struct var *pivot)
+{
+    if (tree->kind != STMT_FOR || stmt_contains_loop(tree->body)) {
+        FOR_EACH_STMT(child, tree)
+            split_columns(child, pivot);
+    } else if (tree->step == 1 && !stmt_jumps_out(tree->body) && find_pivot(tree) == pivot &&
+               !dependence_test(tree)->holds) {
+        struct split split = split_at(tree, pivot);
+        if (dependence_test(split.before)->holds && dependence_test(split.after)->holds) {
+            stmt_detach(tree);
+            block_append(tree, split.whole);
+        }
+    }
+}
+
 /* A row that was loaded just before the loop is named by its place in the table again. */
 static struct stmt *with_rows_in_place(const struct stmt *block, guint at)
 {
@@ -83,9 +119,9 @@ static struct independence *plain_independence(struct stmt *loop)
 double plan_pivot(struct plan *plan, struct stmt *block, guint at)
 {
     struct stmt *place = block_at(block, at);
-    if (plan->target->scratchpad_bytes || place->kind != STMT_FOR || place->step != 1 ||
-        place->claim != CLAIM_NONE || !stmt_contains_loop(place->body) ||
-        stmt_weight(place) > MAX_WEIGHT || stmt_jumps_out(place->body))
+    if (place->kind != STMT_FOR || place->step != 1 || place->claim != CLAIM_NONE ||
+        !stmt_contains_loop(place->body) || stmt_weight(place) > MAX_WEIGHT ||
+        stmt_jumps_out(place->body))
         return 0;
     struct stmt *loop = with_rows_in_place(block, at);
     struct var *var = find_pivot(loop);
@@ -94,22 +130,18 @@ double plan_pivot(struct plan *plan, struct stmt *block, guint at)
     const struct independence *whole = dependence_test(loop);
     if (whole->holds && guard_is_empty(whole->guard))
         return 0;
-    struct expr *pivot = expr_var(var), *next = expr_binary_int(OP_ADD, pivot, 1);
-    struct stmt *before = part_of(loop, loop->lower, expr_binary(OP_MIN, pivot, loop->upper));
-    struct stmt *after = part_of(loop, expr_binary(OP_MAX, next, loop->lower), loop->upper);
-    struct independence *first = plain_independence(before), *last = plain_independence(after);
-    if (!first || !last || !plan_threads(plan, before, first, false))
+    if (plan->target->scratchpad_bytes)
+        split_columns(loop, var);
+    struct split split = split_at(loop, var);
+    struct independence *first = plain_independence(split.before);
+    struct independence *last = plain_independence(split.after);
+    if (!first || !last || !plan_threads(plan, split.before, first, false))
         return 0;
-    plan_threads(plan, after, last, false);
+    plan_threads(plan, split.after, last, false);
     loop_note_transform(place, "pivot");
 
     double cycles = cost_of_stmt(place);
-    struct stmt *rest = stmt_block(loop->loc);
-    block_append(rest, part_of(loop, expr_binary(OP_MAX, pivot, loop->lower), next));
-    block_append(rest, after);
     stmt_detach(place);
-    block_append(place, before);
-    /* This test also keeps the pivot's successor from overflowing. */
-    block_append(place, stmt_if(loop->loc, expr_binary(OP_LT, pivot, loop->upper), rest, NULL));
+    block_append(place, split.whole);
     return cycles;
 }

@@ -11,6 +11,7 @@
 #include "compiler/plan/strategies.h"
 #include "compiler/plan/tree.h"
 #include "compiler/scratchpad/directives.h"
+#include "compiler/scratchpad/scratchpad.h"
 
 #include <string.h>
 
@@ -222,6 +223,7 @@ static double try_site(struct plan *plan, struct function *owner, struct stmt *s
     struct stmt *touches = loop_of(site) ? first_touches(plan, loop_of(site), body) : NULL;
     /* Planning a callee may come in between. */
     struct stmt *outer_site = plan->site, *outer_copy = plan->site_copy;
+    struct stay *outer_stay = g_steal_pointer(&plan->stay);
     plan->site = site;
     plan->site_copy = body;
     struct gain gain = plan->target->scratchpad_beside_cache
@@ -233,6 +235,7 @@ static double try_site(struct plan *plan, struct function *owner, struct stmt *s
                                                                : plan_tree(plan, body);
     plan->site = outer_site;
     plan->site_copy = outer_copy;
+    plan->stay = outer_stay;
     if (touches && gain.threads == 0) {
         block_insert(body, 0, touches);
         gain.vectors = cycles;
@@ -244,6 +247,7 @@ static double try_site(struct plan *plan, struct function *owner, struct stmt *s
     bool spares_rest = weight > SMALL_KERNEL_WEIGHT || plan->target->scratchpad_beside_cache;
     if (improved == 0 || (improved < 0.5 * cycles && spares_rest))
         return -1;
+    scratchpad_finish_kernel(plan, site, body);
     dump(plan, "plan", site, body);
     struct kernel kernel = { .owner = owner,
                              .site = site,

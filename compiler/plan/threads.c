@@ -61,7 +61,8 @@ static bool is_uneven(struct stmt *stmt, void *region)
                stmt_jumps_out(stmt->body);
     }
     return stmt->kind == STMT_WHILE || stmt->kind == STMT_CALL ||
-           (stmt->kind == STMT_IF && stmt_contains_loop(stmt));
+           (stmt->kind == STMT_IF && stmt_contains_loop(stmt) &&
+            !region_is_invariant(region, stmt->value));
 }
 
 bool loop_is_uneven(struct stmt *loop)

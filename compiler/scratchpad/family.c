@@ -47,12 +47,11 @@ bool stager_is_written(const struct stager *stager, struct address address)
 }
 
 /* for (first = lower; first < upper; first++) for (end = first + 1; end <= upper; end++) body */
-static struct region *region_of_all_pieces(const struct stager *stager)
+struct region *region_of_all_pieces(const struct stmt *parallel, struct stmt *piece)
 {
-    struct stmt *parallel = stager->parallel;
     struct stmt *ends =
         stmt_for(parallel->loc, parallel->end, expr_binary_int(OP_ADD, expr_var(parallel->var), 1),
-                 expr_binary_int(OP_ADD, parallel->upper, 1), 1, stager->staging->body);
+                 expr_binary_int(OP_ADD, parallel->upper, 1), 1, piece);
     return region_new(
         stmt_for(parallel->loc, parallel->var, parallel->lower, parallel->upper, 1, ends));
 }
@@ -106,7 +105,7 @@ static void share_assigned_registers(struct stager *stager)
 
 void stager_find_families(struct stager *stager)
 {
-    stager->whole = region_of_all_pieces(stager);
+    stager->whole = region_of_all_pieces(stager->parallel, stager->staging->body);
     struct staging *staging = stager->staging;
     struct srcloc loc = stager->parallel->loc;
     struct guard *guard = guard_new();
@@ -119,7 +118,7 @@ void stager_find_families(struct stager *stager)
     if (!stager->paging)
         share_assigned_registers(stager);
     region_free(stager->whole);
-    stager->whole = region_of_all_pieces(stager);
+    stager->whole = region_of_all_pieces(stager->parallel, stager->staging->body);
     /* A region names what a pointer is derived from, and one around an inner loop the pointer. */
     FOR_EACH(struct access, access, stager->whole->accesses)
         unite(stager, address_of_lvalue(access->lvalue, NULL), access->address);
@@ -133,10 +132,46 @@ static bool has_known_size(struct address address)
     return address.object && address.object->type->size > 0;
 }
 
+/* The record around a member array that an lvalue subscripts, or NULL. An array at a record's end
+ * may be longer than it says. */
+static struct expr *record_around(struct expr *lvalue)
+{
+    if (lvalue->kind != EXPR_INDEX && lvalue->kind != EXPR_MEMBER)
+        return NULL;
+    struct expr *whole = lvalue->operands[0];
+    if (lvalue->kind == EXPR_MEMBER && lvalue->type->kind == TYPE_ARRAY && lvalue->type->size > 0 &&
+        lvalue->field->offset_bits / 8 + lvalue->type->size + whole->type->align <=
+            whole->type->size)
+        return whole;
+    return whole->type->kind == TYPE_POINTER ? NULL : record_around(whole);
+}
+
+struct bounds record_footprint(const struct region *region, const struct access *access,
+                               GPtrArray *assumptions)
+{
+    struct expr *record = access->is_write ? NULL : record_around(access->lvalue);
+    if (!record || !access->address.offset)
+        return (struct bounds){ NULL, NULL };
+    struct access whole = *access;
+    whole.assumptions = g_ptr_array_new();
+    whole.address = address_of_lvalue(record, whole.assumptions);
+    whole.size = poly_constant(record->type->size);
+    struct bounds bytes = region_footprint(region, &whole, assumptions);
+    g_ptr_array_unref(whole.assumptions);
+    return bytes;
+}
+
+static struct bounds reach_of(const struct stager *stager, const struct access *access,
+                              GPtrArray *assumptions)
+{
+    struct bounds bytes = region_footprint(stager->whole, access, assumptions);
+    return bytes.low && bytes.high ? bytes : record_footprint(stager->whole, access, assumptions);
+}
+
 static bool is_bounded(const struct stager *stager, const struct access *access)
 {
     g_autoptr(GPtrArray) assumptions = g_ptr_array_new();
-    struct bounds bytes = region_footprint(stager->whole, access, assumptions);
+    struct bounds bytes = reach_of(stager, access, assumptions);
     return bytes.low && bytes.high;
 }
 
@@ -170,7 +205,7 @@ static struct limits probe(struct stager *stager, struct expr *base)
     FOR_EACH(struct access, access, stager->whole->accesses) {
         if (access->address.base != base || !is_bounded(stager, access))
             continue;
-        struct bounds bytes = region_footprint(stager->whole, access, assumptions);
+        struct bounds bytes = reach_of(stager, access, assumptions);
         low = extreme(OP_MIN, low, bytes.low);
         high = extreme(OP_MAX, high, bytes.high);
     }

@@ -260,11 +260,16 @@ struct footprint *footprint_find(const struct tile *tile, const struct access *a
         return NULL;
     footprint->conditions = g_ptr_array_new();
     footprint->bytes = bytes_of(tile, footprint);
+    if (!bounds_extent(footprint->bytes) && !footprint->lookup) {
+        footprint->bytes = record_footprint(tile->region, access, footprint->conditions);
+        footprint->is_anywhere = true;
+    }
     if (is_vaguer_than_object(tile, access, footprint->bytes))
         return anywhere(tile, access, footprint->size);
     if (!bounds_extent(footprint->bytes))
         return NULL;
-    find_dimensions(tile, footprint);
+    if (!footprint->is_anywhere)
+        find_dimensions(tile, footprint);
     footprint->executions = executions(tile, access->scope);
     return footprint;
 }

@@ -40,11 +40,10 @@ void scratchpad_leave_loop(struct plan *plan, struct stmt *loop)
     block_append(loop, moved);
 }
 
-/* After that, an address may be another object's. */
-static bool may_free(struct stmt *stmt, G_GNUC_UNUSED void *data)
+bool stmt_may_reuse_memory(struct stmt *stmt, G_GNUC_UNUSED void *data)
 {
     return stmt->kind == STMT_CALL && (!library_callee(stmt) || library_callback(stmt) ||
-                                       stmt_calls_library(stmt, "free realloc"));
+                                       stmt_calls_library(stmt, "free realloc calloc"));
 }
 
 static bool lasts(struct stay *stay, struct address address)
@@ -57,7 +56,7 @@ static bool lasts(struct stay *stay, struct address address)
         return false;
     stay->region = stay->region ? stay->region : region_new(stay->loop);
     if (!region_is_invariant(stay->region, base) ||
-        (!address.object && stmt_any(stay->loop, may_free, NULL)))
+        (!address.object && stmt_any(stay->loop, stmt_may_reuse_memory, NULL)))
         return false;
     FOR_EACH(struct access, access, stay->region->accesses)
         if (access->is_write &&

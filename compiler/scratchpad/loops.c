@@ -17,6 +17,9 @@
 
 enum { LONGEST_STRETCH = 1 << 16, SPINS_BETWEEN_CHECKS = 1024, QUADWORD = 16 };
 
+/* For one loop. A C compiler takes many seconds over more, and the loops inside can be tried. */
+enum { MOST_VECTOR_CODE_BYTES = 20 * 1024 };
+
 bool expr_is_vector(struct expr *expr, G_GNUC_UNUSED void *data)
 {
     return expr->type->kind == TYPE_VECTOR;
@@ -71,7 +74,8 @@ static bool try_vectors(struct stager *stager, struct stmt *loop)
         stmt_any(trial, forbid_unrolling, NULL);
     int64_t more_code = stager_code_bytes(trial) - stager_code_bytes(loop);
     /* Other kernels want to be in the same program. */
-    if (!why_not && 2 * more_code + more_data > stager->spare_bytes)
+    if (!why_not &&
+        (more_code > MOST_VECTOR_CODE_BYTES || 2 * more_code + more_data > stager->spare_bytes))
         why_not = "its vector code does not fit the local store";
     if (why_not && plan_dumps(stager->plan, "lanes"))
         g_printerr("lanes: %s:%d: %s\n", loop->loc.file, loop->loc.line, why_not);
@@ -290,6 +294,7 @@ static void try_then_repeat(struct stager *stager, const struct attempt *attempt
         expr_binary(OP_OR, flag("weft_was_careful"), expr_unary(OP_NOT, spans_fit(attempt)));
     stager_make_exact(stager, careful, true);
     stmt_any(careful, forbid_unrolling, NULL);
+    g_ptr_array_add(stager->staging->rare_loops, careful);
     block_append(block, stmt_if(loc, expr_unary(OP_NOT, skips), trial, NULL));
     block_append(block, stmt_if(loc, PRIMITIVE(type_int(), "weft_rarely", skips), careful, NULL));
 }

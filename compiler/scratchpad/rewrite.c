@@ -51,6 +51,7 @@ struct rewriter {
     struct stager *stager;
     GSList *placements; /* tables, of the innermost stream first */
     double runs;        /* of the statement, likely, in one piece */
+    bool is_fallback;
     struct stmt *stmt;
     struct stmt *before; /* a block for what has to run first */
 };
@@ -93,6 +94,8 @@ static struct cached use_cache(struct rewriter *rewriter, struct expr *lvalue)
     struct address address = address_of_lvalue(lvalue, NULL);
     enum cache_kind cache = stager_is_written(stager, address) ? CACHE_SHARED : CACHE_CONSTANT;
     stager->uses_cache[cache] = true;
+    if (!rewriter->is_fallback)
+        g_hash_table_add(stager->cached, stager_family(stager, address));
     stager->extra_cycles += rewriter->runs * stager->machine->cached_access_cycles;
     stager->cached_accesses += rewriter->runs;
     stager->has_likely_cache_use |= rewriter->runs > 1;
@@ -203,7 +206,8 @@ static void rewrite_tree(struct rewriter rewriter, struct stmt *tree)
     GSList inner = { g_hash_table_lookup(stager->placements, tree), rewriter.placements };
     if (inner.data)
         rewriter.placements = &inner;
-    if (g_hash_table_contains(stager->fallbacks, tree))
+    rewriter.is_fallback |= g_hash_table_contains(stager->fallbacks, tree);
+    if (rewriter.is_fallback)
         rewriter.runs = 0;
     else if (stmt_is_loop(tree) && !is_stream_loop(tree))
         rewriter.runs *= inner.data ? trips_of_stream(stager, tree) : stager_trips(stager, tree);

@@ -1,6 +1,7 @@
 /* Stages a parallel statement, and decides whether that pays. */
 #include "compiler/ir/print.h"
 #include "compiler/plan/cost.h"
+#include "compiler/scratchpad/mirrors.h"
 #include "compiler/scratchpad/tiling.h"
 
 #include <inttypes.h>
@@ -35,8 +36,13 @@ struct expr *stager_table(struct stager *stager, const char *name, const int *va
 
 static double likely_iterations(const struct stmt *parallel)
 {
-    return fmax(1,
-                likely_value(expr_binary(OP_SUB, parallel->upper, parallel->lower), GUESSED_TRIPS));
+    struct expr *span = expr_binary(OP_SUB, parallel->upper, parallel->lower);
+    double likely = likely_value(span, GUESSED_TRIPS);
+    /* A lower bound that moves, as in a triangle, is guessed at its highest. */
+    if (likely < 2 && parallel->lower->kind != EXPR_INT &&
+        !poly_is_constant(poly_modular(span), NULL))
+        likely = likely_value(parallel->upper, GUESSED_TRIPS) / 2;
+    return fmax(1, likely);
 }
 
 static double piece_iterations(const struct stager *stager)
@@ -49,15 +55,20 @@ static double piece_iterations(const struct stager *stager)
     return fmax(grain, ceil(likely_iterations(parallel) / pieces));
 }
 
+struct expr *stager_in_first_piece(const struct stager *stager, struct expr *value)
+{
+    value = expr_substitute(value, stager->parallel->var, expr_int(type_index(), 0));
+    return expr_substitute(value, stager->parallel->end,
+                           expr_int(type_index(), (int64_t)piece_iterations(stager)));
+}
+
 double stager_trips(const struct stager *stager, const struct stmt *loop)
 {
     if (loop->kind != STMT_FOR || !expr_mentions(loop->upper, stager->parallel->end))
         return cost_trips(loop);
     struct stmt likely = *loop;
-    struct expr *end = expr_int(type_index(), (int64_t)piece_iterations(stager));
-    likely.lower = expr_substitute(loop->lower, stager->parallel->var, expr_int(type_index(), 0));
-    likely.upper = expr_substitute(loop->upper, stager->parallel->var, expr_int(type_index(), 0));
-    likely.upper = expr_substitute(likely.upper, stager->parallel->end, end);
+    likely.lower = stager_in_first_piece(stager, loop->lower);
+    likely.upper = stager_in_first_piece(stager, loop->upper);
     return cost_trips(&likely);
 }
 
@@ -179,12 +190,15 @@ void stager_clear(struct stager *stager)
 {
     GHashTable *tables[] = { stager->local_objects, stager->local_pointers, stager->written,
                              stager->families,      stager->limits,         stager->placements,
-                             stager->fallbacks };
+                             stager->fallbacks,     stager->cached };
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         g_hash_table_unref(tables[i]);
     g_clear_pointer(&stager->whole, region_free);
     g_ptr_array_unref(stager->tilings);
     g_ptr_array_unref(stager->notes);
+    g_ptr_array_unref(stager->candidates);
+    g_ptr_array_unref(stager->window_codes);
+    g_clear_pointer(&stager->tasks, g_ptr_array_unref);
 }
 
 struct stager stager_new(struct plan *plan, const struct machine *machine, struct stmt *parallel)
@@ -196,6 +210,8 @@ struct stager stager_new(struct plan *plan, const struct machine *machine, struc
     staging->arguments = g_ptr_array_new();
     staging->tile_loops = g_ptr_array_new();
     staging->tables = g_ptr_array_new();
+    staging->rare_loops = g_ptr_array_new();
+    staging->mirrored = g_ptr_array_new();
     struct stager stager = {
         .plan = plan,
         .machine = machine,
@@ -210,6 +226,9 @@ struct stager stager_new(struct plan *plan, const struct machine *machine, struc
         .store = expr_var(var_new("store", type_pointer(type_byte()))),
         .placements = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref),
         .fallbacks = g_hash_table_new(NULL, NULL),
+        .cached = g_hash_table_new(NULL, NULL),
+        .candidates = g_ptr_array_new(),
+        .window_codes = g_ptr_array_new(),
         .tilings = g_ptr_array_new(),
         .notes = g_ptr_array_new(),
     };
@@ -232,6 +251,7 @@ static const char *stage(struct stager *stager, int jammed_rows, int64_t reserve
                             " bytes, which leaves too little of the local store",
                             stager->private_bytes);
     stager_find_families(stager);
+    stager_find_mirrors(stager);
     stager_make_streams(stager, budget / STORE_ALIGN * STORE_ALIGN);
     stager_rewrite_accesses(stager);
     return NULL;
@@ -264,6 +284,7 @@ static const char *finish(struct stager *stager)
         return stager->has_likely_cache_use
                    ? "its irregular accesses would make it slower from the local stores"
                    : "it would be no faster from the local stores";
+    stager_use_mirrors(stager);
     stager_use_idioms(stager);
     stager->spare_bytes = stager->machine->data_bytes - all_bytes(stager) - UNDO_BYTES +
                           stager->machine->code_bytes - RUNTIME_BYTES - code_bytes(stager);

@@ -20,6 +20,14 @@ struct constant_table {
     const int *values;
 };
 
+/* An array of which the cores keep their parts; see mirrors.h. */
+struct mirrored {
+    struct expr *lvalue; /* one in it */
+    /* If not NULL: the only put of what a chain of tasks has written, which the chain itself never
+     * needs back. */
+    struct stmt *last_put;
+};
+
 struct staging {
     /* Runs on the control core first, and declares `usable`. If that ends up false, the pieces
      * must not run from a scratchpad this time. */
@@ -30,7 +38,11 @@ struct staging {
     GPtrArray *arguments, *tables;
     /* The loops that compute a tile. In each, a window is reached only by its restrict pointer. */
     GPtrArray *tile_loops;
-    int64_t stack_bytes; /* with its variables and buffers */
+    GPtrArray *rare_loops; /* that are not expected to run, and are best compiled apart */
+    GPtrArray *mirrored;
+    GArray *homes;        /* of int, for each task: equal ones must run on one core; or NULL */
+    struct expr *journal; /* of what the control core's kernel writes, or NULL */
+    int64_t stack_bytes;  /* with its variables and buffers */
     /* Estimates of its code and tables, and of what its data leaves for all kernels' code. */
     int64_t code_bytes, code_room;
     double saving; /* the share of the control core's time that running it this way should save */
@@ -48,3 +60,5 @@ bool scratchpad_plan(struct plan *plan, struct stmt *parallel, const char **why_
  * in the scratchpads from one launch to the next. `plain` is a copy of the loop as it was. */
 void scratchpad_enter_loop(struct plan *plan, struct stmt *plain);
 void scratchpad_leave_loop(struct plan *plan, struct stmt *loop);
+/* The last step for `body`, the planned copy of `site`. */
+void scratchpad_finish_kernel(struct plan *plan, const struct stmt *site, struct stmt *body);

@@ -50,6 +50,8 @@ struct stager {
     int64_t store_bytes;    /* the most that windows need at once */
     GHashTable *placements; /* loop to a table from lvalue to struct placement */
     GHashTable *fallbacks;  /* loops that are not expected to run */
+    GHashTable *cached;     /* the families that go through a cache, outside those loops */
+    GPtrArray *candidates, *window_codes, *tasks; /* see mirrors.h */
     bool uses_cache[CACHE_KINDS];
     bool has_likely_cache_use;
     double cached_accesses;     /* in one piece */
@@ -85,12 +87,17 @@ void stager_unjam_tiles(struct stager *stager);
 
 /* family.c */
 
+struct region *region_of_all_pieces(const struct stmt *parallel, struct stmt *piece);
 /* Also moves loads that give all pieces the same value into the prologue. */
 void stager_find_families(struct stager *stager);
 struct expr *stager_family(const struct stager *stager, struct address address);
 bool stager_is_written(const struct stager *stager, struct address address);
 /* A name for the profile. */
 const char *address_name(struct address address);
+
+/* For a read of a member array, whatever its subscript: the bytes of the records that it is in. */
+struct bounds record_footprint(const struct region *region, const struct access *access,
+                               GPtrArray *assumptions);
 
 /* Addresses between which gets may read. */
 struct limits {
@@ -101,6 +108,11 @@ bool stager_can_limit(const struct stager *stager, const struct access *access);
 struct limits stager_limits(struct stager *stager, struct address address);
 /* So many bytes after a pointer, as the unsigned integer that the runtime takes. */
 struct expr *main_address(struct expr *base, const struct poly *offset);
+
+/* keep.c */
+
+/* Whether an address may be another object's afterwards. */
+stmt_test stmt_may_reuse_memory;
 
 /* stream.c */
 
@@ -170,6 +182,8 @@ double stager_arithmetic_cycles(const struct stager *stager, struct stmt *tree);
 struct stager stager_new(struct plan *plan, const struct machine *machine, struct stmt *parallel);
 void stager_clear(struct stager *stager);
 
+/* With the bounds of a likely piece that starts at 0. */
+struct expr *stager_in_first_piece(const struct stager *stager, struct expr *value);
 /* The likely iterations of a loop in one piece. */
 double stager_trips(const struct stager *stager, const struct stmt *loop);
 /* A new table of constants in the scratchpad. */

@@ -2,6 +2,7 @@
  * inside. runtime/cell/weft_spe.h shows the code that this writes. The accesses themselves stay as
  * they are until rewrite.c, so that inner loops are analysed in terms of main memory. */
 #include "compiler/analysis/pointsto.h"
+#include "compiler/scratchpad/mirrors.h"
 #include "compiler/scratchpad/pages.h"
 
 enum { FLAG_WRITTEN = 4, FLAG_MARKED = 8 };
@@ -15,6 +16,7 @@ struct nest {
     enum fusion fusion;
     double runs;     /* likely, in one piece */
     bool is_wrapped; /* the next loop has just been staged as a whole */
+    bool is_fallback;
 };
 
 struct builder {
@@ -23,7 +25,8 @@ struct builder {
     struct stager *stager;
     struct srcloc loc;
     struct expr *level;
-    struct expr *lower; /* the loop's, evaluated once */
+    struct expr *lower;        /* the loop's, evaluated once */
+    struct window_code *codes; /* for each window */
 };
 
 static void stage_tree(struct nest nest, struct stmt *tree);
@@ -70,10 +73,8 @@ static struct expr *planned_ns(const struct tiling *tiling, const struct window 
                      is_once ? int_constant(1) : expr_var(tiling->tile.count));
 }
 
-static void label(const struct builder *builder, struct stmt *block, const struct window *window,
-                  bool is_put)
+static struct srcloc loc_of(const struct builder *builder, const struct window *window, bool is_put)
 {
-    const struct tiling *tiling = builder->tiling;
     struct srcloc loc = builder->loc;
     for (guint i = window->members->len; i-- > 0;) {
         const struct access *access =
@@ -81,6 +82,14 @@ static void label(const struct builder *builder, struct stmt *block, const struc
         if (access->is_write == is_put && access->stmt->loc.file)
             loc = access->stmt->loc;
     }
+    return loc;
+}
+
+static void label(const struct builder *builder, struct stmt *block, const struct window *window,
+                  bool is_put)
+{
+    const struct tiling *tiling = builder->tiling;
+    struct srcloc loc = loc_of(builder, window, is_put);
     if (builder->stager->paging) {
         pages_show_transfer(block, tiling, window, loc, is_put);
         return;
@@ -127,6 +136,7 @@ static void fetch(const struct builder *builder, struct stmt *block, const struc
     label(builder, block, window, false);
     struct expr *era = window->runs ? NULL : window_era(builder->stager, window);
     if (era) {
+        builder->codes[index].is_table = true;
         EMIT(block, "weft_fetch_kept", builder->level, int_constant(index), limits.floor,
              limits.ceiling, era);
         return;
@@ -153,6 +163,27 @@ static void fetch(const struct builder *builder, struct stmt *block, const struc
          limits.ceiling, expr_address(expr_deref(table)), int_constant(count));
 }
 
+static struct window_code code_of(const struct builder *builder, int index)
+{
+    const GPtrArray *windows = builder->tiling->windows;
+    const struct window *window = windows->pdata[index];
+    int kin = 0;
+    FOR_EACH(struct window, other, windows)
+        kin += other->kin == window->kin;
+    return (struct window_code){ .window = window,
+                                 .loop = builder->tile->loop,
+                                 .loc = loc_of(builder, window, !window->is_read),
+                                 .level = builder->level,
+                                 .index = index,
+                                 .is_alone = kin == 1,
+                                 .has_own_pitch =
+                                     window->pitch && (window->is_marked ||
+                                                       window_local_pitch(builder->tile, window,
+                                                                          builder->tiling->count)),
+                                 .gets = stmt_block(builder->loc),
+                                 .puts = g_ptr_array_new() };
+}
+
 static struct stmt *proposals(const struct builder *builder)
 {
     const struct tiling *tiling = builder->tiling;
@@ -168,8 +199,10 @@ static struct stmt *proposals(const struct builder *builder)
              poly_to_expr(bounds_extent(window->box.rows), type_int64()),
              window->pitch ? as_int(window->pitch) : int_constant(0),
              int_constant(window_local_pitch(builder->tile, window, tiling->count)));
+        builder->codes[window_at] = code_of(builder, (int)window_at);
+        block_append(gets, builder->codes[window_at].gets);
         if (window->is_read)
-            fetch(builder, gets, window, (int)window_at);
+            fetch(builder, builder->codes[window_at].gets, window, (int)window_at);
     }
     struct expr *holds = int_constant(1);
     FOR_EACH(struct poly, condition, tiling->conditions)
@@ -329,8 +362,12 @@ static void put(const struct builder *builder, struct stmt *block, const struct 
         EMIT(block, "weft_put_whole", builder->level, int_constant(index),
              limits_of(builder, window).floor, limits_of(builder, window).ceiling);
     else
-        FOR_EACH(struct shape, shape, window->shapes)
+        FOR_EACH(struct shape, shape, window->shapes) {
             put_shape(builder, block, buffer, shape);
+            if (shape->strides->len == 0)
+                g_ptr_array_add(builder->codes[index].puts,
+                                block_at(block, block->children->len - 1));
+        }
 }
 
 /* Computes the tile with `loop`, and gives the places of the lvalues in it. */
@@ -401,7 +438,13 @@ static void build_stream(struct nest nest, struct stmt *site, const struct tilin
 {
     const struct tile *tile = &tiling->tile;
     struct stager *stager = nest.stager;
-    struct builder builder = { tiling, tile, stager, site->loc, int_constant(nest.level), NULL };
+    struct builder builder = { tiling,
+                               tile,
+                               stager,
+                               site->loc,
+                               int_constant(nest.level),
+                               .codes =
+                                   arena_alloc(tiling->windows->len * sizeof(struct window_code)) };
     struct stmt *block = stmt_block(site->loc), *turn = stmt_block(site->loc);
     struct stmt *loop = tile->region->tree;
     g_ptr_array_add(stager->tilings, (void *)tiling);
@@ -426,6 +469,8 @@ static void build_stream(struct nest nest, struct stmt *site, const struct tilin
     *site = *block;
     g_hash_table_insert(stager->placements, loop, placements);
     g_ptr_array_add(stager->staging->tile_loops, loop);
+    for (guint i = 0; !nest.is_fallback && i < tiling->windows->len; i++)
+        g_ptr_array_add(stager->window_codes, &builder.codes[i]);
     stager->store_bytes = MAX(stager->store_bytes, nest.used + tiling_bytes(tiling));
     stager->extra_cycles += nest.runs * tiling_issue_cycles(tiling);
     stager->transfer_ns += nest.runs * tiling_ns(tiling);
@@ -434,9 +479,12 @@ static void build_stream(struct nest nest, struct stmt *site, const struct tilin
     nest.fusion = FUSION_AUTO;
     if (fallback) {
         g_hash_table_add(stager->fallbacks, fallback);
+        if (!stager->paging)
+            g_ptr_array_add(stager->staging->rare_loops, fallback);
         /* The stream has drained by then, so its buffers are free. */
         struct nest unlikely = nest;
         unlikely.runs = 0;
+        unlikely.is_fallback = true;
         stage_tree(unlikely, fallback->body);
     }
     g_autoptr(GList) lvalues = g_hash_table_get_keys(placements);
@@ -518,6 +566,6 @@ static void stage_tree(struct nest nest, struct stmt *tree)
 void stager_make_streams(struct stager *stager, int64_t budget)
 {
     g_autoptr(GHashTable) claimed = g_hash_table_new(NULL, NULL);
-    stage_tree((struct nest){ stager, 0, 0, budget, claimed, stager->fusion, 1, false },
+    stage_tree((struct nest){ stager, 0, 0, budget, claimed, stager->fusion, .runs = 1 },
                stager->staging->body);
 }

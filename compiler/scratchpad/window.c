@@ -1,4 +1,5 @@
 /* Groups the footprints of one base into windows, and prices those. */
+#include "compiler/scratchpad/mirrors.h"
 #include "compiler/scratchpad/pages.h"
 
 #include <math.h>
@@ -14,6 +15,7 @@ enum {
 
 /* Clearing and scanning one byte of marks. */
 static const double MARK_NS = 0.6;
+static const double UNMIRRORED_FACTOR = 1.25;
 
 struct poly *window_origin(const struct window *window)
 {
@@ -320,6 +322,10 @@ GPtrArray *windows_cover(const struct tile *tile, const GPtrArray *footprints, b
         double cost = 0;
         FOR_EACH(struct window, window, windows)
             cost += trial_cost(tile, window);
+        /* Rows at a constant pitch of their own cannot lie in a mirror. */
+        if (pitch && poly_is_constant(pitch, NULL) &&
+            stager_may_mirror(tile->stager, ((struct window *)windows->pdata[0])->address))
+            cost *= UNMIRRORED_FACTOR;
         if (cost < least) {
             least = cost;
             g_clear_pointer(&best, g_ptr_array_unref);

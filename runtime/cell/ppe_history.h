@@ -7,8 +7,10 @@
 #include "weft_ppe.h"
 
 enum {
-    WEFT_LOSSES_IN_A_ROW = 3, /* one slow launch may be the operating system's doing */
-    WEFT_TRIAL_PART = 32      /* a trial on the PPE may take this part of the time so far */
+    WEFT_LOSSES_IN_A_ROW = 3,   /* one slow launch may be the operating system's doing */
+    WEFT_MISSES_IN_A_ROW = 4,   /* mirrors take some launches to find their sizes */
+    WEFT_LEAST_SHARE_PART = 10, /* a share of less than this part is worth less than mirrors */
+    WEFT_TRIAL_PART = 32        /* a trial on the PPE may take this part of the time so far */
 };
 
 /* Recent runs count most. */
@@ -50,6 +52,19 @@ static inline void history_note_launch(struct weft_history *history, double work
 static inline int history_expects_loss(const struct weft_history *history, double work)
 {
     return work < 2 * history->losing_work;
+}
+
+static inline void history_note_mirrors(struct weft_history *history, double work, int have_served)
+{
+    history->mirror_misses = have_served ? 0 : history->mirror_misses + 1;
+    if (history->mirror_misses >= WEFT_MISSES_IN_A_ROW)
+        history->unkept_work = work;
+}
+
+/* A launch that is much shorter than those whose data did not stay gets a chance of its own. */
+static inline int history_wants_mirrors(const struct weft_history *history, double work)
+{
+    return history->unkept_work == 0 || 2 * work < history->unkept_work;
 }
 
 #endif

@@ -2,6 +2,7 @@
  * weft_job.h describes the messages. */
 #include "ppe_history.h"
 #include "ppe_profile.h"
+#include "ppe_writes.h"
 
 #include <errno.h>
 #include <fenv.h>
@@ -27,6 +28,7 @@ struct spe {
     pthread_t thread;
     struct weft_message pending; /* not answered yet */
     unsigned grains;             /* in its piece */
+    unsigned next_task;          /* of a kernel with homes: the first that it may still run */
 };
 
 /* The job under way. Iterations are counted in grains from `lower`. */
@@ -34,6 +36,7 @@ static struct schedule {
     weft_index lower, upper, grain;
     unsigned next, end; /* of those not handed out */
     unsigned all, share;
+    unsigned least_grains; /* that repay a job */
     struct weft_cell_kernel *kernel;
     double grain_work;
     int is_trial;  /* the PPE runs all of it */
@@ -42,6 +45,7 @@ static struct schedule {
     unsigned long long part_start;
     enum weft_schedule kind;
     int started, running, entered;
+    int served_mirrors; /* pieces that say so */
     unsigned job_bytes;
     weft_index turns[WEFT_MAX_SECTIONS]; /* the start of the piece that may enter */
     char is_entered[WEFT_MAX_SECTIONS];
@@ -154,6 +158,9 @@ static unsigned ppe_share(void)
         return 0;
     double part =
         is_known ? history_share(&kernel->history, spe_count) : kernel->share_percent / 100.0;
+    /* A share would move the bounds of the SPEs' pieces from launch to launch. */
+    if (job.has_mirrors && is_known && part * WEFT_LEAST_SHARE_PART < 1)
+        return 0;
     unsigned share = (unsigned)(schedule.all * part);
     int is_safe = is_known ? schedule.kind == WEFT_STATIC : kernel->is_doubtful;
     return share >= (is_safe ? 2 : FEWEST_SHARE_PARTS) ? share : 0;
@@ -170,6 +177,12 @@ static unsigned grains_in_next_piece(void)
         return least < left ? least : left;
     if (schedule.kind == WEFT_STATIC && !schedule.is_probed && schedule.started < spe_count)
         return theirs / cores + ((unsigned)schedule.started < theirs % cores);
+    if (!schedule.is_probed) {
+        /* What the PPE has left of its share is not worth a job if it is little. */
+        if (schedule.share && left < schedule.least_grains)
+            return 0;
+        least = schedule.least_grains > least ? schedule.least_grains : least;
+    }
     unsigned parts = schedule.kind == WEFT_GUIDED ? 2 * cores : cores + 1;
     unsigned even = (unsigned)((double)left * theirs / schedule.all / parts);
     return even > least ? even : least < left ? least : left;
@@ -181,13 +194,32 @@ static weft_index iteration(unsigned grains)
     return grains == schedule.all ? schedule.upper : (weft_index)(schedule.lower + offset);
 }
 
+/* An SPE runs its tasks in their order, so the earliest that has not ended is never held up. */
+static int take_task(int spe, unsigned *first)
+{
+    *first = spes[spe].next_task;
+    while (*first < schedule.all && schedule.kernel->homes[*first] % spe_count != spe)
+        ++*first;
+    spes[spe].next_task = *first + 1;
+    spes[spe].grains = 1;
+    return *first < schedule.all;
+}
+
+static int take_grains(int spe, unsigned *first)
+{
+    *first = schedule.next;
+    spes[spe].grains = schedule.next < schedule.end ? grains_in_next_piece() : 0;
+    schedule.next += spes[spe].grains;
+    return spes[spe].grains > 0;
+}
+
 static void start_piece(int spe)
 {
-    if (schedule.next == schedule.end || !(spes[spe].grains = grains_in_next_piece()))
+    unsigned first;
+    if (!(schedule.kernel->homes ? take_task(spe, &first) : take_grains(spe, &first)))
         return;
-    job.pieces[spe].first = iteration(schedule.next);
-    schedule.next += spes[spe].grains;
-    job.pieces[spe].end = iteration(schedule.next);
+    job.pieces[spe].first = iteration(first);
+    job.pieces[spe].end = iteration(first + spes[spe].grains);
     schedule.started++;
     schedule.running++;
     __lwsync();
@@ -234,6 +266,7 @@ static int serve(int spe)
         note_pace(&schedule.kernel->history.spe, spes[spe].grains, (double)message->value);
         message->request = WEFT_NO_REQUEST;
         schedule.running--;
+        schedule.served_mirrors += (int)message->subject;
         start_piece(spe);
         return 1;
     }
@@ -278,9 +311,18 @@ static int can_launch(struct weft_cell_kernel *kernel)
     return spe_count > 0 && stack_room >= kernel->stack_bytes;
 }
 
+/* The estimate may be far too low, so there are pieces for all in any case. */
+static unsigned least_grains(const struct weft_cell_kernel *kernel, unsigned all, double cycles)
+{
+    double most = (double)all / (2 * spe_count);
+    return (unsigned)(all * kernel->launch_cycles < most * cycles
+                          ? all * kernel->launch_cycles / cycles
+                          : most);
+}
+
 int weft_cell_start(struct weft_cell_kernel *kernel, const void *context, unsigned bytes,
                     weft_index lower, weft_index upper, weft_index grain, enum weft_schedule kind,
-                    double cycles)
+                    double cycles, void *journal)
 {
     if (is_forked_child || fegetround() != FE_TONEAREST || pthread_mutex_trylock(&in_use) != 0)
         return 0;
@@ -298,6 +340,7 @@ int weft_cell_start(struct weft_cell_kernel *kernel, const void *context, unsign
         .grain = grain,
         .end = all,
         .all = all,
+        .least_grains = least_grains(kernel, all, cycles),
         .kernel = kernel,
         .grain_work = cycles < WEFT_PLENTY ? cycles / all : 1,
         .is_trial =
@@ -308,14 +351,20 @@ int weft_cell_start(struct weft_cell_kernel *kernel, const void *context, unsign
     };
     if (schedule.is_trial)
         return 1;
+    job.has_mirrors =
+        kernel->has_mirrors && history_wants_mirrors(&kernel->history, all * schedule.grain_work);
     schedule.share = ppe_share();
+    job.has_mirrors &= !schedule.share;
+    weft_journal_send(journal, &job);
     schedule.is_probed = schedule.share && !history_knows_both(&kernel->history) &&
                          cycles > PROBED_LAUNCHES * kernel->launch_cycles;
     for (int i = 0; i < WEFT_MAX_SECTIONS; i++)
         schedule.turns[i] = lower;
     memcpy(job.context, context, bytes);
-    for (int i = 0; i < spe_count; i++)
+    for (int i = 0; i < spe_count; i++) {
+        spes[i].next_task = 0;
         start_piece(i);
+    }
     return 1;
 }
 
@@ -349,6 +398,9 @@ int weft_cell_serve(weft_index *first, weft_index *end)
         while (!has_messages())
             continue;
     }
+    if (!schedule.is_trial && job.has_mirrors && !schedule.kernel->homes)
+        history_note_mirrors(history, schedule.all * schedule.grain_work,
+                             2 * schedule.served_mirrors >= schedule.started);
     if (!schedule.is_trial && !job.batches)
         history_note_launch(history, schedule.all * schedule.grain_work,
                             (double)(__mftb() - history->asked_at));

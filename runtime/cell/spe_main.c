@@ -1,11 +1,11 @@
 /* An SPE's main loop, and its messages to the scheduler on the PPE. */
-#include "spe_transfer.h"
+#include "spe_keep.h"
 
 int weft_is_careful;
 
 static struct weft_job job;
 static struct weft_message message;
-static unsigned message_address;
+static unsigned message_address, last_launch;
 static int awaits_answer;
 
 #if WEFT_MEASURES
@@ -86,7 +86,12 @@ static unsigned run_piece(unsigned spe)
 #if WEFT_MEASURES
     weft_batch_address = job.batches ? job.batches + spe * sizeof(struct weft_batch) : 0;
 #endif
-    weft_keep_within(job.spare_bytes);
+    if (job.launch != last_launch) {
+        int follows = job.launch == last_launch + 1;
+        last_launch = job.launch;
+        weft_keep_begin(job.spare_bytes, follows);
+        weft_mirrors_begin(&job, follows);
+    }
     weft_is_careful = 0;
     spu_mtfpscr(((vec_uint4){ 0 }));
     spu_write_decrementer(~0U);
@@ -106,7 +111,7 @@ int main(unsigned long long id, unsigned long long job_address, unsigned long lo
         mfc_get(&job, job_address, bytes, WEFT_CONTROL_TAG, 0, 0);
         weft_wait_tags(1U << WEFT_CONTROL_TAG);
         unsigned ticks = run_piece(spe);
-        send(WEFT_DONE, 0, ticks);
+        send(WEFT_DONE, weft_mirrors_have_served(), ticks);
         weft_wait_tags(1U << WEFT_CONTROL_TAG);
     }
     return 0;

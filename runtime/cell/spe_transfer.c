@@ -1,6 +1,8 @@
 #include "spe_transfer.h"
 
-enum { MAX_BYTES = 16384, BLOCK_BYTES = 64, ALL_MARKED = 0x01010101 };
+#include "spe_vector.h"
+
+enum { MAX_BYTES = 16384, ALL_MARKED = 0x01010101 };
 
 void weft_wait_tags(unsigned mask)
 {
@@ -45,28 +47,34 @@ void weft_put_exact(const unsigned char *local, unsigned address, unsigned bytes
     }
 }
 
-static inline int are_all(const unsigned char *marks, int bytes, unsigned mark)
+static inline int are_all(const unsigned char *marks, int quadwords, unsigned word)
 {
-    const unsigned *words = (const unsigned *)marks;
-    unsigned difference = 0;
-    for (int i = 0; i < bytes / 4; i++)
-        difference |= words[i] ^ mark * ALL_MARKED;
-    return difference == 0;
+    const vec_uint4 *vectors = (const vec_uint4 *)marks;
+    vec_uint4 expected = { word, word, word, word }, difference = vectors[0] ^ expected;
+    for (int i = 1; i < quadwords; i++)
+        difference |= vectors[i] ^ expected;
+    return !weft_any(difference);
 }
 
 /* The first position from `at` whose mark is not `mark`, or `end`. */
 static inline unsigned skip_marks(const unsigned char *marks, unsigned at, unsigned end,
                                   unsigned mark)
 {
-    while (at < end && marks[at] == mark) {
-        at++;
-        while ((unsigned long)(marks + at) % 4 == 0 && at + 4 <= end &&
-               are_all(marks + at, 4, mark)) {
-            at += 4;
-            if (__builtin_expect((unsigned long)(marks + at) % BLOCK_BYTES == 0, 0))
-                while (at + BLOCK_BYTES <= end && are_all(marks + at, BLOCK_BYTES, mark))
-                    at += BLOCK_BYTES;
+    unsigned word = mark * ALL_MARKED;
+    while (at < end) {
+        unsigned place = (unsigned)(unsigned long)(marks + at);
+        if (place % 16 == 0) {
+            while (at + 128 <= end && are_all(marks + at, 8, word))
+                at += 128;
+            while (at + 16 <= end && are_all(marks + at, 1, word))
+                at += 16;
         }
+        if (place % 4 == 0 && at + 4 <= end && *(const unsigned *)(marks + at) == word)
+            at += 4;
+        else if (at < end && marks[at] == mark)
+            at++;
+        else
+            break;
     }
     return at;
 }

@@ -6,7 +6,7 @@
 #include "weft_spe.h"
 
 /* Streams use the tags below these. */
-enum { WEFT_CACHE_TAG = 30, WEFT_CONTROL_TAG = 31 };
+enum { WEFT_MIRROR_TAG = 29, WEFT_CACHE_TAG = 30, WEFT_CONTROL_TAG = 31 };
 
 #ifndef WEFT_STACK_ROOM
 extern char _end[];
@@ -28,18 +28,6 @@ void weft_measure_end(void);
     ((useful) < (bytes) ? WEFT_DMA_USEFUL((useful) * (elements)) : (void)0)
 #define weft_measure_end() ((void)0)
 #endif
-
-/* spe_keep.c. Windows with equal keys hold the same bytes. */
-struct weft_window_key {
-    unsigned long long era;
-    unsigned origin, floor, ceiling;
-    int width, rows, pitch, local_pitch;
-};
-/* Before each piece: so much of the local store is free. */
-void weft_keep_within(unsigned bytes);
-/* These give a buffer that is aligned to 128 bytes, or NULL. */
-unsigned char *weft_keep_find(const struct weft_window_key *key);
-unsigned char *weft_keep_add(const struct weft_window_key *key, unsigned bytes);
 
 void weft_wait_tags(unsigned mask);
 /* Also gets the rest of the first and last quadwords, which lie in the same pages. */

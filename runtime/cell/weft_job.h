@@ -16,12 +16,14 @@ enum {
     WEFT_MAX_SPES = 8,
     WEFT_MAX_CONTEXT_BYTES = 2048,
     WEFT_MAX_SECTIONS = 16, /* ordered sections in a piece */
-    WEFT_QUIT = 0           /* in place of a job's size */
+    WEFT_MAX_WRITES = 10,
+    WEFT_QUIT = 0 /* in place of a job's size */
 };
 
 enum weft_request {
     WEFT_NO_REQUEST,
-    /* Answered by the next job. `value` is the piece's ticks, or at first the free local store. */
+    /* Answered by the next job. `value` is the piece's ticks, or at first the free local store.
+     * `subject` is 1 if its mirrors held most of what it read of them. */
     WEFT_DONE,
     WEFT_ENTER, /* ordered section `subject`; `value` is 1 if any order will do */
     WEFT_LEAVE,
@@ -36,6 +38,15 @@ struct weft_message {
     unsigned request;
 } __attribute__((aligned(16)));
 
+/* Memory that may have changed. */
+struct weft_writes {
+    unsigned count;
+    struct weft_write {
+        unsigned low, high;
+        unsigned base; /* of the array, if the pieces of the launch before wrote it; else 0 */
+    } ranges[WEFT_MAX_WRITES];
+};
+
 struct weft_job {
     struct {
         int first, end;
@@ -43,6 +54,11 @@ struct weft_job {
     unsigned kernel;
     unsigned spare_bytes; /* of the local store, beside the kernel's stack */
     unsigned batches;     /* the address of one for each SPE, or 0 if no profile is taken */
+    /* Counts them. It goes up by one only if `writes` has all that has changed in mirrored arrays,
+     * from the start of the launch before. */
+    unsigned launch;
+    unsigned has_mirrors; /* each SPE's work is fixed, so they may be used */
+    struct weft_writes writes;
     unsigned char context[WEFT_MAX_CONTEXT_BYTES] __attribute__((aligned(16)));
 } __attribute__((aligned(128)));
 

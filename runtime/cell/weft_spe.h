@@ -5,6 +5,7 @@
 
 #include "spe_exact.h"
 #include "weft_job.h"
+#include "weft_stream.h"
 
 #include <spu_mfcio.h>
 
@@ -37,80 +38,41 @@ void weft_leave(int section);
 void weft_post(unsigned counter, long long value);
 void weft_await(unsigned counter, long long value);
 
-/*
- * Streams. A loop runs as a stream of tiles, and the next tile's windows arrive while this one is
- * computed. Streams nest; `level` counts from the outside.
- *
- *     weft_stream_open(level, ...); weft_stream_area(level, ...);
- *     while (weft_stream_continues(level)) {
- *         while (weft_stream_proposes(level)) {
- *             weft_window(level, ...);             for weft_proposed_first and _count
- *             if (weft_stream_accepts(level, ...))
- *                 weft_fetch(level, ...);
- *         }
- *         if (weft_tile_is_staged(level))          compute from windows, then weft_put
- *         else                                     compute some other way
- *     }
- *
- * A proposal is refused, and a smaller one made, if its windows do not fit or overlap one another.
- * One that touches what the tile before it writes has to wait for that tile.
- */
+/* Streams; see weft_stream.h. An input area has two buffers, and an output area three, so that a
+ * get never waits for a put. Their sizes are multiples of 128. */
 
-enum { WEFT_MAX_LEVELS = 4, WEFT_MAX_WINDOWS = 24 };
-
-/* Where a window is kept, and other flags of it. */
-enum {
-    WEFT_RESIDENT = 0, /* the same for all tiles: one buffer */
-    WEFT_INPUT = 1,    /* two buffers */
-    WEFT_OUTPUT = 2,   /* three, so that a get never waits for a put */
-    WEFT_AREA_COUNT = 3,
-    WEFT_WRITTEN = 4,
-    WEFT_MARKED = 8 /* has a shadow, in which the code marks the bytes that it writes */
-};
-
-/* Tiles have `tile` iterations if they can, and are not cut below `least`. `overlaps` is 0 when
- * each area has one buffer only. `shared` says that some window shows memory that pieces write. */
-void weft_stream_open(int level, unsigned long long trips, int tile, int least, int overlaps,
-                      int shared);
-/* `bytes`, a multiple of 128, is for one buffer. */
-void weft_stream_area(int level, int area, unsigned char *store, int bytes);
-int weft_stream_continues(int level);
-int weft_stream_proposes(int level);
-unsigned long long weft_proposed_first(int level);
-int weft_proposed_count(int level);
-/* `rows` rows of `width` bytes, `pitch` apart. With a `local_pitch` of 0 the stream picks one.
- * `kin` is the first of the consecutive windows that may show the same memory. */
-void weft_window(int level, int index, int kin, int flags, unsigned origin, long long width,
-                 long long rows, int pitch, int local_pitch);
-/* `holds` is whatever else must be true for the windows to be right. */
-int weft_stream_accepts(int level, int windows, int holds);
-/* Gets what a window shows of [floor, ceiling), which is mapped. */
-void weft_fetch(int level, int index, unsigned floor, unsigned ceiling);
-/* The same for a resident window of memory that nothing writes during an era. If there is room, it
- * stays in the local store for the pieces, tasks and launches that name the same era. */
+/* weft_fetch for a resident window of memory that nothing writes during an era. If there is room,
+ * it stays in the local store for the pieces, tasks and launches that name the same era. */
 void weft_fetch_kept(int level, int index, unsigned floor, unsigned ceiling,
                      unsigned long long era);
 /* Only `count` runs of it: a row, a column, bytes and useful bytes for each. */
 void weft_fetch_runs(int level, int index, unsigned floor, unsigned ceiling, const int *runs,
                      int count);
 
-int weft_tile_is_staged(int level);
-unsigned long long weft_tile_first(int level);
-int weft_tile_count(int level);
-/* Whether resident windows must be put after this tile. */
-int weft_tile_is_last(int level);
-unsigned char *weft_window_data(int level, int index);
 unsigned char *weft_window_marks(int level, int index);
-int weft_window_pitch(int level, int index);
 /* These write exactly the bytes named or marked. */
 void weft_put(int level, const unsigned char *local, unsigned address, int width, int rows,
               int local_pitch, int pitch);
 void weft_put_marked(int level, int index);
 
+/* Mirrors: copies of parts of arrays, which stay from one piece to the next; see spe_mirror.c. */
+
+enum { WEFT_MAX_SLOTS = 8 };
+
+/* In this launch, the SPE touches [low, high) of the array at `base`, and nobody else writes any of
+ * [own_low, own_high). */
+void weft_mirror_open(int slot, unsigned base, unsigned low, unsigned high, unsigned own_low,
+                      unsigned own_high);
+/* Lets a window lie in the slot's mirror, with main memory's pitch, and gets what that lacks: with
+ * `is_filled`, only what the tile will not overwrite. Gives 0 if there is no mirror. */
+int weft_fetch_mirrored(int level, int index, unsigned floor, unsigned ceiling, int slot,
+                        int is_filled);
+/* Gives whether the put of those bytes is left to weft_mirror_put. */
+int weft_mirror_defers(int slot, unsigned address, int bytes);
+void weft_mirror_put(int slot);
+
 #define weft_mark(marks, bytes) ((void)__builtin_memset(marks, 1, bytes))
 #define weft_times(ns, count) ((ns) * (float)(count))
-/* For a tile that is not staged, where the planner has shown that all can be. */
-#define weft_unstaged(level) __builtin_trap()
 #define weft_align(store) ((store) + (-(unsigned long)(store) & 127))
 
 /* Two direct-mapped caches: one for what no piece writes, and one for the rest. */

@@ -4,6 +4,7 @@
 #define WEFT_SCM_H
 
 #include "weft.h"
+#include "weft_stream.h"
 
 #include <scima.h>
 
@@ -52,34 +53,10 @@ WEFT_INLINE int weft_scm_steps(int distance, int stride)
     return distance % stride ? -1 : distance / stride;
 }
 
-/*
- * Streams of tiles, driven as runtime/cell/weft_spe.h shows. Nothing is waited for: a tile's loads
- * are issued before the tile ahead of it is computed, into pages of their own, and the hardware
- * keeps each page's accesses in order.
- */
-void weft_stream_open(int level, unsigned long long trips, int tile, int least, int overlaps,
-                      int shared);
-/* A stream's areas are consecutive, and whole pages. It shares them out as its windows need. */
-void weft_stream_area(int level, int area, unsigned char *store, int bytes);
-int weft_stream_continues(int level);
-int weft_stream_proposes(int level);
-unsigned weft_proposed_first(int level);
-int weft_proposed_count(int level);
-void weft_window(int level, int index, int kin, int flags, unsigned origin, long long width,
-                 long long rows, int pitch, int local_pitch);
-int weft_stream_accepts(int level, int windows, int holds);
-void weft_fetch(int level, int index, unsigned floor, unsigned ceiling);
-
-int weft_tile_is_staged(int level);
-unsigned weft_tile_first(int level);
-int weft_tile_count(int level);
-int weft_tile_is_last(int level);
-unsigned char *weft_window_data(int level, int index);
-int weft_window_pitch(int level, int index);
+/* Streams wait for nothing: a tile's loads are issued before the tile ahead of it is computed, into
+ * pages of their own, and the hardware keeps each page's accesses in order. */
 #define weft_put(level, ...) weft_scm_move(1, __VA_ARGS__)
 /* Stores all that a window of one row shows of [floor, ceiling). */
 void weft_put_whole(int level, int index, unsigned floor, unsigned ceiling);
-
-#define weft_unstaged(level) __builtin_trap()
 
 #endif

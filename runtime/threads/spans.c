@@ -12,19 +12,36 @@ struct span {
     int is_write;
 };
 
+/* A test that keeps failing is made ever more seldom, and is taken to fail meanwhile. */
+enum { SITES = 8, FREE_FAILURES = 2, MOST_DOUBLINGS = 6 };
+
+static __thread struct site {
+    const void *caller;
+    int failures, skips;
+} sites[SITES];
+
 struct spans {
+    struct site *site;
     struct span *items;
     size_t count, room;
     int failed, unsorted;
     int saved_errno;
 };
 
-void *weft_spans_new(void)
+__attribute__((noinline)) void *weft_spans_new(void)
 {
+    const void *caller = __builtin_return_address(0);
+    struct site *site = &sites[(uintptr_t)caller / 8 % SITES];
+    if (site->caller != caller)
+        *site = (struct site){ .caller = caller };
+    if (site->skips > 0) {
+        site->skips--;
+        return NULL;
+    }
     int saved_errno = errno;
-    struct spans *spans = calloc(1, sizeof *spans);
+    struct spans *spans = malloc(sizeof *spans);
     if (spans)
-        spans->saved_errno = saved_errno;
+        *spans = (struct spans){ .site = site, .saved_errno = saved_errno };
     else
         errno = saved_errno;
     return spans;
@@ -144,6 +161,9 @@ int weft_spans_finish(void *list)
         if (span->is_write)
             extend(&written, span);
     }
+    struct site *site = spans->site;
+    site->failures = apart ? 0 : site->failures + (site->failures < FREE_FAILURES + MOST_DOUBLINGS);
+    site->skips = site->failures > FREE_FAILURES ? 1 << (site->failures - FREE_FAILURES) : 0;
     int saved_errno = spans->saved_errno;
     free(spans->items);
     free(spans);

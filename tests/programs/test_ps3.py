@@ -38,6 +38,9 @@ class Run:
         return [site for site in self.profile["dma"]["sites"]
                 if (site["array"], site["direction"]) == (array, direction)]
 
+    def moved(self, array, direction):
+        return sum(site["bytes"] for site in self.sites(array, direction))
+
     def transforms(self):
         return {name for loop in self.report["loops"] for name in loop["transforms"]}
 
@@ -45,8 +48,8 @@ class Run:
         return " ".join(loop.get("reason") or "" for loop in self.report["loops"])
 
 
-def programs(folder):
-    return pytest.mark.parametrize("source", sorted((HERE / folder).glob("*.c")),
+def programs(folder, but=()):
+    return pytest.mark.parametrize("source", [path for path in sorted((HERE / folder).glob("*.c")) if path.stem not in but],
                                    ids=lambda path: path.stem)
 
 
@@ -55,7 +58,7 @@ def test_workload_uses_all_spes(source, tmp_path):
     assert Run(tmp_path, source, SHORT).busy_spes == 6
 
 
-@programs("ps3")
+@programs("ps3", but=("kept_pieces", "kept_tasks"))
 def test_forced_onto_spes(source, tmp_path):
     run = Run(tmp_path, source, options=["--force"])
     assert run.busy_spes == 6
@@ -159,6 +162,40 @@ def test_tables_stay_in_the_local_stores_until_they_change(tmp_path):
     assert 0 < fetched["lasting"] < fetched["changing"] / 3
 
 
+def test_pieces_keep_their_parts_of_arrays_between_launches(tmp_path):
+    """The output shows that they lose what the PPE, a fallback or another SPE has written."""
+    run = Run(tmp_path, HERE / "ps3/kept_pieces.c", options=["--force", "--cores=3"])
+    rounds, array_bytes, grid_bytes = 24, 6001 * 4, 75 * 75 * 4
+    assert "keep" in run.transforms()
+    assert {site["strategy"] for site in run.sites("staying", "get")} == {"kept"}
+    assert array_bytes <= run.moved("staying", "get") < 1.2 * array_bytes
+    assert run.moved("passed", "get") < 0.1 * array_bytes
+    assert run.moved("now", "get") < 0.2 * rounds * grid_bytes
+    assert run.moved("mirrored", "get") > 0.6 * (rounds - 1) * array_bytes
+
+
+def test_tasks_of_a_chain_find_their_data_on_one_spe(tmp_path):
+    run = Run(tmp_path, HERE / "ps3/kept_tasks.c", options=["--force"])
+    rounds, array_bytes = 3, 5001 * 4
+    assert run.moved("dead", "get") <= 32 and run.moved("dead", "put") == 0
+    # Two tasks write this one in turn, and a third reads it.
+    assert run.moved("crossing", "get") <= 32 and run.moved("crossing", "put") == rounds * array_bytes
+    # The next round needs this one, and has it, but the PPE might run that round.
+    assert run.moved("carried", "get") < 1.1 * array_bytes and run.moved("carried", "put") == rounds * array_bytes
+    # Another chain reads this one.
+    assert run.moved("updated", "get") >= rounds * array_bytes
+
+
+def test_rows_on_either_side_of_a_pivot_are_shared(tmp_path):
+    run = Run(tmp_path, HERE / "ps3/costly/shortest_paths.c", ["-DN=60"], ["--force", "--cores=2"])
+    assert {"pivot", "vectorized"} <= run.transforms() and run.moved("distance", "get") > 60 * 60 * 4 * 50
+
+
+def test_a_member_array_comes_with_its_record(tmp_path):
+    run = Run(tmp_path, HERE / "ps3/structured/word_distances.c")
+    assert sum(site["transfers"] for site in run.sites("dictionary", "get")) == 6
+
+
 def test_a_clamped_stencil_moves_by_rows(tmp_path):
     run = Run(tmp_path, HERE / "ps3/costly/clamped_blur.c")
     strategies = {site["strategy"] for name in "ab" for site in run.sites(name, "get")}
@@ -224,7 +261,7 @@ def test_decrementer_times_agree_with_the_simulators_own(tmp_path):
     assert measured["dma"]["ns"] == pytest.approx(in_flight, rel=0.25)
 
 
-@pytest.mark.parametrize("name", ["ps3/differences", "ps3/vectors", "ps3/wrong_values",
+@pytest.mark.parametrize("name", ["ps3/differences", "ps3/vectors", "ps3/wrong_values", "ps3/kept_pieces",
                                   "workloads/jpeg_pipeline"])
 def test_the_makefile_builds_for_big_endian_powerpc(name, tmp_path):
     """Stand-ins for the SDK's tools build the sources as strict gnu99, with one SPE."""

@@ -166,11 +166,13 @@ static void enter_context(void *context)
     cell.running->queue.core = engine.current->core->index;
     run_exit_core = exit_program;
     store_enter(context);
+    doubles_enter(context);
 }
 
 static void leave_context(void *context)
 {
     store_leave(context);
+    doubles_leave(context);
     run_exit_core = NULL;
     cell.running = NULL;
 }

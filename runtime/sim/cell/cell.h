@@ -54,7 +54,7 @@ struct spe_context {
     int slot;
     char *store;
     const struct sim_spe_image *image;
-    uintptr_t stack_pointer;
+    uintptr_t stack_pointer, nan_flag;
     struct heap heap;
     uint32_t spare_bytes; /* above the heap, claimed by WEFT_SPARE_STORE */
 
@@ -111,6 +111,8 @@ void commands_resume_list(struct spe_context *context, unsigned tag);
 
 /* doubles.c: from here on, the running thread's doubles are an SPU's. */
 void doubles_start(void);
+void doubles_enter(const struct spe_context *context);
+void doubles_leave(struct spe_context *context);
 
 /* mailboxes.c. A write to a full mailbox replaces its last entry. */
 void mailbox_write(struct mailbox *mailbox, uint32_t value, uint32_t wake_cycles);

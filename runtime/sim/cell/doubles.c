@@ -3,6 +3,7 @@
  *
  * SSE can do either, but not both. So an SPE runs with the denormal exception on, and the first
  * such operand switches that thread to "denormals are zero", which then stands for the flag.
+ * Instrumented code looks for NaNs itself.
  */
 #include "runtime/sim/cell/cell.h"
 
@@ -15,7 +16,10 @@ enum {
     SSE_DENORMALS_ARE_ZERO = 1 << 6,
     SSE_DENORMAL_MASKED = 1 << 8,
     SPU_DENORMAL_OPERAND = 1 << 8,
+    SPU_NAN_OPERAND = 1 << 9,
 };
+
+SIM_EXPORT uintptr_t weftsim_nan_flag;
 
 static struct sigaction earlier;
 
@@ -49,12 +53,24 @@ void doubles_start(void)
     sim_spu_set_float_status(0);
 }
 
+void doubles_enter(const struct spe_context *context)
+{
+    weftsim_nan_flag = context->nan_flag;
+}
+
+void doubles_leave(struct spe_context *context)
+{
+    context->nan_flag = weftsim_nan_flag;
+}
+
 SIM_EXPORT unsigned sim_spu_float_status(void)
 {
-    return __builtin_ia32_stmxcsr() & SSE_DENORMALS_ARE_ZERO ? SPU_DENORMAL_OPERAND : 0;
+    return (__builtin_ia32_stmxcsr() & SSE_DENORMALS_ARE_ZERO ? SPU_DENORMAL_OPERAND : 0) |
+           (weftsim_nan_flag ? SPU_NAN_OPERAND : 0);
 }
 
 SIM_EXPORT void sim_spu_set_float_status(unsigned word)
 {
+    weftsim_nan_flag = word & SPU_NAN_OPERAND;
     __builtin_ia32_ldmxcsr(with_flag(__builtin_ia32_stmxcsr(), word & SPU_DENORMAL_OPERAND));
 }

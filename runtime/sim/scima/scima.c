@@ -16,6 +16,9 @@
 
 enum { MAX_CHIP_BYTES = 1 << 20, MIN_PAGE_BYTES = 512, MAX_PAGE_BYTES = DMA_EXACT_BYTES };
 
+/* Of the SCM, at one call of the model. Buffers that share sets would take more from each other. */
+enum { SHOWN_LINES = 8 };
+
 struct page {
     uint64_t awaited[2]; /* the tickets that a read, and a write, must wait for */
     bool is_shown;       /* the inline check may let accesses to it pass */
@@ -89,12 +92,15 @@ static uint32_t access_scm(uint32_t offset, bool is_write, struct sim_line *plac
 {
     if (offset >= scm_bytes)
         run_fault(place, "byte %u of the SCM is used, but only %u are locked", offset, scm_bytes);
-    struct page *page = &pages[offset / config.page_bytes];
+    struct page *page = &pages[offset >> __builtin_ctz(config.page_bytes)];
     uint32_t stall_cycles = bus_wait_for(page->awaited[is_write]);
     place->misses.variable_stall_cycles += stall_cycles;
     page->awaited[false] = page->awaited[is_write] = 0;
     page->is_shown = true;
-    show((uint32_t)((uintptr_t)(scm + offset) >> config.line_shift), !page->awaited[true]);
+    uint32_t line = (uint32_t)((uintptr_t)(scm + offset) >> config.line_shift);
+    uint32_t last = line | ((config.page_bytes >> config.line_shift) - 1);
+    for (last = last - line < SHOWN_LINES ? last : line + SHOWN_LINES - 1; line <= last; line++)
+        show(line, !page->awaited[true]);
     return stall_cycles;
 }
 

@@ -1,5 +1,4 @@
-/* Denormals, NaNs and infinities through every kind of loop that an SPE has to run a second time.
- */
+/* Denormals through every kind of loop that an SPE has to run a second time. */
 #include "checksum.h"
 
 #include <math.h>

@@ -56,7 +56,25 @@ static void check_floats(vec_float4 f)
 
     volatile float one = 1, three = 3, large = FLT_MAX, small = FLT_MIN;
     CHECK(one / three == 0x1.555554p-2f && (float)((double)one / three) == 0x1.555556p-2f);
-    CHECK(large * three == FLT_MAX && small / three == 0);
+    CHECK(small / three == 0);
+
+    /* The top exponent holds numbers, and the largest of them is what overflows give. */
+    volatile union {
+        unsigned bits;
+        float value;
+    } top = { 0x7f800000 }, got;
+    got.value = large * three;
+    CHECK(got.bits == 0x7fffffff && got.value > top.value);
+    CHECK(top.value - top.value == 0 && top.value * small == 4);
+
+    enum { NAN_OPERAND = 1 << 9 };
+    volatile union {
+        unsigned long long bits;
+        double value;
+    } nan = { 0xfff8000000012345 };
+    CHECK(!(spu_extract(spu_mffpscr(), 1) & NAN_OPERAND));
+    nan.value += one;
+    CHECK(nan.bits == 0x7ff8000000000000 && (spu_extract(spu_mffpscr(), 1) & NAN_OPERAND));
 }
 
 static void run(const char *name)

@@ -100,12 +100,26 @@ static void only_steady_losses_keep_a_kernel_on_the_ppe(void **state)
     assert_false(history_expects_loss(&history, 1000));
 }
 
+static void mirrors_that_keep_missing_are_given_up_for_that_size(void **state)
+{
+    (void)state;
+    struct weft_history history = { 0 };
+    const int have_served[] = { 0, 0, 0, 1, 0, 0, 0, 0 };
+    for (size_t launch = 0; launch < G_N_ELEMENTS(have_served); launch++) {
+        assert_true(history_wants_mirrors(&history, 100));
+        history_note_mirrors(&history, 100, have_served[launch]);
+    }
+    assert_false(history_wants_mirrors(&history, 100));
+    assert_true(history_wants_mirrors(&history, 10));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(careful_operations_are_exact_on_a_unit_without_denormals),
         cmocka_unit_test(the_share_follows_the_paces),
         cmocka_unit_test(only_steady_losses_keep_a_kernel_on_the_ppe),
+        cmocka_unit_test(mirrors_that_keep_missing_are_given_up_for_that_size),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -34,3 +34,8 @@ test('cell-runtime', executable(
   include_directories: [top_include, include_directories('../../../runtime/threads')],
   dependencies: [cmocka, glib, meson.get_compiler('c').find_library('m')],
 ))
+
+test('stream-protocol', executable(
+  'stream_protocol', 'stream_protocol.c', '../../../runtime/stream/stream.c',
+  include_directories: top_include, dependencies: [cmocka, glib],
+))
