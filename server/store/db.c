@@ -125,6 +125,16 @@ void db_release(struct db *db)
     json_array_clear(db->kept);
 }
 
+bool db_has_chores(const struct db *db)
+{
+    return db->engine->has_chores && db->engine->has_chores(db->connection);
+}
+
+void db_do_chores(struct db *db)
+{
+    db->engine->do_chores(db->connection);
+}
+
 static unsigned lock_of(const char *name)
 {
     return g_str_hash(name) % DB_LOCKS;

@@ -80,6 +80,10 @@ json_t *db_parse(struct db *db, const json_t *row, const char *column);
 
 void db_release(struct db *db);
 
+/* Work that is best done between transactions, and that a commit otherwise does sooner or later. */
+bool db_has_chores(const struct db *db);
+void db_do_chores(struct db *db);
+
 /* The rest is for a shared database. */
 
 /* Named locks. Names share these few, so that a batch of any size fits in the server's table. */

@@ -21,6 +21,10 @@ struct db_engine {
     void (*query)(struct db *db, void *connection, const char *sql, const struct db_value *values,
                   size_t count, json_t *rows);
 
+    /* Only where the connection keeps the database's files in order itself. */
+    bool (*has_chores)(const void *connection);
+    void (*do_chores)(void *connection);
+
     /* Only where daemons can share the database. */
     void (*begin_concurrent)(struct db *db, void *connection, const struct db_locks *locks);
     bool (*try_lock)(struct db *db, unsigned lock);

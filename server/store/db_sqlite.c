@@ -5,10 +5,14 @@
 #include <sys/stat.h>
 
 #define BUSY_TIMEOUT_MS 10000
+/* Lengths of the log at which it is copied to the database: in a pause, and at any rate. */
+#define LOG_LONG_PAGES 1000
+#define LOG_MAX_PAGES 4000
 
 struct connection {
     sqlite3 *handle;
     GHashTable *statements; /* prepared, by their text */
+    int log_pages;
 };
 
 static void report(struct db *db, const struct connection *connection)
@@ -31,6 +35,30 @@ static void finalize(void *statement)
     sqlite3_finalize(statement);
 }
 
+static bool log_is_long(const void *data)
+{
+    const struct connection *connection = data;
+    return connection->log_pages >= LOG_LONG_PAGES;
+}
+
+/* A failure loses nothing, and the next commit leads to another try. */
+static void checkpoint(void *data)
+{
+    struct connection *connection = data;
+    sqlite3_wal_checkpoint(connection->handle, NULL);
+    connection->log_pages = 0;
+}
+
+static int on_commit(void *data, G_GNUC_UNUSED sqlite3 *handle, G_GNUC_UNUSED const char *name,
+                     int log_pages)
+{
+    struct connection *connection = data;
+    connection->log_pages = log_pages;
+    if (log_pages >= LOG_MAX_PAGES)
+        checkpoint(connection);
+    return SQLITE_OK;
+}
+
 static void *open_file(struct db *db, const char *path)
 {
     struct connection *connection = g_new0(struct connection, 1);
@@ -41,6 +69,7 @@ static void *open_file(struct db *db, const char *path)
         report(db, connection);
         return connection;
     }
+    sqlite3_wal_hook(connection->handle, on_commit, connection);
     sqlite3_busy_timeout(connection->handle, BUSY_TIMEOUT_MS);
     run_script(db, connection,
                "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;"
@@ -132,4 +161,6 @@ const struct db_engine db_sqlite = {
     .rollback = rollback,
     .script = run_script,
     .query = query,
+    .has_chores = log_is_long,
+    .do_chores = checkpoint,
 };

@@ -11,6 +11,8 @@
 #define BATCH_MAX 256
 #define NAME_LENGTH 12
 #define RESUBSCRIBE_MS 200
+/* Longer than a short job takes, so that chores do not fall between its two commits. */
+#define PAUSE_US 5000
 
 /* Work on its way to a thread, or back to the loop. One with a topic is an announcement. */
 struct item {
@@ -159,10 +161,21 @@ static void transact(struct lane *lane, struct item *first)
         unlink(dead_files->pdata[i]);
 }
 
+static struct item *next_item(struct lane *lane)
+{
+    if (db_has_chores(lane->db)) {
+        struct item *item = g_async_queue_timeout_pop(lane->items, PAUSE_US);
+        if (item)
+            return item;
+        db_do_chores(lane->db);
+    }
+    return g_async_queue_pop(lane->items);
+}
+
 static void *serve(void *data)
 {
     struct lane *lane = data;
-    for (struct item *item; (item = g_async_queue_pop(lane->items)) != &stop_item;)
+    for (struct item *item; (item = next_item(lane)) != &stop_item;)
         transact(lane, item);
     return NULL;
 }
