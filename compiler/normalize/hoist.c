@@ -242,7 +242,7 @@ static void note_earlier_read(struct expr *lvalue, bool certain, void *data)
 static void add_records_read_before(GArray *present, const struct stmt *block, guint end)
 {
     enum { MOST_STATEMENTS = 24 };
-    for (guint at = end; at-- > 0 && end - at <= MOST_STATEMENTS;) {
+    for (guint at = end; at-- > end - MIN(end, MOST_STATEMENTS);) {
         struct stmt *stmt = block_at(block, at);
         if (stmt->kind != STMT_ASSIGN && stmt->kind != STMT_DECLARE)
             return;
