@@ -261,6 +261,20 @@ static struct expr *running_extreme(struct gang *gang, struct expr *primitive)
                          vector_blend(gang->mask, lanes, vector_splat_int(lanes->type, neutral)));
 }
 
+/* An idle lane that went on with a recurrence would come to NaNs and denormals, for which an SPE
+ * has to run the loop again. */
+static bool must_rest(const struct gang *gang, struct var *var)
+{
+    if (!gang->nest->plan->target->scratchpad_bytes || var->type->kind != TYPE_FLOAT)
+        return false;
+    const struct frame *frame = gang->frame;
+    while (frame && !stmt_is_loop(frame->source))
+        frame = frame->outer;
+    bool loses_lanes = frame && gang->mask && (frame->mask || stmt_jumps_out(frame->source));
+    g_autoptr(GHashTable) own = loses_lanes ? stmt_declared_vars(frame->source) : NULL;
+    return own && !g_hash_table_contains(own, var);
+}
+
 static void write_assignment(struct gang *gang, struct stmt *stmt)
 {
     struct expr *target = stmt->target;
@@ -280,6 +294,7 @@ static void write_assignment(struct gang *gang, struct stmt *stmt)
         struct expr *value = target->type->kind == TYPE_INT
                                  ? gang_integer(gang, stmt->value, wide->type->element)
                                  : gang_value(gang, stmt->value);
+        spare |= must_rest(gang, target->var);
         gang_set(gang, wide, spare ? vector_blend(gang->mask, value, wide) : value);
     }
 }

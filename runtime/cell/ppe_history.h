@@ -54,10 +54,13 @@ static inline int history_expects_loss(const struct weft_history *history, doubl
     return work < 2 * history->losing_work;
 }
 
-static inline void history_note_mirrors(struct weft_history *history, double work, int have_served)
+/* `needed` is how many quadwords the mirrors must spare to be worth what they cost. A get into one
+ * counts double, since no computing hides it. */
+static inline void history_note_mirrors(struct weft_history *history, double work, double shown,
+                                        double got, double needed)
 {
-    history->mirror_misses = have_served ? 0 : history->mirror_misses + 1;
-    if (history->mirror_misses >= WEFT_MISSES_IN_A_ROW)
+    history->mirror_misses = shown - 2 * got > needed ? 0 : history->mirror_misses + 1;
+    if (shown <= needed || history->mirror_misses >= WEFT_MISSES_IN_A_ROW)
         history->unkept_work = work;
 }
 

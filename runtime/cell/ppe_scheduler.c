@@ -20,8 +20,11 @@ enum {
     SHARE_PARTS = 48,
     FEWEST_SHARE_PARTS = 24, /* unless the share has been measured, and pieces are even */
     /* A launch of so many times its overhead starts with short pieces, to time both sides. */
-    PROBED_LAUNCHES = 100
+    PROBED_LAUNCHES = 100,
+    QUADWORD_CYCLES = 2 /* of main memory, at 25.6 GB/s */
 };
+
+static const double LEAST_SPARED_PART = 0.02;
 
 struct spe {
     spe_context_ptr_t context;
@@ -45,7 +48,7 @@ static struct schedule {
     unsigned long long part_start;
     enum weft_schedule kind;
     int started, running, entered;
-    int served_mirrors; /* pieces that say so */
+    unsigned shown_quadwords, got_quadwords; /* of mirrors */
     unsigned job_bytes;
     weft_index turns[WEFT_MAX_SECTIONS]; /* the start of the piece that may enter */
     char is_entered[WEFT_MAX_SECTIONS];
@@ -266,7 +269,8 @@ static int serve(int spe)
         note_pace(&schedule.kernel->history.spe, spes[spe].grains, (double)message->value);
         message->request = WEFT_NO_REQUEST;
         schedule.running--;
-        schedule.served_mirrors += (int)message->subject;
+        schedule.shown_quadwords += message->subject >> 16;
+        schedule.got_quadwords += message->subject & WEFT_MOST_QUADWORDS;
         start_piece(spe);
         return 1;
     }
@@ -378,6 +382,24 @@ static unsigned grains_in_next_part(void)
     return !schedule.share || schedule.entered ? 0 : part < left ? part : left;
 }
 
+/* Mirrors must spare main memory some part of a launch's time: that of the share which the PPE has
+ * done without, if that is more. */
+static void note_launch(struct weft_history *history, double ticks)
+{
+    const struct weft_cell_kernel *kernel = schedule.kernel;
+    double work = schedule.all * schedule.grain_work;
+    if (job.has_mirrors && !kernel->homes) {
+        double share = kernel->share_percent ? history_share(history, spe_count) : 0;
+        double part = kernel->saving == 1         ? 0
+                      : share > LEAST_SPARED_PART ? share
+                                                  : LEAST_SPARED_PART;
+        history_note_mirrors(history, work, schedule.shown_quadwords, schedule.got_quadwords,
+                             part * ticks * WEFT_TICK_CYCLES / QUADWORD_CYCLES);
+    }
+    if (!job.batches)
+        history_note_launch(history, work, ticks);
+}
+
 int weft_cell_serve(weft_index *first, weft_index *end)
 {
     struct weft_history *history = &schedule.kernel->history;
@@ -398,12 +420,8 @@ int weft_cell_serve(weft_index *first, weft_index *end)
         while (!has_messages())
             continue;
     }
-    if (!schedule.is_trial && job.has_mirrors && !schedule.kernel->homes)
-        history_note_mirrors(history, schedule.all * schedule.grain_work,
-                             2 * schedule.served_mirrors >= schedule.started);
-    if (!schedule.is_trial && !job.batches)
-        history_note_launch(history, schedule.all * schedule.grain_work,
-                            (double)(__mftb() - history->asked_at));
+    if (!schedule.is_trial)
+        note_launch(history, (double)(__mftb() - history->asked_at));
     pthread_mutex_unlock(&in_use);
     return 0;
 }

@@ -2,15 +2,15 @@
 #include "spe_keep.h"
 
 enum {
-    BLOCKS = WEFT_MAX_TABLES + WEFT_MAX_MIRRORS,
     /* A block keeps its room for so many launches, or a loop's kernels would evict one another. */
     PATIENCE = 16
 };
 
-struct weft_block weft_blocks[BLOCKS];
+struct weft_block weft_blocks[WEFT_MAX_TABLES + WEFT_MAX_MIRRORS];
 
+static struct weft_block *lowest;
 static unsigned char *spare;
-static unsigned spare_bytes, used_end;
+static unsigned spare_bytes;
 static unsigned now; /* counts launches */
 
 static struct weft_table_key tables[WEFT_MAX_TABLES];
@@ -20,14 +20,12 @@ void weft_keep_begin(unsigned bytes, int follows)
 {
     unsigned char *start = WEFT_SPARE_STORE(bytes);
     spare = weft_align(start);
-    spare_bytes = bytes > 128 ? bytes - 128 : 0;
-    now += follows ? 1 : PATIENCE + 1;
-    if (used_end <= spare_bytes)
-        return;
-    for (struct weft_block *block = weft_blocks; block < weft_blocks + BLOCKS; block++)
-        if (block->offset + block->bytes > spare_bytes)
+    bytes = bytes > 128 ? bytes - 128 : 0;
+    for (struct weft_block *block = lowest; block && bytes < spare_bytes; block = block->next)
+        if (block->offset + block->bytes > bytes)
             block->bytes = 0;
-    used_end = spare_bytes;
+    spare_bytes = bytes;
+    now += follows ? 1 : PATIENCE + 1;
 }
 
 unsigned char *weft_block_use(struct weft_block *block)
@@ -41,44 +39,42 @@ int weft_block_is_in_use(const struct weft_block *block)
     return block->used_at == now;
 }
 
-/* The lowest offset at which so many bytes meet no block. */
-static unsigned first_gap(unsigned bytes)
+/* Takes the blocks without bytes off the list, and with `evicts` those that have long been unused.
+ * Gives the link at the first gap of so many bytes, or NULL. */
+static struct weft_block **find_gap(unsigned bytes, int evicts, unsigned *offset)
 {
-    unsigned offset = 0;
-    for (int i = 0; i < BLOCKS; i++) {
-        const struct weft_block *block = &weft_blocks[i];
-        if (block->bytes && block->offset < offset + bytes &&
-            offset < block->offset + block->bytes) {
-            offset = block->offset + block->bytes;
-            i = -1;
+    struct weft_block **found = 0;
+    unsigned end = 0;
+    for (struct weft_block **link = &lowest;;) {
+        struct weft_block *block = *link;
+        if (block && (!block->bytes | (evicts & (now - block->used_at > PATIENCE)))) {
+            block->bytes = 0;
+            *link = block->next;
+            continue;
         }
+        int is_first = !found & (end + bytes <= (block ? block->offset : spare_bytes));
+        found = is_first ? link : found;
+        *offset = is_first ? end : *offset;
+        if (!block)
+            return found;
+        end = block->offset + block->bytes;
+        link = &block->next;
     }
-    return offset;
-}
-
-static int try_to_take(int first, int count, unsigned bytes)
-{
-    unsigned offset = first_gap(bytes);
-    for (int i = first; offset + bytes <= spare_bytes && i < first + count; i++)
-        if (!weft_blocks[i].bytes) {
-            weft_blocks[i] = (struct weft_block){ offset, bytes, now };
-            used_end = offset + bytes > used_end ? offset + bytes : used_end;
-            return i;
-        }
-    return -1;
 }
 
 int weft_block_take(int first, int count, unsigned bytes)
 {
-    if (bytes > spare_bytes)
-        return -1;
-    int index = try_to_take(first, count, bytes), has_freed = 0;
-    for (struct weft_block *block = weft_blocks; index < 0 && block < weft_blocks + BLOCKS; block++)
-        if (block->bytes && now - block->used_at > PATIENCE) {
-            block->bytes = 0;
-            has_freed = 1;
-        }
-    return has_freed ? try_to_take(first, count, bytes) : index;
+    for (int evicts = 0; evicts < 2 && bytes <= spare_bytes; evicts++) {
+        unsigned offset = 0;
+        struct weft_block **link = find_gap(bytes, evicts, &offset);
+        for (int i = first; link && i < first + count; i++)
+            if (!weft_blocks[i].bytes) {
+                weft_blocks[i] = (struct weft_block){ offset, bytes, now, *link };
+                *link = &weft_blocks[i];
+                return i;
+            }
+    }
+    return -1;
 }
 
 unsigned char *weft_table_find(const struct weft_table_key *key)

@@ -17,6 +17,7 @@ enum {
 struct weft_block {
     unsigned offset, bytes; /* it has none once the room has been taken back */
     unsigned used_at;
+    struct weft_block *next; /* by offset */
 };
 /* Of the tables, and then of the mirrors. */
 extern struct weft_block weft_blocks[WEFT_MAX_TABLES + WEFT_MAX_MIRRORS];
@@ -49,6 +50,7 @@ unsigned char *weft_mirror_show(int slot, unsigned address, int bytes, unsigned 
 /* For code that will pass the mirrors by: makes main memory whole, and ends their use until the
  * next launch. */
 void weft_mirrors_abandon(void);
-int weft_mirrors_have_served(void);
+/* For the piece's last message. */
+unsigned weft_mirrors_use(void);
 
 #endif

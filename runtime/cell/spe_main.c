@@ -111,7 +111,7 @@ int main(unsigned long long id, unsigned long long job_address, unsigned long lo
         mfc_get(&job, job_address, bytes, WEFT_CONTROL_TAG, 0, 0);
         weft_wait_tags(1U << WEFT_CONTROL_TAG);
         unsigned ticks = run_piece(spe);
-        send(WEFT_DONE, weft_mirrors_have_served(), ticks);
+        send(WEFT_DONE, weft_mirrors_use(), ticks);
         weft_wait_tags(1U << WEFT_CONTROL_TAG);
     }
     return 0;

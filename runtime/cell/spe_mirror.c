@@ -245,7 +245,12 @@ void weft_mirrors_abandon(void)
     }
 }
 
-int weft_mirrors_have_served(void)
+static unsigned quadwords(unsigned bytes)
+{
+    return bytes / QUADWORD < WEFT_MOST_QUADWORDS ? bytes / QUADWORD : WEFT_MOST_QUADWORDS;
+}
+
+unsigned weft_mirrors_use(void)
 {
     unsigned shown_bytes = 0, got_bytes = 0;
     for (const struct slot *slot = slots; slot < slots + slot_count; slot++)
@@ -253,5 +258,5 @@ int weft_mirrors_have_served(void)
             shown_bytes += slot->shown_bytes;
             got_bytes += slot->got_bytes;
         }
-    return 2 * got_bytes < shown_bytes;
+    return quadwords(shown_bytes) << 16 | quadwords(got_bytes);
 }

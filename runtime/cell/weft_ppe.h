@@ -36,7 +36,7 @@ struct weft_cell_kernel {
     int index;           /* in the program's weft_kernels */
     int cores;           /* the most SPEs to use */
     int stack_bytes;     /* that it needs, buffers included */
-    float saving;        /* the share of the PPE's time that the SPEs should save */
+    float saving;        /* the share of the PPE's time that the SPEs should save; 1 if forced */
     int share_percent;   /* of the iterations, that the PPE should manage meanwhile */
     int is_doubtful;     /* the SPEs may be much slower than that */
     float launch_cycles; /* to run a job */

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import nests
+import rounds
 from compare import PS3_MODEL, WEFTCC, Comparison, execute
 
 HERE = Path(__file__).resolve().parent
@@ -88,6 +89,12 @@ def test_random_nests(tmp_path):
     source = tmp_path / "nests.c"
     source.write_text(nests.program(8))
     assert Run(tmp_path, source, options=["--force"]).busy_spes > 0
+
+
+def test_random_rounds(tmp_path):
+    source = tmp_path / "rounds.c"
+    source.write_text(rounds.program(1))
+    assert "keep" in Run(tmp_path, source, options=["--force", "--cores=3"]).transforms()
 
 
 def test_puts_move_only_the_bytes_that_were_written(tmp_path):

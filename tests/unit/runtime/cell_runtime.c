@@ -107,10 +107,12 @@ static void mirrors_that_keep_missing_are_given_up_for_that_size(void **state)
     const int have_served[] = { 0, 0, 0, 1, 0, 0, 0, 0 };
     for (size_t launch = 0; launch < G_N_ELEMENTS(have_served); launch++) {
         assert_true(history_wants_mirrors(&history, 100));
-        history_note_mirrors(&history, 100, have_served[launch]);
+        history_note_mirrors(&history, 100, 1000, have_served[launch] ? 10 : 480, 50);
     }
     assert_false(history_wants_mirrors(&history, 100));
     assert_true(history_wants_mirrors(&history, 10));
+    history_note_mirrors(&history, 10, 40, 0, 50);
+    assert_false(history_wants_mirrors(&history, 10));
 }
 
 int main(void)
