@@ -268,7 +268,7 @@ static struct poly *choose_coordinate(struct place *place, struct stmt *loop, st
     struct poly *first = in_dims(place, poly_from_expr(loop->lower, NULL));
     g_autoptr(isl_pw_aff) plain_first = plain_affine(place, first);
     if (loop->step > 1)
-        return plain_first ? poly_add(first, poly_scale(coordinate, loop->step)) : NULL;
+        return plain_first ? poly_add(first, poly_scale(coordinate, loop->step)) : coordinate;
 
     struct heading heading = { .counter = loop->var };
     stmt_any_expr(loop->body, note_heading, &heading);
@@ -311,7 +311,13 @@ static void extract_loop(struct place *place, struct stmt *loop)
     upper = isl_pw_aff_add_dims(upper, isl_dim_in, 1);
     domain = isl_set_intersect(domain, BOTH(isl_pw_aff, isl_pw_aff_ge_set, value, lower));
     domain = isl_set_intersect(domain, BOTH(isl_pw_aff, isl_pw_aff_lt_set, value, upper));
+    /* As in a red-black sweep, whose rows start in turn at odd and even columns. */
+    if (loop->step > 1 && poly_equal(counter, poly_atom(expr_var(dim->var))))
+        domain = isl_set_intersect(domain, isl_pw_aff_zero_set(isl_pw_aff_mod_val(
+                                               BOTH(isl_pw_aff, isl_pw_aff_sub, value, lower),
+                                               isl_val_int_from_si(model->isl, loop->step))));
     inner.domain = domain = isl_set_coalesce(domain);
+
     extract(&inner, loop->body);
     place->shape.positions[depth] += POSITION_GAP;
 }

@@ -25,7 +25,11 @@ int64_t pointsto_block_bytes(struct expr *pointer)
     const struct object_set *targets = pointsto_targets(pointer);
     struct expr *bytes = NULL;
     for (int i = 0; starts_known_blocks(targets) && i < targets->count; i++) {
-        struct expr *own = requested_bytes(targets->members[i]->allocation);
+        const struct object *block = targets->members[i];
+        while (block->parent)
+            block = block->parent;
+        struct expr *own = requested_bytes(block->allocation);
+
         if (!own || own->kind != EXPR_INT || (bytes && own != bytes))
             return -1;
         bytes = own;
@@ -54,14 +58,16 @@ static int last_setter(const GPtrArray *line, const struct var *var)
 
 struct settling {
     const GPtrArray *line;
-    int at;
+    guint at, end;
 };
 
 static bool may_change_later(struct expr *expr, void *data)
 {
     const struct settling *settling = data;
-    return expr_is_lvalue(expr) &&
-           (!expr_is_register(expr) || last_setter(settling->line, expr->var) >= settling->at);
+    for (guint at = settling->at; expr_is_lvalue(expr) && at < settling->end; at++)
+        if (tree_may_change(settling->line->pdata[at], expr))
+            return true;
+    return false;
 }
 
 static bool is_unsettled_in_wrapper(struct expr *expr, void *data)
@@ -84,26 +90,39 @@ static struct expr *bytes_of_call(const struct stmt *call, const struct object *
                : NULL;
 }
 
-struct expr *pointsto_block_size(struct expr *pointer, const struct function *function)
+/* The places in the line, from `first` to `last`, that a site takes up or lies in. */
+static bool find_site(const GPtrArray *line, struct stmt *site, int *first, int *last)
+{
+    *first = *last = -1;
+    FOR_EACH(struct stmt, stmt, line)
+        if (stmt_contains(stmt, site) || stmt_contains(site, stmt)) {
+            *first = *first < 0 ? (int)stmt_at : *first;
+            *last = (int)stmt_at;
+        }
+    return *first >= 0;
+}
+
+struct expr *pointsto_block_size(struct expr *pointer, const struct function *function,
+                                 struct stmt *site)
 {
     const struct object_set *targets = pointsto_targets(pointer);
-    if (pointsto_block_bytes(pointer) > 0)
-        return expr_int(type_int64(), pointsto_block_bytes(pointer));
     if (!starts_known_blocks(targets) || targets->count != 1 || !expr_is_register(pointer) ||
-        function->summary->has_opaque || g_ptr_array_find(function->parameters, pointer->var, NULL))
+        function->summary->has_opaque)
         return NULL;
     g_autoptr(GPtrArray) line = g_ptr_array_new();
     add_straight_line(line, function->body);
+    int first, last;
+    if (!find_site(line, site, &first, &last))
+        return NULL;
+    g_ptr_array_set_size(line, last + 1);
     int set = last_setter(line, pointer->var);
-    const struct stmt *copy = set >= 0 ? line->pdata[set] : NULL;
+    const struct stmt *copy = set >= 0 && set < first ? line->pdata[set] : NULL;
     if (!copy || copy->kind != STMT_ASSIGN || !expr_is_register(expr_uncast_pointer(copy->value)))
         return NULL;
-    struct settling settling = { line, last_setter(line, expr_uncast_pointer(copy->value)->var) };
-    const struct stmt *call =
-        settling.at >= 0 && settling.at < set ? line->pdata[settling.at] : NULL;
-    g_ptr_array_remove_index(line, set);
-    if (!call || !stmt_allocates(call) || last_setter(line, pointer->var) >= 0)
-        return NULL;
-    struct expr *bytes = bytes_of_call(call, targets->members[0]);
+    int made = last_setter(line, expr_uncast_pointer(copy->value)->var);
+    const struct stmt *call = made >= 0 && made < set ? line->pdata[made] : NULL;
+    struct expr *bytes =
+        call && stmt_allocates(call) ? bytes_of_call(call, targets->members[0]) : NULL;
+    struct settling settling = { line, (guint)made, line->len };
     return bytes && !expr_any(bytes, may_change_later, &settling) ? bytes : NULL;
 }

@@ -348,9 +348,10 @@ struct poly *bounds_extent(struct bounds bounds)
     return poly_plus(poly_sub(bounds.high, bounds.low), 1);
 }
 
-struct bounds region_footprint_within(const struct region *region, const struct access *access,
-                                      const struct scope *kept, GPtrArray *assumptions)
+static struct bounds subscripted_footprint(const struct region *region, const struct access *access,
+                                           const struct scope *kept, GPtrArray *assumptions)
 {
+
     int steps_left = MAX_STEPS;
     struct bounding state = { region, access->scope, kept, assumptions, &steps_left, access->stmt };
     FOR_EACH(struct poly, need, access->assumptions)
@@ -361,7 +362,67 @@ struct bounds region_footprint_within(const struct region *region, const struct 
     return (struct bounds){ low, bound(&state, last, true) };
 }
 
+/* The last array of a record may run on to the end of a larger block. */
+static bool may_run_on(const struct expr *member)
+{
+    for (; member->kind == EXPR_MEMBER; member = member->operands[0]) {
+        const struct type *record = member->operands[0]->type;
+        if (!record->is_union && member->field != &record->fields[record->count - 1])
+            return false;
+    }
+    return member->kind == EXPR_INDEX && expr_is_int(member->operands[1], 0);
+}
+
+/* The array in a record that an lvalue's last subscripts stay in, or NULL. */
+static struct expr *enclosing_field(struct expr *lvalue)
+{
+    bool is_subscripted = false;
+    for (;; lvalue = lvalue->operands[0]) {
+        if (lvalue->kind == EXPR_INDEX && lvalue->operands[0]->type->kind == TYPE_ARRAY)
+            is_subscripted = true;
+        else if (lvalue->kind != EXPR_MEMBER || lvalue->operands[0]->type->is_union)
+            return NULL;
+        else if (is_subscripted)
+            return lvalue->type->count > 1 && !may_run_on(lvalue) ? lvalue : NULL;
+    }
+}
+
+struct bounds region_footprint_within(const struct region *region, const struct access *access,
+                                      const struct scope *kept, GPtrArray *assumptions)
+{
+    guint known = assumptions ? assumptions->len : 0;
+    struct bounds bytes = subscripted_footprint(region, access, kept, assumptions);
+    struct expr *field = enclosing_field(access->lvalue);
+    if (!field || access->stmt->kind == STMT_CALL ||
+        !poly_equal(access->size, poly_constant(access->lvalue->type->size)) ||
+        (bytes.low && bytes.high && !expr_reads_memory(expr_address(access->lvalue))))
+        return bytes;
+    g_autoptr(GPtrArray) needs = g_ptr_array_new();
+    /* Callers may ask about other offsets than the lvalue's own. */
+    if (!poly_equal(access->address.offset, address_of_lvalue(access->lvalue, needs).offset))
+        return bytes;
+    g_ptr_array_set_size(needs, 0);
+    struct access whole = *access;
+    whole.lvalue = field;
+    whole.assumptions = needs;
+    whole.address = address_of_lvalue(field, needs);
+    whole.size = poly_constant(field->type->size);
+    g_autoptr(GPtrArray) field_assumptions = g_ptr_array_new();
+
+    struct bounds wider =
+        region_footprint_within(region, &whole, kept, assumptions ? field_assumptions : NULL);
+    struct poly *saved = poly_sub(poly_sub(bytes.high, bytes.low), poly_sub(wider.high, wider.low));
+    if (!wider.low || !wider.high || (bytes.low && bytes.high && poly_range(saved).low <= 0))
+        return bytes;
+    if (assumptions) {
+        g_ptr_array_set_size(assumptions, (gint)known);
+        g_ptr_array_extend(assumptions, field_assumptions, NULL, NULL);
+    }
+    return wider;
+}
+
 struct bounds region_footprint(const struct region *region, const struct access *access,
+
                                GPtrArray *assumptions)
 {
     return region_footprint_within(region, access, NULL, assumptions);

@@ -31,6 +31,9 @@ struct expr *iterations_near(const struct region *region, const struct access *a
 bool iterations_inspect(struct guard *guard, GPtrArray *check, const struct region *region,
                         const struct access *access);
 
+/* The size of the variable or the block that the array starts, or NULL. */
+struct poly *array_whole_bytes(const struct array *array);
+
 /* Whether an array holds nothing between iterations or after the loop; then sets all its `bytes`.
  */
 bool is_workspace(const struct region *region, const struct array *array, struct bounds *bytes);

@@ -18,6 +18,7 @@ static struct {
     GHashTable *results; /* function to the object that holds what it returns */
     GHashTable *clones;  /* call to a table from the wrapper's objects to the call's own */
     GPtrArray *escaped;
+    struct function *function; /* whose statements are being applied */
 } state;
 
 static const struct object_set anywhere = { .unknown = true, .inside = true };
@@ -228,20 +229,55 @@ const struct object_set *pointsto_targets(struct expr *value)
     }
 }
 
-/* What a call of an allocation wrapper returns. */
-static const struct object_set *clone_objects(struct stmt *call, const struct object_set *inner)
+/* The objects that stand for one call's share of a callee's. */
+struct cloning {
+    GHashTable *clones;
+    const struct function *builder; /* if all that it makes is cloned; else only the result is */
+    GPtrArray *reached;
+};
+
+static const struct object_set *clones_of(struct cloning *cloning, const struct object_set *set)
+{
+    const struct object_set *result = set && set->unknown ? objects_unknown() : NULL;
+    for (int i = 0; set && i < set->count; i++) {
+        struct object *object = set->members[i];
+        if (!cloning->builder || object->maker == cloning->builder) {
+            object = object_in(cloning->clones, object);
+            object->parent = set->members[i];
+            object->maker = state.function;
+            if (!g_ptr_array_find(cloning->reached, object, NULL))
+                g_ptr_array_add(cloning->reached, object);
+        }
+        result = join(result, single(object));
+    }
+    return result;
+}
+
+static const struct object_set *clones_as_placed(struct cloning *cloning,
+                                                 const struct object_set *set)
+{
+    const struct object_set *clones = clones_of(cloning, set);
+    return set && set->inside ? objects_inside(clones) : clones;
+}
+
+/* What a call of an allocation wrapper, or of a builder, returns. */
+static const struct object_set *clone_objects(struct stmt *call, struct function *callee,
+                                              const struct object_set *inner)
 {
     GHashTable *clones = g_hash_table_lookup(state.clones, call);
     if (!clones)
         g_hash_table_insert(state.clones, call, clones = g_hash_table_new(NULL, NULL));
-    const struct object_set *result = inner && inner->unknown ? objects_unknown() : NULL;
-    for (int i = 0; inner && i < inner->count; i++) {
-        struct object *clone = object_in(clones, inner->members[i]);
-        clone->parent = inner->members[i];
-        add_contents(clone, clone->parent->contents);
+    g_autoptr(GPtrArray) reached = g_ptr_array_new();
+    struct cloning cloning = { clones, function_is_builder(callee) ? callee : NULL, reached };
+    const struct object_set *result =
+        (function_is_allocator(callee) ? clones_of : clones_as_placed)(&cloning, inner);
+    FOR_EACH(struct object, clone, reached) {
+        const struct object_set *contents = clone->parent->contents;
+        add_contents(clone, cloning.builder ? clones_as_placed(&cloning, contents) : contents);
+        if (cloning.builder)
+            note_slots(single(clone), clone->parent->slots);
         if (clone->parent->escaped)
             escape_object(clone);
-        result = join(result, single(clone));
     }
     return result;
 }
@@ -283,6 +319,8 @@ static const struct object_set *call_library(struct stmt *call, struct function 
     if (known->kind == LIBRARY_ALLOCATE) {
         struct object *fresh = object_in(state.objects, call);
         fresh->allocation = call;
+        fresh->maker = state.function;
+
         add_contents(fresh, load(result));
         result = join(result, single(fresh));
         if (function->type->element->kind == TYPE_POINTER)
@@ -312,7 +350,9 @@ static const struct object_set *call_function(struct stmt *call, struct function
                      pointsto_targets(call->arguments->pdata[i]));
     call_unknown(call, named);
     const struct object_set *result = object_in(state.results, function)->contents;
-    return function_is_allocator(function) ? clone_objects(call, result) : result;
+    return function_is_allocator(function) || function_is_builder(function)
+               ? clone_objects(call, function, result)
+               : result;
 }
 
 static void apply_call(struct stmt *call)
@@ -421,6 +461,7 @@ void pointsto_solve(struct program *program)
         state.changed = false;
         for (guint i = 0; i < count; i++) {
             struct function *function = program->functions->pdata[forward ? i : count - 1 - i];
+            state.function = function;
             if (function->body)
                 stmt_any(function->body, apply, function);
         }

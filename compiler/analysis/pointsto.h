@@ -23,12 +23,15 @@ bool may_alias(struct expr *a, struct expr *b);
 
 /* The size of the block of heap that a pointer always points to the start of, or -1. */
 int64_t pointsto_block_bytes(struct expr *pointer);
-/* The same as an expression, or NULL. For a variable that `function` sets once, from an allocation,
- * it may hold other variables of the function. */
-struct expr *pointsto_block_size(struct expr *pointer, const struct function *function);
+/* The same as an expression that holds throughout a statement of `function`, for a variable that
+ * was set from an allocation before it; or NULL. */
+struct expr *pointsto_block_size(struct expr *pointer, const struct function *function,
+                                 struct stmt *site);
 
 /* Whether every call returns new memory that nothing else points to. */
 bool function_is_allocator(struct function *function);
+/* Whether all the heap that a call's result leads to is new, and reached in no other way. */
+bool function_is_builder(struct function *function);
 bool stmt_allocates(const struct stmt *stmt);
 
 /* Needs pointsto_solve. */

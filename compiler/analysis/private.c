@@ -216,11 +216,12 @@ static struct expr *is_filled(const struct coverage *state, const struct scope *
     return holds;
 }
 
-/* The size of the variable or the block that the array starts, or -1. */
-static int64_t whole_bytes(const struct array *array)
+struct poly *array_whole_bytes(const struct array *array)
 {
     const struct var *object = ((struct access *)array->accesses->pdata[0])->address.object;
-    return object ? object->type->size : pointsto_block_bytes(array->base);
+    int64_t size = object ? object->type->size : pointsto_block_bytes(array->base);
+    struct expr *bytes = array->base->kind == EXPR_VAR ? array->base->var->block_bytes : NULL;
+    return size > 0 ? poly_constant(size) : bytes ? poly_modular(bytes) : NULL;
 }
 
 static struct expr *is_read_covered(const struct coverage *state, guint at)
@@ -229,9 +230,9 @@ static struct expr *is_read_covered(const struct coverage *state, guint at)
     const struct scope *inner = read->scope;
     for (const struct scope *kept = read->scope; kept; inner = kept, kept = kept->outer) {
         struct bounds bytes = region_footprint_within(state->region, read, kept, state->needs);
-        int64_t size = whole_bytes(state->array);
-        if (!(bytes.low && bytes.high) && size > 0)
-            bytes = (struct bounds){ poly_constant(0), poly_constant(size - 1) };
+        if (!bytes.low || !bytes.high)
+            bytes =
+                (struct bounds){ poly_constant(0), poly_plus(array_whole_bytes(state->array), -1) };
         struct expr *holds = is_filled(state, kept, at, inner, bytes);
         if (holds)
             return holds;
@@ -297,13 +298,14 @@ static struct bounds all_bytes(const struct region *region, const struct array *
     struct bounds all = region_footprint(region, array->accesses->pdata[0], needs);
     FOR_EACH(struct access, access, array->accesses)
         all = bounds_union(all, region_footprint(region, access, needs));
-    int64_t low, high, size = whole_bytes(array);
-    if (size <= 0)
+    struct poly *last = poly_plus(array_whole_bytes(array), -1);
+    int64_t low, excess;
+    if (!last)
         return all;
     if (!all.low || (poly_is_constant(all.low, &low) && low < 0))
         all.low = poly_constant(0);
-    if (!all.high || (poly_is_constant(all.high, &high) && high >= size))
-        all.high = poly_constant(size - 1);
+    if (!all.high || (poly_is_constant(poly_sub(all.high, last), &excess) && excess > 0))
+        all.high = last;
     return all;
 }
 

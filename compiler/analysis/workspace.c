@@ -138,11 +138,6 @@ static bool reads_own_prefix(const struct stmt *loop, const struct array *array,
     return true;
 }
 
-static bool is_unmentioned(struct expr *expr, void *tree)
-{
-    return expr->kind == EXPR_VAR && !stmt_mentions(tree, expr->var);
-}
-
 static bool is_used_otherwise(const struct region *region, const struct array *array)
 {
     const struct object_set *storage = pointsto_targets(array->base);
@@ -168,13 +163,9 @@ bool is_workspace(const struct region *region, const struct array *array, struct
         !stmt_contains_loop(loop->body) || stmt_weight(loop) > MAX_WEIGHT ||
         is_used_otherwise(region, array))
         return false;
-    struct var *object = first->address.object;
-    struct expr *size = object ? expr_int(type_int64(), object->type->size)
-                               : pointsto_block_size(array->base, loop->origin->function);
-    if (!size || expr_any(size, is_unmentioned, loop) || !region_is_invariant(region, size) ||
-        (object && object->type->size <= 0) || is_read_elsewhere(loop, first->lvalue))
+    struct poly *whole = array_whole_bytes(array);
+    if (!whole || is_read_elsewhere(loop, first->lvalue))
         return false;
-    struct poly *whole = poly_modular(size);
     *bytes = (struct bounds){ poly_constant(0), poly_plus(whole, -1) };
     /* The planners test a loop several times. */
     static GHashTable *refused;

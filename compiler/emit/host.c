@@ -220,6 +220,8 @@ static bool deepens_stack(const struct plan *plan)
 static const char *file_head(const struct plan *plan)
 {
     const char *includes = "#include \"weft.h\"\n#include \"weft_vector.h\"\n";
+    if (!plan->target->simulated)
+        includes = arena_printf("%s#include \"weft_merge.h\"\n", includes);
     if (deepens_stack(plan))
         includes = arena_printf("%s\n__attribute__((constructor)) static void weft_start(void) { "
                                 "weft_deepen_stack(); }\n",
@@ -246,6 +248,8 @@ void host_add_runtime(struct emission *emission)
     if (!emission->plan->target->simulated) {
         g_ptr_array_add(emission->runtime, "threads/log.c");
         g_ptr_array_add(emission->runtime, "threads/touch.c");
+        g_ptr_array_add(emission->runtime, "threads/sort.c");
+        g_ptr_array_add(emission->runtime, "include/weft_merge.h");
     }
     if (deepens_stack(emission->plan))
         g_ptr_array_add(emission->runtime, "threads/stack.c");

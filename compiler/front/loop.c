@@ -137,7 +137,7 @@ void lower_loop(struct lowering *l, CXCursor cursor)
     struct position before = l->at;
     struct stmt *whole = l->at.out = l->at.scope = stmt_block(l->at.loc);
     if (!clang_Cursor_isNull(loop.init))
-        lower_statement(l, loop.init);
+        lower_part_of_statement(l, loop.init);
     l->at.break_exit = l->at.continue_exit = NULL;
     bool is_expressed = lower_attempt(l, read_header, cursor, &loop);
 

@@ -72,6 +72,8 @@ void lower_static_initializer(struct lowering *l, struct var *var, CXCursor decl
 
 /* statement.c */
 void lower_statement(struct lowering *l, CXCursor statement);
+/* The same, where no kernel can take its place. */
+void lower_part_of_statement(struct lowering *l, CXCursor part);
 /* Fills an empty block, which is also the scope. */
 struct stmt *lower_body(struct lowering *l, struct stmt *block, CXCursor statement);
 /* Appends a statement that stands for the whole text of `cursor`. */

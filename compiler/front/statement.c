@@ -105,12 +105,29 @@ static void lower_attributed(struct lowering *l, CXCursor statement)
         lower_as_opaque(l, statement);
         return;
     }
-    guint mark = lower_mark(l);
-    lower_statement(l, children.at[0]);
     if (source_starts_with(l->source, statement, "#pragma"))
+        lower_statement(l, children.at[0]);
+    else
+        lower_part_of_statement(l, children.at[0]);
+}
+
+static void lower_expression_statement(struct lowering *l, CXCursor statement)
+{
+    guint mark = lower_mark(l);
+    if (!clang_isExpression(statement.kind) ||
+        !lower_attempt(l, read_expression, statement, NULL)) {
+        lower_as_opaque(l, statement);
         return;
-    for (guint i = mark; i < lower_mark(l); i++)
-        block_at(l->at.out, i)->text_begin = block_at(l->at.out, i)->text_end = 0;
+    }
+    /* Of all expressions, only a sort is worth a kernel of its own. */
+    GPtrArray *lowered = l->at.out->children;
+    const struct function *callee = lowered->len > mark ? stmt_callee(block_last(l->at.out)) : NULL;
+    if (!callee || !g_str_equal(callee->name, "qsort") || statement.kind != CXCursor_CallExpr)
+        return;
+    struct stmt *whole = stmt_block(l->at.loc);
+    while (lowered->len > mark)
+        block_append(whole, g_ptr_array_steal_index(lowered, mark));
+    lower_emit_whole(l, whole, statement);
 }
 
 static void lower_by_kind(struct lowering *l, CXCursor statement)
@@ -156,10 +173,16 @@ static void lower_by_kind(struct lowering *l, CXCursor statement)
         lower_attributed(l, statement);
         break;
     default:
-        if (!clang_isExpression(statement.kind) ||
-            !lower_attempt(l, read_expression, statement, NULL))
-            lower_as_opaque(l, statement);
+        lower_expression_statement(l, statement);
     }
+}
+
+void lower_part_of_statement(struct lowering *l, CXCursor part)
+{
+    guint mark = lower_mark(l);
+    lower_statement(l, part);
+    for (guint i = mark; i < lower_mark(l); i++)
+        block_at(l->at.out, i)->text_begin = block_at(l->at.out, i)->text_end = 0;
 }
 
 void lower_statement(struct lowering *l, CXCursor statement)

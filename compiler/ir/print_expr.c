@@ -141,7 +141,9 @@ static struct phrase place(struct printer *printer, struct expr *lvalue, bool on
 {
     switch (lvalue->kind) {
     case EXPR_VAR: {
-        const char *copy = only_read ? print_constant_copy(printer, lvalue->var) : NULL;
+        /* A table that a planner has made exists only as its copies. */
+        bool is_made = lvalue->var->storage == STORAGE_STATIC && !lvalue->var->unit;
+        const char *copy = only_read || is_made ? print_constant_copy(printer, lvalue->var) : NULL;
         const char *name = copy ? copy : print_var(printer, lvalue->var);
         bool is_formula = printer->options.spellings && strpbrk(name, " (");
         struct phrase phrase = { name, is_formula ? BINDS_SELECT : BINDS_POSTFIX };

@@ -41,6 +41,7 @@ struct var *var_copy(const struct var *var)
     struct var *copy = arena_copy(var, sizeof *var);
     copy->id = ++next_id;
     copy->spelling = NULL;
+    copy->block_bytes = NULL;
     copy->source = var->source ? var->source : var;
     return copy;
 }

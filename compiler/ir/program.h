@@ -59,6 +59,9 @@ struct var {
     bool has_range;        /* every value that it is given is in [low, high] */
     int64_t low, high;
     bool is_hoisted; /* holds a load that was moved out of a loop, and must not be put back */
+    /* Of a pointer that the site being planned does not change: the size of the block that it
+     * starts, as an invariant of the site; or NULL. */
+    struct expr *block_bytes;
     const struct source_loop *sole_user; /* the one loop that uses it, and runs only once */
 };
 

@@ -9,6 +9,7 @@
 #include "compiler/lanes/scan.h"
 #include "compiler/lanes/shift.h"
 #include "compiler/lanes/strip.h"
+#include "compiler/lanes/versions.h"
 #include "compiler/normalize/leader.h"
 #include "compiler/normalize/normalize.h"
 #include "compiler/plan/cost.h"
@@ -260,13 +261,39 @@ static void choose_width(struct chooser *chooser, struct stmt *loop)
     adopt(chooser, loop, best);
 }
 
+typedef bool version_maker(struct stmt *loop, struct version *version);
+
+static struct widening *try_version(struct chooser *chooser, struct stmt *loop, version_maker *make)
+{
+    struct version version;
+    if (chooser->plan->target->scratchpad_bytes || !make(loop, &version))
+        return NULL;
+    choose(chooser, version.loop, false);
+    const struct widening *inner = g_hash_table_lookup(chooser->chosen, version.loop);
+    if (!inner)
+        return NULL;
+    struct widening *whole = NEW(struct widening);
+    *whole = (struct widening){ version.code,
+                                inner->cycles * cost_trips(loop) / MAX(cost_trips(version.loop), 1),
+                                inner->lanes, g_ptr_array_new(), inner->is_doubtful };
+    g_ptr_array_add(whole->features, (char *)version.feature);
+    return whole;
+}
+
 static void choose(struct chooser *chooser, struct stmt *stmt, bool may_split)
 {
     FOR_EACH_STMT(child, stmt)
         choose(chooser, child, may_split);
-    if (!is_candidate(stmt) || !plan_target_for(chooser->plan, stmt)->vector_bytes)
+    if (stmt->kind != STMT_FOR || stmt->claim == CLAIM_SERIAL ||
+        !plan_target_for(chooser->plan, stmt)->vector_bytes)
+        return;
+    if (may_split && stmt_weight(stmt) <= MAX_LOOP_WEIGHT)
+        adopt(chooser, stmt, try_version(chooser, stmt, version_with_fixed_arrays));
+    if (!is_candidate(stmt))
         return;
     choose_width(chooser, stmt);
+    if (may_split)
+        adopt(chooser, stmt, try_version(chooser, stmt, version_with_leaps));
     if (may_split)
         adopt(chooser, stmt, split_borders(chooser, stmt));
     if (may_split && !g_hash_table_contains(chooser->chosen, stmt))

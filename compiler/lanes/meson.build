@@ -8,6 +8,8 @@ compiler_sources += files(
   'integer.c',
   'interior.c',
   'lanes.c',
+  'fixed.c',
+  'leap.c',
   'nest.c',
   'ordered.c',
   'pattern.c',

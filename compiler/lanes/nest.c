@@ -129,6 +129,8 @@ static bool analyse(struct nest *nest)
 {
     prepare_statements(nest->body);
     prepare_unroll(nest->body, MAX_UNROLLED_TRIPS);
+    if (!nest->plan->target->scratchpad_bytes)
+        prepare_narrow_reads(nest->body);
     if (stmt_weight(nest->body) > MAX_BODY_WEIGHT || !prepare_pointers(nest->body))
         return false;
     do

@@ -6,6 +6,8 @@
 #include "compiler/analysis/dependence.h"
 #include "compiler/plan/plan.h"
 
+enum { MAX_PRIVATE_BYTES = 8192 }; /* of an array that each lane has a copy of */
+
 /* A variable that the body declares, or that stands in for a carried one. */
 struct local {
     bool varying;
@@ -101,6 +103,8 @@ void prepare_unroll(struct stmt *tree, int most);
 /* `if (c) x[i] = a; else x[i] = b;` becomes one store, which is then sure to happen. */
 void prepare_merge_stores(struct stmt *tree);
 void prepare_statements(struct stmt *tree);
+/* Reads of part of a word of the body's own become shifts, for a little-endian machine. */
+void prepare_narrow_reads(struct stmt *body);
 /* Leaves no pointer to an array that the body declares (pool.c); false if it cannot. */
 bool prepare_pointers(struct stmt *body);
 /* Leaves no counted loop with varying bounds. Gives whether anything changed. */

@@ -141,7 +141,11 @@ static void spell_out_call(struct stmt *stmt)
     if (!copies && !(library_is_one_of(stmt->value->function, "memset") && expr_is_int(from, 0)))
         return;
     struct type *element = element_behind(to), *source = copies ? element_behind(from) : NULL;
-    if (source && (!element || source->size > element->size))
+    /* Bytes can be picked out of the body's own words, but not put into them. */
+    bool splits_words = source && element && element->size == 1 && source->kind == TYPE_INT &&
+                        address_of_pointer(to, NULL).object &&
+                        address_of_pointer(from, NULL).object;
+    if (source && (!element || (source->size > element->size && !splits_words)))
         element = source;
     if (!element || bytes->value % element->size)
         return;
@@ -200,6 +204,39 @@ void prepare_statements(struct stmt *tree)
     stmt_map_own(tree, spell_magnitude, NULL);
     FOR_EACH_STMT(child, tree)
         prepare_statements(child);
+}
+
+static struct expr *pick_from_word(struct expr *expr, void *own)
+{
+    if (expr->kind == EXPR_ADDRESS)
+        return expr;
+    if (expr->kind != EXPR_INDEX || expr->type->kind != TYPE_INT)
+        return NULL;
+    struct address address = address_of_lvalue(expr, NULL);
+    struct type *word = address.object ? type_innermost(address.object->type) : NULL;
+    int64_t at;
+    if (!word || !g_hash_table_contains(own, address.object) || word->kind != TYPE_INT ||
+        word->size <= expr->type->size || !poly_is_constant(address.offset, &at) || at < 0 ||
+        at % expr->type->size)
+        return NULL;
+    struct expr *whole = expr_index(expr_cast(type_pointer(word), address.base),
+                                    expr_int(type_index(), at / word->size));
+    struct type *bits = type_integer((int)MAX(word->size, 4), false);
+    return expr_cast(expr->type,
+                     expr_binary_int(OP_SHR, expr_cast(bits, whole), 8 * (at % word->size)));
+}
+
+static bool pick_in_value(struct stmt *stmt, void *own)
+{
+    if (stmt->kind == STMT_ASSIGN)
+        stmt->value = expr_map(stmt->value, pick_from_word, own);
+    return false;
+}
+
+void prepare_narrow_reads(struct stmt *body)
+{
+    g_autoptr(GHashTable) own = stmt_declared_vars(body);
+    stmt_any(body, pick_in_value, own);
 }
 
 /* for (j = i - r; j < i + r; j++) counts its trips instead, which all lanes share. */

@@ -2,8 +2,6 @@
  * repeated until nothing changes. */
 #include "compiler/lanes/nest.h"
 
-enum { MAX_PRIVATE_BYTES = 8192 };
-
 struct enclosing {
     struct stmt *stmt;
     const struct enclosing *outer;

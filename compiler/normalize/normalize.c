@@ -79,6 +79,41 @@ void normalize_inner_nests(struct stmt *block)
         count_and_hoist(block, NULL);
 }
 
+static bool is_out_of_scope(struct expr *expr, void *site)
+{
+    return expr->kind == EXPR_VAR && expr->var->storage == STORAGE_LOCAL &&
+           !stmt_mentions(site, expr->var);
+}
+
+static bool stores_through(struct stmt *stmt, void *pointer)
+{
+    return stmt->target && !expr_is_register(stmt->target) &&
+           address_of_lvalue(stmt->target, NULL).base == pointer;
+}
+
+/* Such a size limits the subscripts that nothing else does. */
+static void note_block_sizes(struct stmt *block, struct function *owner, struct stmt *site)
+{
+    g_autoptr(GPtrArray) vars = stmt_free_vars(block);
+    FOR_EACH(struct var, var, vars) {
+        var->block_bytes = NULL;
+        if (var->type->kind != TYPE_POINTER || pointsto_block_bytes(expr_var(var)) > 0 ||
+            !stmt_any(block, stores_through, expr_var(var)))
+            continue;
+        struct expr *bytes = pointsto_block_size(expr_var(var), owner, site);
+        if (!bytes || expr_may_trap(bytes) || expr_any(bytes, is_out_of_scope, site))
+            continue;
+        if (expr_reads_memory(bytes)) {
+            struct stmt *load = stmt_block(block->loc);
+            bytes = block_let(load, "block_bytes", bytes);
+            bytes->var->is_hoisted = true;
+            FOR_EACH(struct stmt, stmt, load->children)
+                block_insert(block, stmt_at, stmt);
+        }
+        var->block_bytes = bytes;
+    }
+}
+
 struct stmt *normalize(struct function *owner, struct stmt *site)
 {
     g_autoptr(GHashTable) live_after = registers_live_after(owner, site);
@@ -90,6 +125,7 @@ struct stmt *normalize(struct function *owner, struct stmt *site)
     if (change_and_clean(block, unify_magnitudes, live_after))
         change_and_clean(block, unify_magnitudes, live_after);
     change_and_clean(block, unify_extrema, live_after);
+    note_block_sizes(block, owner, site);
     return block;
 }
 

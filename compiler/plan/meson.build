@@ -20,6 +20,8 @@ compiler_sources += files(
   'recursion.c',
   'report.c',
   'scratch.c',
+  'scout.c',
+  'sorts.c',
   'stages.c',
   'tallies.c',
   'taskgraph.c',

@@ -1,6 +1,7 @@
 /* Picks the statements of the user's program that become kernels. Callers come before callees, so
  * that a function which runs only inside parallel loops is never planned for its own sake. */
 #include "compiler/analysis/constants.h"
+#include "compiler/analysis/library.h"
 #include "compiler/analysis/readers.h"
 #include "compiler/analysis/summary.h"
 #include "compiler/ir/print.h"
@@ -160,6 +161,7 @@ static void add_kernel(struct plan *plan, struct kernel *kernel)
 {
     kernel->index = (int)plan->kernels->len;
     g_ptr_array_add(plan->kernels, kernel);
+    plan_sorts(plan, kernel);
     note_serial_calls(kernel->body);
     for (guint i = 0; kernel->functions && i < kernel->functions->len; i++)
         note_serial_calls(((struct function *)kernel->functions->pdata[i])->body);
@@ -242,7 +244,7 @@ static double try_site(struct plan *plan, struct function *owner, struct stmt *s
         loop_note_transform(loop_of(site), "first-touch");
     }
     double improved = MAX(gain.threads, gain.vectors);
-    *is_settled = loop_of(site) && !is_large && improved == 0;
+    *is_settled = loop_of(site) && !is_large && improved == 0 && !holds_sort(plan, body);
     /* A copy of the rest may run a little slower, and on one core nothing makes up for that. */
     bool spares_rest = weight > SMALL_KERNEL_WEIGHT || plan->target->scratchpad_beside_cache;
     if (improved == 0 || (improved < 0.5 * cycles && spares_rest))
@@ -365,6 +367,29 @@ static bool is_returning_nest(struct stmt *stmt, G_GNUC_UNUSED void *data)
            stmt_contains_kind(stmt, STMT_RETURN);
 }
 
+static bool is_statement_inside(struct stmt *stmt, void *outer)
+{
+    return stmt != outer && (stmt->text_end || stmt_is_loop(stmt));
+}
+
+static bool calls_back(struct stmt *stmt, G_GNUC_UNUSED void *data)
+{
+    return stmt->kind == STMT_CALL && library_callback(stmt);
+}
+
+static bool try_sort(struct plan *plan, struct function *owner, struct stmt *site)
+{
+    if (!site->text_end || stmt_any(site, is_statement_inside, site) ||
+        !stmt_any(site, calls_back, NULL) || !can_be_site(site, owner) ||
+        would_spoil_tail_call(owner, site))
+        return false;
+    struct kernel kernel = { .owner = owner, .site = site, .body = normalize(owner, site) };
+    bool is_sort = holds_sort(plan, kernel.body);
+    if (is_sort)
+        add_kernel(plan, arena_copy(&kernel, sizeof kernel));
+    return is_sort;
+}
+
 /* Gives the cycles of the statement that run on several cores. */
 static double plan_source(struct plan *plan, struct function *owner, struct stmt *stmt)
 {
@@ -397,6 +422,8 @@ static double plan_source(struct plan *plan, struct function *owner, struct stmt
             return 0;
         }
     }
+    if (try_sort(plan, owner, stmt))
+        return 0;
     explain_unplanned(stmt);
     stmt_any_own(stmt, note_needed, NULL);
     double cycles = 0;
@@ -445,6 +472,15 @@ struct plan *plan_new(struct program *program, const struct target *target,
         .pipeline_rows = json_array(),
     };
     return plan;
+}
+
+void plan_note(struct plan *plan, const char *text)
+{
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    for (size_t i = 0; i < json_array_size(plan->notes); i++)
+        if (g_strcmp0(json_string_value(json_array_get(plan->notes, i)), valid) == 0)
+            return;
+    json_array_append_new(plan->notes, json_string(valid));
 }
 
 void plan_refuse(struct plan *plan, struct srcloc loc, const char *text)

@@ -71,6 +71,8 @@ const struct target *plan_target_for(const struct plan *plan, struct stmt *tree)
 /* Whether the options ask for the text of a stage. */
 bool plan_dumps(const struct plan *plan, const char *stage);
 
+/* A sentence for the report, unless it has that one. */
+void plan_note(struct plan *plan, const char *text);
 /* An error in the user's program. */
 void plan_refuse(struct plan *plan, struct srcloc loc, const char *text);
 /* Takes a row about an array, for the nest or the directive at `loc`. It replaces an earlier one.

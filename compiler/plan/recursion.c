@@ -227,11 +227,8 @@ static bool is_candidate(const struct plan *plan, struct function *function)
 
 static void note_recursion(struct plan *plan, const struct function *function, const char *verdict)
 {
-    g_autofree char *text =
-        g_utf8_make_valid(arena_printf("The recursive calls of %s() at %s:%d %s.", function->name,
-                                       function->loc.file, function->loc.line, verdict),
-                          -1);
-    json_array_append_new(plan->notes, json_string(text));
+    plan_note(plan, arena_printf("The recursive calls of %s() at %s:%d %s.", function->name,
+                                 function->loc.file, function->loc.line, verdict));
 }
 
 static const char *find_extents(struct forker *forker, const struct stmt *body,

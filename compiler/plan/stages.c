@@ -321,6 +321,7 @@ bool plan_stages(struct plan *plan, struct stmt *place, const struct independenc
         return false;
     struct stmt *loop = stmt_clone(place);
     struct guard *room = guard_new();
+    bool has_scout = scout_generators(loop, known, plan->options->force);
     struct expr *row_length = defer_updates(loop, room);
     struct independence *independence = dependence_test(loop);
     if (!independence->conflicts)
@@ -336,6 +337,8 @@ bool plan_stages(struct plan *plan, struct stmt *place, const struct independenc
         return false;
     note_parallel(place, independence);
     loop_note_transform(place, "pipeline");
+    if (has_scout)
+        loop_note_transform(place, "scout");
     struct stmt *plain = stmt_detach(place);
     block_append(place,
                  wrap_parallel(plan, independence->guard, work, LEAST_STAGED_CYCLES, fast, plain));

@@ -35,6 +35,10 @@ struct kernel *plan_recursion(struct plan *plan, struct function *function);
 /* Whether SCHEDULE_TASKS may be used. */
 bool plan_nests_tasks(const struct plan *plan);
 
+/* Whether the tree has a call of qsort that plan_sorts would speed up. */
+bool holds_sort(const struct plan *plan, struct stmt *tree);
+void plan_sorts(struct plan *plan, struct kernel *kernel);
+
 /* Sets `sole_user` for the variables of `tree`, the normal form of a site. */
 void find_sole_users(struct stmt *tree, struct function *owner, const struct stmt *site);
 

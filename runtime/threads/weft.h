@@ -74,6 +74,12 @@ void weft_claim_merges(int merges);
 /* Has the pages of a range that is about to be filled made present, by all threads. */
 void weft_touch(void *start, weft_index bytes);
 
+/* Merges the sorted halves of the `first` elements at `from`, and those of the `second` after them.
+ */
+typedef void weft_merger(void *from, void *to, weft_index first, weft_index second);
+/* Does what glibc's qsort does. Gives 0 if it has left that to qsort. */
+int weft_sort(void *base, __SIZE_TYPE__ count, weft_index size, weft_merger *merge);
+
 /* Uninitialized memory, aligned to 64 bytes, or NULL if there is none. Any thread may call these.
  */
 void *weft_scratch_take(__SIZE_TYPE__ bytes);

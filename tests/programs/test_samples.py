@@ -217,3 +217,24 @@ def test_unlocked_generators_give_the_librarys_numbers(tmp_path):
     loops = transforms_of(source, tmp_path)
     assert "first-touch" in loops[7]["transforms"]
     assert loops[8]["reason"] == "nothing reads what it stores"
+
+
+def report_of(source, folder):
+    subprocess.run([WEFTCC, "-O2", "-march=native", "--strict", "--cores=2", source, "-lm",
+                    f"--report={folder}/report.json", "-o", folder / "program"], check=True)
+    return json.loads((folder / "report.json").read_text())
+
+
+def test_sorts_inline_only_comparisons_that_cannot_tell(tmp_path):
+    source = HERE / "idioms/sorts.c"
+    inlined = set(re.findall(r"with (\w+)\(\) inlined", " ".join(report_of(source, tmp_path)["notes"])))
+    assert inlined == set(re.findall(r"/\* inlined \*/\nstatic int (\w+)", source.read_text()))
+
+
+@pytest.mark.parametrize("name, transforms", [
+    ("generators", {"scout", "generator leaps ahead"}),
+    ("blocks", {"privatize", "temporary arrays in lanes"}),
+])
+def test_an_idiom_gets_its_transforms(name, transforms, tmp_path):
+    loops = report_of(HERE / f"idioms/{name}.c", tmp_path)["loops"]
+    assert transforms <= {transform for loop in loops for transform in loop["transforms"]}

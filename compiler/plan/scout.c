@@ -1,0 +1,161 @@
+/* Scouting. An iteration that draws random numbers all through its work seems serial, but the
+ * generator needs nothing from that work. A scout runs only the statements that move it:
+ *     for (...) { own = seed; for (...) seed = next(seed); for (...) work(own = next(own)); }
+ * That leaves a short ordered stage, and a long free one. */
+#include "compiler/analysis/congruence.h"
+#include "compiler/analysis/pointsto.h"
+#include "compiler/normalize/normalize.h"
+#include "compiler/plan/copies.h"
+#include "compiler/plan/cost.h"
+#include "compiler/plan/deferral.h"
+
+/* The statements and the registers that some variables' values depend on. */
+struct slice {
+    const struct region *region;
+    GHashTable *vars, *stmts;
+    bool has_grown, fails;
+};
+
+static bool need_var(struct expr *expr, void *data)
+{
+    struct slice *slice = data;
+    if (expr_is_register(expr))
+        slice->has_grown |= g_hash_table_add(slice->vars, expr->var);
+    return false;
+}
+
+static void need_memory(struct expr *lvalue, G_GNUC_UNUSED bool certain, void *data)
+{
+    struct slice *slice = data;
+    struct var *object = expr_root_var(lvalue);
+    slice->fails |= !expr_is_register(lvalue) &&
+                    (!region_keeps(slice->region, lvalue) ||
+                     (object && g_hash_table_contains(slice->region->declared, object)));
+}
+
+static void grow(struct slice *slice, struct stmt *stmt)
+{
+    bool is_needed = stmt->exit ? g_hash_table_contains(slice->stmts, stmt->exit)
+                                : stmt->target && stmt->target->kind == EXPR_VAR &&
+                                      g_hash_table_contains(slice->vars, stmt->target->var);
+    FOR_EACH_STMT(child, stmt) {
+        grow(slice, child);
+        is_needed |= g_hash_table_contains(slice->stmts, child);
+    }
+    if (!is_needed || !g_hash_table_add(slice->stmts, stmt))
+        return;
+    slice->has_grown = true;
+    slice->fails |= stmt->kind == STMT_CALL || stmt->kind == STMT_EVALUATE;
+    stmt_any_own(stmt, need_var, slice);
+    stmt_visit_own_reads(stmt, need_memory, slice);
+}
+
+/* Empties the statements of a copy whose originals are not in the slice. */
+static void cut_down(const struct slice *slice, const struct stmt *original, struct stmt *copy)
+{
+    if (original->kind == STMT_DECLARE ? !g_hash_table_contains(slice->vars, original->var)
+                                       : !g_hash_table_contains(slice->stmts, original))
+        *copy = *stmt_block(copy->loc);
+    copy->origin = NULL;
+    for (guint at = 0; stmt_child(copy, at); at++)
+        cut_down(slice, stmt_child(original, at), stmt_child(copy, at));
+}
+
+/* A loop that only steps a linear generator becomes a jump. */
+static void jump_over_loops(struct stmt *stmt, struct var *var)
+{
+    struct congruence step;
+    g_autoptr(GPtrArray) vars = stmt->kind == STMT_FOR ? stmt_free_vars(stmt) : g_ptr_array_new();
+    bool is_jump =
+        stmt->kind == STMT_FOR && stmt->step == 1 && congruence_of(stmt->body, var, &step);
+    FOR_EACH(struct var, other, vars)
+        is_jump = is_jump && (other == var || !stmt_assigns(stmt, other));
+    if (!is_jump) {
+        FOR_EACH_STMT(child, stmt)
+            jump_over_loops(child, var);
+        return;
+    }
+    struct expr *trips = expr_binary(OP_SUB, expr_cast(type_int64(), stmt->upper),
+                                     expr_cast(type_int64(), stmt->lower));
+    *stmt = *stmt_if(stmt->loc, expr_binary(OP_LT, stmt->lower, stmt->upper),
+                     congruence_jump(stmt->loc, step, var, trips), NULL);
+}
+
+static bool is_drawn_in_loop(struct stmt *stmt, void *var)
+{
+    return stmt_is_loop(stmt) && stmt_assigns(stmt, var);
+}
+
+static bool is_carry(const struct independence *independence, const struct var *var)
+{
+    FOR_EACH(struct carry, carry, independence->carries)
+        if (carry->var == var || g_ptr_array_find(carry->companions, var, NULL))
+            return true;
+    return false;
+}
+
+static bool run_once(struct stmt *stmt, void *var)
+{
+    if (stmt->kind == STMT_WHILE && stmt_assigns(stmt, var) && !stmt_contains_loop(stmt->body))
+        *stmt = *stmt->body;
+    return false;
+}
+
+/* A loop that draws until it likes a number mostly takes the first. */
+static double cost_without_rejections(const struct stmt *tree, struct var *var)
+{
+    struct stmt *copy = stmt_clone(tree);
+    stmt_any(copy, run_once, var);
+    return cost_of_stmt(copy);
+}
+
+static bool scout_for(struct stmt *loop, struct var *var, bool force)
+{
+    static const double MOST_SHARE = 0.4;
+    g_autoptr(Region) region = region_new(loop);
+    g_autoptr(GHashTable) vars = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) stmts = g_hash_table_new(NULL, NULL);
+    struct slice slice = { region, vars, stmts, true, false };
+    g_hash_table_add(vars, var);
+    while (slice.has_grown && !slice.fails) {
+        slice.has_grown = false;
+        grow(&slice, loop->body);
+    }
+    if (slice.fails)
+        return false;
+    struct stmt *scout = stmt_block(loop->loc), *body = stmt_block(loop->loc);
+    block_append(scout, stmt_clone(loop->body));
+    cut_down(&slice, loop->body, block_at(scout, 0));
+    normalize_again(scout);
+    jump_over_loops(scout, var);
+    if (cost_without_rejections(scout, var) >
+            (force ? 1 : MOST_SHARE) * cost_without_rejections(loop->body, var) ||
+        stmt_weight(scout) * 4 > stmt_weight(loop->body) * 3 + 200)
+        return false;
+
+    g_autoptr(GPtrArray) outer = stmt_free_vars(loop);
+    FOR_EACH(struct var, state, outer) {
+        if (!g_hash_table_contains(vars, state) || !g_hash_table_contains(region->assigned, state))
+            continue;
+        struct var *own = private_copy(state);
+        block_append(body, stmt_declare(loop->loc, own));
+        block_append(body, stmt_assign(loop->loc, expr_var(own), expr_var(state)));
+        stmt_substitute(loop->body, state, expr_var(own));
+    }
+    block_append(body, scout);
+    g_ptr_array_extend(body->children, loop->body->children, NULL, NULL);
+    loop->body = body;
+    return true;
+}
+
+bool scout_generators(struct stmt *loop, const struct independence *independence, bool force)
+{
+    bool has_scout = false;
+    g_autoptr(GPtrArray) vars = stmt_free_vars(loop);
+    FOR_EACH(struct var, var, vars)
+        has_scout =
+            has_scout ||
+            (var->type->kind == TYPE_INT && var_is_register(var) && !is_carry(independence, var) &&
+             stmt_any(loop->body, is_drawn_in_loop, var) && scout_for(loop, var, force));
+    return has_scout;
+}
