@@ -1,6 +1,5 @@
 /* A command and how it ended, alike for the sandbox and for the agent's own helper programs. */
-#ifndef AGENT_COMMAND_H
-#define AGENT_COMMAND_H
+#pragma once
 
 #include <stdint.h>
 
@@ -42,5 +41,3 @@ struct outcome {
     double seconds;
     uint64_t peak_memory_bytes;
 };
-
-#endif

@@ -2,8 +2,7 @@
  * Turns at this machine's processors, in order of arrival. Builds and simulations share them; a
  * timed run has them all, so that nothing else that this worker does can slow it.
  */
-#ifndef AGENT_CPUS_H
-#define AGENT_CPUS_H
+#pragma once
 
 #include <glib.h>
 #include <stdbool.h>
@@ -23,5 +22,3 @@ void cpus_clear(struct cpus *cpus);
 /* Waits for a turn. Fails only if the flag `cancel` is raised first. */
 bool cpus_acquire(struct cpus *cpus, enum cpus_use use, int cancel, GError **error);
 void cpus_release(struct cpus *cpus, enum cpus_use use);
-
-#endif

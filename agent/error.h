@@ -1,6 +1,5 @@
 /* The agent's errors. Any error that is not the job's own fault is an infrastructure fault. */
-#ifndef AGENT_ERROR_H
-#define AGENT_ERROR_H
+#pragma once
 
 #include <glib.h>
 #include <stdbool.h>
@@ -18,5 +17,3 @@ enum agent_error {
 bool error_set(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 bool error_from_errno(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 bool error_canceled(GError **error);
-
-#endif

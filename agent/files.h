@@ -2,8 +2,7 @@
  * Files reached through descriptors. A job's folder is hostile: nothing here follows a symbolic
  * link, leaves the folder it was given, or blocks on a named pipe.
  */
-#ifndef AGENT_FILES_H
-#define AGENT_FILES_H
+#pragma once
 
 #include <glib.h>
 #include <stdbool.h>
@@ -48,5 +47,3 @@ struct folder_entry {
  */
 #define FOLDER_MAX_DEPTH 64
 GPtrArray *folder_list(int folder, GError **error);
-
-#endif

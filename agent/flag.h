@@ -1,6 +1,5 @@
 /* A flag that is raised once and stays so. It is a descriptor, so any wait can include it. */
-#ifndef AGENT_FLAG_H
-#define AGENT_FLAG_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -10,5 +9,3 @@ void flag_raise(int flag);
 
 /* Returns whether the flag is raised, as soon as it is or after the time given (-1: never). */
 bool flag_wait(int flag, int timeout_ms);
-
-#endif

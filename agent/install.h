@@ -1,6 +1,5 @@
 /* This installation of Weft, and the machine that it is on. All results are new strings. */
-#ifndef AGENT_INSTALL_H
-#define AGENT_INSTALL_H
+#pragma once
 
 #include <glib.h>
 
@@ -16,5 +15,3 @@ char *install_toolchain_stamp(void);
 /* The processor's model, and a digest of its features. */
 char *install_cpu(void);
 unsigned install_cpu_count(void);
-
-#endif

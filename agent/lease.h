@@ -1,6 +1,5 @@
 /* A task from its arrival to its completion: renewing the lease, doing the work, reporting it. */
-#ifndef AGENT_LEASE_H
-#define AGENT_LEASE_H
+#pragma once
 
 #include "agent/task.h"
 
@@ -20,5 +19,3 @@ struct lease_means {
 
 /* Does the task that a poll returned, and returns once the daemon has the result. */
 void lease_serve(const struct lease_means *means, const json_t *offer);
-
-#endif

@@ -1,6 +1,5 @@
 /* The worker's line to its daemon. Any thread may use it; connections are pooled. */
-#ifndef AGENT_LINK_H
-#define AGENT_LINK_H
+#pragma once
 
 #include "api/client.h"
 
@@ -24,5 +23,3 @@ bool link_call(struct link *link, const struct client_request *request,
 
 /* Whether the status is 2xx. If not, sets an error that starts with `action`. */
 bool link_accepted(const struct client_response *response, const char *action, GError **error);
-
-#endif

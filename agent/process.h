@@ -1,6 +1,5 @@
 /* Child processes outside the sandbox, and the capture of any command's output. */
-#ifndef AGENT_PROCESS_H
-#define AGENT_PROCESS_H
+#pragma once
 
 #include "agent/command.h"
 
@@ -41,5 +40,3 @@ bool capture_open(struct capture *capture, const struct command *command, GError
 enum capture_end capture_pump(struct capture *capture, int done, gint64 deadline_us,
                               GError **error);
 void capture_close(struct capture *capture);
-
-#endif

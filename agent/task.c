@@ -3,6 +3,7 @@
 #include "agent/error.h"
 #include "agent/files.h"
 #include "api/bounds.h"
+#include "api/text.h"
 
 #include <inttypes.h>
 
@@ -141,18 +142,12 @@ static const json_t *built_entry(const struct task *task, size_t index)
                          : json_array_get(json_object_get(task->build, "files"), index - count);
 }
 
-static const char *entry_text(const json_t *entry, const char *key)
-{
-    const char *text = json_string_value(json_object_get(entry, key));
-    return text ? text : "";
-}
-
 const char *task_built_file(const struct task *task, const char *name)
 {
     const json_t *entry;
     for (size_t i = 0; (entry = built_entry(task, i)); i++)
-        if (g_str_equal(entry_text(entry, "name"), name))
-            return entry_text(entry, "sha256");
+        if (g_str_equal(text_of_member(entry, "name"), name))
+            return text_of_member(entry, "sha256");
     return NULL;
 }
 
@@ -161,12 +156,12 @@ GPtrArray *task_built_files(const struct task *task, const char *prefix)
     GPtrArray *files = g_ptr_array_new_with_free_func(g_free);
     const json_t *entry;
     for (size_t i = 0; (entry = built_entry(task, i)); i++) {
-        const char *name = entry_text(entry, "name");
+        const char *name = text_of_member(entry, "name");
         if (!g_str_has_prefix(name, prefix))
             continue;
         struct spec_file *file = g_new(struct spec_file, 1);
         file->name = (char *)name + strlen(prefix);
-        g_strlcpy(file->sha256, entry_text(entry, "sha256"), sizeof file->sha256);
+        g_strlcpy(file->sha256, text_of_member(entry, "sha256"), sizeof file->sha256);
         g_ptr_array_add(files, file);
     }
     return files;

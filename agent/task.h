@@ -4,8 +4,7 @@
  * A function that works on a task returns false only when the agent or a board is at fault, or the
  * task was canceled. A job's own failure is a result like any other, recorded with task_fail.
  */
-#ifndef AGENT_TASK_H
-#define AGENT_TASK_H
+#pragma once
 
 #include "agent/boards/board.h"
 #include "agent/cache.h"
@@ -67,5 +66,3 @@ bool task_measure_files(struct task *task, const GPtrArray *files, uint64_t *byt
 /* Copies a stored file into a folder. */
 bool task_place_file(struct task *task, const char *sha256, int folder, const char *path,
                      unsigned mode, GError **error);
-
-#endif

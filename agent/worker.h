@@ -5,8 +5,7 @@
  * threads of its own, installs no signal handlers and waits only for its own children. The process
  * must ignore SIGPIPE.
  */
-#ifndef AGENT_WORKER_H
-#define AGENT_WORKER_H
+#pragma once
 
 #include <glib.h>
 #include <stdbool.h>
@@ -35,5 +34,3 @@ struct worker *worker_start(const struct worker_config *config, GError **error);
  * daemon, so the daemon may call it after its loop has stopped.
  */
 void worker_stop(struct worker *worker);
-
-#endif

@@ -1,6 +1,5 @@
 /* Limits that the daemon, the agents and the clients share. docs/api.md lists them. */
-#ifndef API_BOUNDS_H
-#define API_BOUNDS_H
+#pragma once
 
 #define KIB 1024LL
 #define MIB (1024 * KIB)
@@ -38,5 +37,3 @@
 #define LIMIT_ENCLOSED_BYTES (256 * KIB)  /* of the small blobs that come within a result */
 
 #define LIMIT_AGENT_BOARDS 256
-
-#endif

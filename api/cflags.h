@@ -1,6 +1,5 @@
 /* The compiler flags that a job may ask for. */
-#ifndef API_CFLAGS_H
-#define API_CFLAGS_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -9,5 +8,3 @@ bool cflags_allowed(const char *flag);
 
 /* Whether flag is one whose value may follow as the next word, as in "-D N=9". */
 bool cflags_takes_value(const char *flag);
-
-#endif

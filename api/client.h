@@ -1,6 +1,5 @@
 /* An HTTP client for the daemon's API. One thread at a time may use a client. */
-#ifndef API_CLIENT_H
-#define API_CLIENT_H
+#pragma once
 
 #include <glib.h>
 #include <jansson.h>
@@ -52,5 +51,3 @@ void client_response_clear(struct client_response *response);
 
 typedef struct client_response ClientResponse;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ClientResponse, client_response_clear)
-
-#endif

@@ -1,7 +1,6 @@
 /* SHA-256 of files' contents. Nettle uses the processor's instructions for it, and GLib does not.
  */
-#ifndef API_DIGEST_H
-#define API_DIGEST_H
+#pragma once
 
 #include "api/text.h"
 
@@ -16,5 +15,3 @@ void digest_add(struct digest *digest, const void *bytes, size_t length);
 
 /* Writes that of the bytes so far, in hex. */
 void digest_write(const struct digest *digest, char text[SHA256_HEX_LENGTH + 1]);
-
-#endif

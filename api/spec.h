@@ -3,8 +3,7 @@
  * through spec_set, so a field is validated in one place. A spec names files only by digest;
  * whoever holds the bytes stores them first.
  */
-#ifndef API_SPEC_H
-#define API_SPEC_H
+#pragma once
 
 #include "api/text.h"
 
@@ -118,5 +117,3 @@ const char *spec_source_name(const char *file);
 
 /* The digest in "sha256:HEX", or NULL if text has another form. Borrows from text. */
 const char *spec_blob_reference(const char *text);
-
-#endif

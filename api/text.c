@@ -26,6 +26,12 @@ json_t *text_to_json(const void *bytes, size_t length)
     return json_stringn_nocheck(text->str, text->len);
 }
 
+const char *text_of_member(const json_t *object, const char *key)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+    return text ? text : "";
+}
+
 bool text_is_sha256(const char *text)
 {
     return text && strspn(text, "0123456789abcdef") == SHA256_HEX_LENGTH &&

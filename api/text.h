@@ -1,6 +1,5 @@
 /* Bytes from outside, made fit for JSON, and checks of the names that requests carry. */
-#ifndef API_TEXT_H
-#define API_TEXT_H
+#pragma once
 
 #include <jansson.h>
 #include <stdbool.h>
@@ -10,6 +9,9 @@
 /* Returns a new JSON string, never NULL. NULs stay; each invalid byte becomes U+FFFD. */
 json_t *text_to_json(const void *bytes, size_t length);
 
+/* The string under `key`, or "" if there is none. */
+const char *text_of_member(const json_t *object, const char *key);
+
 /* Whether text is exactly 64 lower-case hex digits. */
 bool text_is_sha256(const char *text);
 
@@ -18,5 +20,3 @@ bool text_is_identifier(const char *text);
 
 /* Whether text is a relative UTF-8 path with no control character and no empty, . or .. part. */
 bool text_is_relative_path(const char *text);
-
-#endif

@@ -1,6 +1,5 @@
 /* Small helpers that every part of the daemon uses. */
-#ifndef SERVER_COMMON_H
-#define SERVER_COMMON_H
+#pragma once
 
 #include "api/text.h"
 
@@ -46,5 +45,3 @@ void set_int(json_t *object, const char *key, gint64 value);
 /* Copies those of the members that from has. keys ends with NULL. */
 void copy_members(json_t *to, const json_t *from, const char *const *keys);
 #define KEYS(...) ((const char *const[]){ __VA_ARGS__, NULL })
-
-#endif

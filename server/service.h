@@ -1,6 +1,5 @@
 /* The parts of a running daemon that handlers reach. */
-#ifndef SERVER_SERVICE_H
-#define SERVER_SERVICE_H
+#pragma once
 
 #include "server/settings.h"
 
@@ -20,5 +19,3 @@ struct service {
     atomic_llong requests_in_flight;
     atomic_llong responses[6]; /* by the status's first digit */
 };
-
-#endif

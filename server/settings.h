@@ -1,6 +1,5 @@
 /* What the administrator chose. Fixed once the daemon has started, so any thread may read it. */
-#ifndef SERVER_SETTINGS_H
-#define SERVER_SETTINGS_H
+#pragma once
 
 #include <glib.h>
 #include <jansson.h>
@@ -40,5 +39,3 @@ static inline gint64 settings_lease_ms(const struct settings *settings)
 {
     return (gint64)(settings->lease_s * 1000);
 }
-
-#endif

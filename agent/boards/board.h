@@ -1,6 +1,5 @@
 /* Something that runs programs: this machine, a simulator on it, or a real board. */
-#ifndef AGENT_BOARDS_BOARD_H
-#define AGENT_BOARDS_BOARD_H
+#pragma once
 
 #include <glib.h>
 #include <jansson.h>
@@ -63,5 +62,3 @@ bool board_is_simulator(const struct board *board);
 
 /* Returns a new object, as the daemon wants it when an agent registers. */
 json_t *board_to_json(struct board *board);
-
-#endif

@@ -4,8 +4,7 @@
  * A board with a problem gets no jobs. Every fault gives it one, until a check has found it clean
  * and well; after too many faults in a row it keeps it until the agent is restarted.
  */
-#ifndef AGENT_BOARDS_CARE_H
-#define AGENT_BOARDS_CARE_H
+#pragma once
 
 #include "agent/boards/board.h"
 
@@ -24,5 +23,3 @@ void care_end(struct board *board, const GError *fault);
 
 /* Returns the end of the board's console log, new, or NULL if it has no hook for that. */
 GString *care_read_console(const struct board *board);
-
-#endif

@@ -1,6 +1,5 @@
 /* Which boards an agent serves: boards.conf, or else this machine and every simulator. */
-#ifndef AGENT_BOARDS_CONFIG_H
-#define AGENT_BOARDS_CONFIG_H
+#pragma once
 
 #include "agent/boards/board.h"
 
@@ -16,5 +15,3 @@ GPtrArray *config_read_boards(const char *path, const char *agent_name, unsigned
 
 /* Gives the boards the digests of what is installed now, which they need to be registered. */
 void config_read_toolchain(const GPtrArray *boards);
-
-#endif

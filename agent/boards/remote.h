@@ -2,8 +2,7 @@
  * Commands on a machine that has no sandbox: a board, a build host, or the host of a vendor's tool.
  * The job's folder travels there as a tar archive, and what comes back is expanded in a sandbox.
  */
-#ifndef AGENT_BOARDS_REMOTE_H
-#define AGENT_BOARDS_REMOTE_H
+#pragma once
 
 #include "agent/boards/board.h"
 #include "agent/cache.h"
@@ -25,5 +24,3 @@ bool remote_clean(const struct machine *machine, const char *name, int cancel, G
 
 /* Returns new text that a shell reads as exactly these words. */
 char *remote_quote(const char *const *words);
-
-#endif

@@ -3,8 +3,7 @@
  * and keeps the lease alive while that waits for a node. The node does the rest, in its own
  * sandbox.
  */
-#ifndef AGENT_BOARDS_SLURM_H
-#define AGENT_BOARDS_SLURM_H
+#pragma once
 
 #include "agent/task.h"
 
@@ -17,5 +16,3 @@ bool slurm_check(const struct board *board, GError **error);
 
 /* The node's side: does the task that slurm_delegate sends to standard input. `stop` is a flag. */
 bool slurm_serve_one(int stop, GError **error);
-
-#endif

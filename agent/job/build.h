@@ -1,6 +1,5 @@
 /* The build task: the program, and the other variants that its run will need. */
-#ifndef AGENT_JOB_BUILD_H
-#define AGENT_JOB_BUILD_H
+#pragma once
 
 #include "agent/task.h"
 
@@ -17,5 +16,3 @@
 #define WHY_NO_CLAIMS "claims_problem"
 
 bool build_task(struct task *task, GError **error);
-
-#endif

@@ -1,6 +1,5 @@
 /* A cache profile in Callgrind's format, which KCachegrind and callgrind_annotate read. */
-#ifndef AGENT_JOB_CALLGRIND_H
-#define AGENT_JOB_CALLGRIND_H
+#pragma once
 
 #include <glib.h>
 #include <jansson.h>
@@ -10,5 +9,3 @@
 
 /* `profile` has passed document_parse. Returns new text, or NULL if it counts no lines. */
 GString *callgrind_from_profile(const json_t *profile);
-
-#endif

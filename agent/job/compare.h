@@ -1,6 +1,5 @@
 /* Whether two outputs agree: byte for byte, or with some slack in the numbers that they print. */
-#ifndef AGENT_JOB_COMPARE_H
-#define AGENT_JOB_COMPARE_H
+#pragma once
 
 #include <glib.h>
 #include <stdbool.h>
@@ -15,5 +14,3 @@ char *compare_bytes(GBytes *serial, GBytes *parallel, double tolerance);
 
 /* Whether the bytes are not text, so that a tolerance cannot be applied to them. */
 bool compare_is_binary(GBytes *bytes);
-
-#endif

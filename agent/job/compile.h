@@ -1,6 +1,5 @@
 /* One pass of the compiler over a job's sources, in a sandbox of its own. */
-#ifndef AGENT_JOB_COMPILE_H
-#define AGENT_JOB_COMPILE_H
+#pragma once
 
 #include "agent/task.h"
 
@@ -36,5 +35,3 @@ extern const struct limits compile_limits;
 bool compile_variant(struct task *task, enum variant variant, struct compilation *compilation,
                      GError **error);
 void compilation_clear(struct compilation *compilation);
-
-#endif

@@ -1,6 +1,5 @@
 /* The compiler's and linker's messages, read out of a build's log. */
-#ifndef AGENT_JOB_DIAGNOSTICS_H
-#define AGENT_JOB_DIAGNOSTICS_H
+#pragma once
 
 #include <glib.h>
 #include <jansson.h>
@@ -13,5 +12,3 @@ json_t *diagnostics_parse(const char *log, size_t length);
 
 /* Returns new text for the first error, "a.c:3:9: expected ';'", or NULL if there is none. */
 char *diagnostics_first_error(const json_t *diagnostics);
-
-#endif

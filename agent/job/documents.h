@@ -1,6 +1,5 @@
 /* The report and the profile. A job can write either one itself, so neither is trusted. */
-#ifndef AGENT_JOB_DOCUMENTS_H
-#define AGENT_JOB_DOCUMENTS_H
+#pragma once
 
 #include <glib.h>
 #include <jansson.h>
@@ -13,5 +12,3 @@ enum document { DOCUMENT_REPORT, DOCUMENT_PROFILE };
  */
 json_t *document_parse(enum document kind, const char *text, size_t length, GError **error);
 json_t *document_read(enum document kind, int folder, const char *path, GError **error);
-
-#endif

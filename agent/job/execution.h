@@ -1,6 +1,5 @@
 /* One run of one of a job's programs: a fresh folder, the job's input, and limits of its own. */
-#ifndef AGENT_JOB_EXECUTION_H
-#define AGENT_JOB_EXECUTION_H
+#pragma once
 
 #include "agent/task.h"
 
@@ -45,5 +44,3 @@ char *execution_signal_name(const struct execution *execution);
 
 typedef struct execution Execution;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Execution, execution_free)
-
-#endif

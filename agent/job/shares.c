@@ -5,6 +5,8 @@
  */
 #include "agent/job/shares.h"
 
+#include "api/text.h"
+
 #include <glib.h>
 #include <math.h>
 #include <stdbool.h>
@@ -20,12 +22,6 @@ struct line {
 static double number(const json_t *object, const char *key)
 {
     return json_number_value(json_object_get(object, key));
-}
-
-static const char *text(const json_t *object, const char *key)
-{
-    const char *value = json_string_value(json_object_get(object, key));
-    return value ? value : "";
 }
 
 /* Returns an object that gives each called function the highest estimate among its callers. */
@@ -53,7 +49,7 @@ static double loop_cycles(const json_t *loop, const GArray *lines, const json_t 
         json_object_set_new(weights, name, json_real(most > 0 ? number(loop, "share") / most : 1));
     }
 
-    const char *file = text(loop, "file");
+    const char *file = text_of_member(loop, "file");
     double first = number(loop, "line"), last = number(loop, "end_line"), cycles = 0;
     for (i = 0; i < lines->len; i++) {
         const struct line *line = &g_array_index(lines, struct line, i);
@@ -71,8 +67,8 @@ static const char *function_at(const json_t *loops, const char *file, double lin
     json_t *loop;
     json_array_foreach(loops, i, loop)
         if (line >= number(loop, "line") && line <= number(loop, "end_line") &&
-            g_str_equal(text(loop, "file"), file))
-            return text(loop, "function");
+            g_str_equal(text_of_member(loop, "file"), file))
+            return text_of_member(loop, "function");
     return "";
 }
 
@@ -89,7 +85,7 @@ static void add_kernels(GArray *lines, const json_t *profile, const json_t *loop
     double cycles_per_clock = number(fabric, "active_clocks") / clocks *
                               number(profile, "clock_mhz") / number(fabric, "clock_mhz");
     json_array_foreach(kernels, i, kernel) {
-        struct line line = { text(kernel, "file"), NULL, number(kernel, "line"),
+        struct line line = { text_of_member(kernel, "file"), NULL, number(kernel, "line"),
                              number(kernel, "clocks") * cycles_per_clock };
         line.function = function_at(loops, line.file, line.number);
         if (line.cycles > 0 && line.cycles <= (double)G_MAXINT64)
@@ -117,8 +113,8 @@ json_t *shares_refine(const json_t *report, const json_t *profile)
     size_t i;
     json_t *row, *loop;
     json_array_foreach(rows, i, row) {
-        struct line line = { text(row, "file"), text(row, "function"), number(row, "line"),
-                             number(row, "cycles") };
+        struct line line = { text_of_member(row, "file"), text_of_member(row, "function"),
+                             number(row, "line"), number(row, "cycles") };
         g_array_append_val(lines, line);
     }
     add_kernels(lines, profile, loops);

@@ -1,10 +1,7 @@
 /* Each loop's share of the run: the compiler's estimate, replaced by what a profile counted. */
-#ifndef AGENT_JOB_SHARES_H
-#define AGENT_JOB_SHARES_H
+#pragma once
 
 #include <jansson.h>
 
 /* Both have passed document_parse. Returns a new report with its loops hottest first, or NULL. */
 json_t *shares_refine(const json_t *report, const json_t *profile);
-
-#endif

@@ -1,6 +1,5 @@
 /* A job's sources, laid out in a sandbox. */
-#ifndef AGENT_JOB_SOURCES_H
-#define AGENT_JOB_SOURCES_H
+#pragma once
 
 #include "agent/sandbox/sandbox.h"
 #include "agent/task.h"
@@ -25,5 +24,3 @@ void sources_add_flag(GStrvBuilder *flags, const char *flag, const GPtrArray *en
 
 /* The name that the user knows a file by, given the name that a tool used. Borrows from `path`. */
 const char *sources_user_path(const char *path);
-
-#endif

@@ -1,10 +1,7 @@
 /* A small job that takes the whole path through one board, with no daemon: weft-agent --check. */
-#ifndef AGENT_JOB_TRIAL_H
-#define AGENT_JOB_TRIAL_H
+#pragma once
 
 #include "agent/boards/board.h"
 
 /* Renames the board, so that the trial keeps out of the folder of an agent that is serving it. */
 bool trial_run(struct board *board, GError **error);
-
-#endif

@@ -2,8 +2,7 @@
  * tune=true. The build makes the program under each of the other plans that its report lists. The
  * run times them on the job's input, and goes on as if the fastest were all that had been built.
  */
-#ifndef AGENT_JOB_TUNE_H
-#define AGENT_JOB_TUNE_H
+#pragma once
 
 #include "agent/task.h"
 
@@ -16,5 +15,3 @@ char *tune_file_name(const char *plan, const char *name);
 
 /* Records the times, and returns a new body to take for the task's build; NULL on a fault. */
 json_t *tune_choose(struct task *task, GError **error);
-
-#endif

@@ -1,6 +1,5 @@
 /* Whether a job's program did what its serial build does. */
-#ifndef AGENT_JOB_VERIFY_H
-#define AGENT_JOB_VERIFY_H
+#pragma once
 
 #include "agent/job/execution.h"
 
@@ -21,5 +20,3 @@ bool verify_runs(struct task *task, const struct execution *serial,
  * NULL. */
 bool verify_claims(struct task *task, const char *problem, struct verification *verification,
                    GError **error);
-
-#endif

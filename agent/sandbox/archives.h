@@ -1,6 +1,5 @@
 /* Archives are untrusted, so they are made and read inside a sandbox. */
-#ifndef AGENT_SANDBOX_ARCHIVES_H
-#define AGENT_SANDBOX_ARCHIVES_H
+#pragma once
 
 #include "agent/sandbox/sandbox.h"
 
@@ -13,5 +12,3 @@ bool archives_unpack(struct sandbox *sandbox, int archive, const char *folder, u
 
 /* Writes a tar archive of everything in SANDBOX_JOB to a file. */
 bool archives_pack(struct sandbox *sandbox, int archive, int cancel, GError **error);
-
-#endif

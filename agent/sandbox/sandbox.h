@@ -6,8 +6,7 @@
  * races. Their descriptors outlive the sandbox; the memory is freed with the last of them, and so
  * there is never a hostile tree to delete.
  */
-#ifndef AGENT_SANDBOX_SANDBOX_H
-#define AGENT_SANDBOX_SANDBOX_H
+#pragma once
 
 #include "agent/command.h"
 #include "agent/sandbox/wire.h"
@@ -45,5 +44,3 @@ bool sandbox_check(GError **error);
 
 typedef struct sandbox Sandbox;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sandbox, sandbox_close)
-
-#endif

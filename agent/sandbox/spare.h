@@ -3,8 +3,7 @@
  * and the last run's, which is closed once its result has gone.
  * A sandbox dies with the thread that opened it, so each thread keeps its own.
  */
-#ifndef AGENT_SANDBOX_SPARE_H
-#define AGENT_SANDBOX_SPARE_H
+#pragma once
 
 #include "agent/sandbox/sandbox.h"
 
@@ -23,5 +22,3 @@ void spare_retire(struct spare *spare, struct sandbox *used);
 /* Opens one like the last that was asked for, unless there is one. */
 void spare_refill(struct spare *spare);
 void spare_close(struct spare *spare);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the processes of this sandbox hold, as weft-init sees it in /proc. */
-#ifndef AGENT_SANDBOX_USAGE_H
-#define AGENT_SANDBOX_USAGE_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -14,5 +13,3 @@ struct usage {
 
 /* Pages shared between processes are counted once only when that decides `memory_limit_bytes`. */
 bool usage_sample(uint64_t memory_limit_bytes, struct usage *usage);
-
-#endif

@@ -5,8 +5,7 @@
  * wire_request for each command, and gets a struct outcome once all of its processes are gone. Any
  * message in between stops the command. Closing the socket ends the sandbox.
  */
-#ifndef AGENT_SANDBOX_WIRE_H
-#define AGENT_SANDBOX_WIRE_H
+#pragma once
 
 #include "agent/command.h"
 
@@ -36,5 +35,3 @@ bool wire_send(int socket, const void *message, size_t size, const int *fds, int
 
 /* False when the other side has gone. Descriptors that were not sent are set to -1. */
 bool wire_receive(int socket, void *message, size_t size, int *fds, int fd_count);
-
-#endif

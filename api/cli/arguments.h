@@ -1,6 +1,5 @@
 /* A command line after the command's name. Strings are borrowed from argv. */
-#ifndef API_CLI_ARGUMENTS_H
-#define API_CLI_ARGUMENTS_H
+#pragma once
 
 #include <glib.h>
 #include <stdbool.h>
@@ -25,5 +24,3 @@ bool arguments_switch(const struct arguments *arguments, const char *name);
 
 /* Whether a text of blank-separated words holds this one. */
 bool words_hold(const char *words, const char *word);
-
-#endif

@@ -1,6 +1,5 @@
 /* A job in the formats that CI systems show. */
-#ifndef API_CLI_CI_H
-#define API_CLI_CI_H
+#pragma once
 
 #include "api/cli/arguments.h"
 
@@ -11,5 +10,3 @@
 /* Writes the files that the options ask for. `source_prefix` leads from here to the sources. */
 void ci_write_reports(const struct arguments *arguments, const json_t *job,
                       const char *source_prefix);
-
-#endif

@@ -1,6 +1,5 @@
 /* The commands of `weft`. Each returns the exit status; main.c has checked its arguments. */
-#ifndef API_CLI_COMMANDS_H
-#define API_CLI_COMMANDS_H
+#pragma once
 
 #include "api/cli/arguments.h"
 
@@ -21,5 +20,3 @@ int command_token(const struct arguments *arguments);
 int command_explain(const struct arguments *arguments);
 int command_sweep(const struct arguments *arguments);
 int command_diff(const struct arguments *arguments);
-
-#endif

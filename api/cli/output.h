@@ -1,6 +1,5 @@
 /* What `weft` prints, how it ends, and how it reads the daemon's JSON. */
-#ifndef API_CLI_OUTPUT_H
-#define API_CLI_OUTPUT_H
+#pragma once
 
 #include <glib.h>
 #include <jansson.h>
@@ -35,5 +34,3 @@ double number_at(const json_t *value, const char *path);
 
 /* Any value as a short new text; a list or an object gives its values between commas. */
 char *plain_text(const json_t *value);
-
-#endif

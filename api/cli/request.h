@@ -1,6 +1,5 @@
 /* A job's fields, from a command line. Files that the daemon lacks are uploaded on the way. */
-#ifndef API_CLI_REQUEST_H
-#define API_CLI_REQUEST_H
+#pragma once
 
 #include "api/cli/arguments.h"
 
@@ -13,5 +12,3 @@ bool request_is_field(const char *name);
 
 /* The folder that the sources' names start from, as a new absolute path. */
 char *request_source_root(const struct arguments *arguments);
-
-#endif

@@ -1,6 +1,5 @@
 /* The one daemon that this process talks to. A call that cannot be made ends the process. */
-#ifndef API_CLI_SESSION_H
-#define API_CLI_SESSION_H
+#pragma once
 
 #include "api/cli/arguments.h"
 #include "api/client.h"
@@ -26,5 +25,3 @@ json_t *session_submit(const char *path, const json_t *body);
 
 /* Returns new text that is safe in a path or a query. */
 char *session_escape(const char *text);
-
-#endif

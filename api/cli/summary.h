@@ -1,6 +1,5 @@
 /* A job, for people and for CI. Each text returned is new. */
-#ifndef API_CLI_SUMMARY_H
-#define API_CLI_SUMMARY_H
+#pragma once
 
 #include "api/cli/output.h"
 
@@ -17,5 +16,3 @@ bool summary_is_gate(const json_t *check);
 json_t *summary_facts(const json_t *job);
 
 void summary_print(FILE *stream, const json_t *job);
-
-#endif

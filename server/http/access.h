@@ -1,6 +1,5 @@
 /* Who is calling. Tokens are stored as digests; the loop keeps a copy so that it need not ask. */
-#ifndef SERVER_HTTP_ACCESS_H
-#define SERVER_HTTP_ACCESS_H
+#pragma once
 
 #include "server/store/store.h"
 
@@ -56,5 +55,3 @@ json_t *access_add_token(struct txn *txn, const char *user, const char *role, co
 
 /* Writes a new admin.token if the file is missing or holds no valid token. */
 void access_ensure_admin(struct txn *txn);
-
-#endif

@@ -1,6 +1,5 @@
 /* Reads a request's query and body into its call. A fault becomes the call's reply. */
-#ifndef SERVER_HTTP_BODY_H
-#define SERVER_HTTP_BODY_H
+#pragma once
 
 #include "server/http/routes.h"
 
@@ -24,5 +23,3 @@ void body_free(struct body *body);
 
 /* The Content-Length, 0 without a body, or -1 if the body comes in chunks. */
 gint64 body_declared_bytes(struct MHD_Connection *connection);
-
-#endif

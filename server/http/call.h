@@ -5,8 +5,7 @@
  * wait for, and is then run again when that is announced or its time is up. Its reply is sent only
  * once the transaction has committed. It never touches the connection.
  */
-#ifndef SERVER_HTTP_CALL_H
-#define SERVER_HTTP_CALL_H
+#pragma once
 
 #include "api/spec.h"
 #include "server/http/access.h"
@@ -125,5 +124,3 @@ bool call_read_wait(struct call *call);
 /* Adds to the audit log. detail may be NULL. */
 void call_audit(struct call *call, struct txn *txn, const char *action, const char *subject,
                 const char *detail);
-
-#endif

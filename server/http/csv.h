@@ -1,5 +1,4 @@
-#ifndef SERVER_HTTP_CSV_H
-#define SERVER_HTTP_CSV_H
+#pragma once
 
 #include "server/common.h"
 
@@ -7,5 +6,3 @@
 
 /* Appends a value and then after. Text stays text in a spreadsheet; NULL and null are empty. */
 void csv_cell(GString *out, const json_t *value, const char *after);
-
-#endif

@@ -4,8 +4,7 @@
  *
  * After the first fault the rest is ignored, and form_finish reports that one.
  */
-#ifndef SERVER_HTTP_FORM_H
-#define SERVER_HTTP_FORM_H
+#pragma once
 
 #include "api/spec.h"
 #include "server/store/spool.h"
@@ -51,5 +50,3 @@ void form_add_json(struct form *form, const json_t *object);
 void form_add_body(struct form *form, struct spool *body);
 
 bool form_finish(struct form *form);
-
-#endif

@@ -3,8 +3,7 @@
  * often as it asks, send the reply. All of that is decided on the loop and done elsewhere. While
  * another thread has a request, or it waits, its connection is suspended and so cannot go away.
  */
-#ifndef SERVER_HTTP_HTTP_H
-#define SERVER_HTTP_HTTP_H
+#pragma once
 
 #include "server/service.h"
 
@@ -23,5 +22,3 @@ void http_announce(struct http *http, const char *topic);
 /* Refuses new requests and ends all waiting. Returns whether http_close may be called yet. */
 bool http_drain(struct http *http);
 void http_close(struct http *http);
-
-#endif

@@ -4,8 +4,7 @@
  * A connection that is not in the middle of an authenticated request is expendable: near the limit
  * the oldest of those is closed for each new one, so slow or idle clients cannot shut others out.
  */
-#ifndef SERVER_HTTP_LISTENER_H
-#define SERVER_HTTP_LISTENER_H
+#pragma once
 
 #include "server/service.h"
 
@@ -36,5 +35,3 @@ void connection_resume(struct MHD_Connection *connection);
 void connection_set_expendable(struct MHD_Connection *connection, bool expendable);
 int connection_socket(struct MHD_Connection *connection);
 const char *connection_address(struct MHD_Connection *connection);
-
-#endif

@@ -1,6 +1,5 @@
 /* Replies as libmicrohttpd sends them, and a cache of those for jobs that have ended. */
-#ifndef SERVER_HTTP_RESPONSES_H
-#define SERVER_HTTP_RESPONSES_H
+#pragma once
 
 #include "server/http/call.h"
 
@@ -27,5 +26,3 @@ bool response_cache_add(struct response_cache *cache, unsigned era, const char *
                         const char *scope, struct MHD_Response *response, size_t bytes);
 
 void response_cache_clear(struct response_cache *cache);
-
-#endif

@@ -1,6 +1,5 @@
 /* Every call of the API. Role, size and field names are checked before a handler runs. */
-#ifndef SERVER_HTTP_ROUTES_H
-#define SERVER_HTTP_ROUTES_H
+#pragma once
 
 #include "server/http/call.h"
 #include "server/jobs/job.h"
@@ -60,5 +59,3 @@ call_handler api_health, api_targets, api_boards, api_board_drain, api_board_res
 /* api_users.c */
 call_handler api_me, api_user_list, api_user_put, api_token_create, api_token_list,
     api_token_revoke, api_audit_list;
-
-#endif

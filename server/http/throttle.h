@@ -1,6 +1,5 @@
 /* Keeps one user from taking the whole daemon: a rate, and a cap on requests in flight. */
-#ifndef SERVER_HTTP_THROTTLE_H
-#define SERVER_HTTP_THROTTLE_H
+#pragma once
 
 #include "server/settings.h"
 
@@ -15,5 +14,3 @@ enum throttle_verdict { THROTTLE_PASS, THROTTLE_TOO_FAST, THROTTLE_TOO_MANY };
 /* Counts a request if it may pass. A zeroed throttle starts with a full allowance. */
 enum throttle_verdict throttle_admit(struct throttle *throttle, const struct settings *settings,
                                      gint64 now_ms);
-
-#endif

@@ -1,6 +1,5 @@
 /* Suspended requests, each waiting for a topic, a time, or its client to leave. On the loop. */
-#ifndef SERVER_HTTP_WAITERS_H
-#define SERVER_HTTP_WAITERS_H
+#pragma once
 
 #include <glib.h>
 #include <stdbool.h>
@@ -36,5 +35,3 @@ void waiter_clear(struct waiter *waiter);
 
 /* Wakes those who wait for topic, or everybody for NULL. */
 void waiters_announce(struct waiters *waiters, const char *topic);
-
-#endif

@@ -5,8 +5,7 @@
  * A job's needs are an object of `owner`, `target`, `board`, `tags`, `cores`, the boards to `avoid`
  * and, once it is built, the `platform` that can run the build.
  */
-#ifndef SERVER_JOBS_BOARDS_H
-#define SERVER_JOBS_BOARDS_H
+#pragma once
 
 #include "api/spec.h"
 #include "server/store/store.h"
@@ -49,5 +48,3 @@ bool boards_check(const json_t *boards, struct spec_error *error);
 /* Makes a checked list the agent's boards, or refuses a name that another agent has. */
 bool boards_register(struct txn *txn, const char *agent, const json_t *boards,
                      struct spec_error *error);
-
-#endif

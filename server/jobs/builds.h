@@ -1,6 +1,5 @@
 /* The build cache. An entry is the outcome with which an agent completed a build. */
-#ifndef SERVER_JOBS_BUILDS_H
-#define SERVER_JOBS_BUILDS_H
+#pragma once
 
 #include "server/jobs/job.h"
 
@@ -19,5 +18,3 @@ void builds_attach(struct txn *txn, struct job *job, const char *platform, gint6
 
 void builds_save(struct txn *txn, const char *key, const json_t *outcome);
 void builds_evict(struct txn *txn, const char *key);
-
-#endif

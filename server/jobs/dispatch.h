@@ -4,8 +4,7 @@
  *
  * A poll's id is also the id of the lease that it may be granted, and the topic that announces it.
  */
-#ifndef SERVER_JOBS_DISPATCH_H
-#define SERVER_JOBS_DISPATCH_H
+#pragma once
 
 #include "server/store/store.h"
 
@@ -32,5 +31,3 @@ void dispatch_nudge(struct dispatcher *dispatcher);
  * returns false if another daemon was in its way: it must then be run in one that is alone.
  */
 bool dispatch_run(struct dispatcher *dispatcher, struct txn *txn);
-
-#endif

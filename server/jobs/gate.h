@@ -1,6 +1,5 @@
 /* Gates: the conditions under which CI takes a job for green. */
-#ifndef SERVER_JOBS_GATE_H
-#define SERVER_JOBS_GATE_H
+#pragma once
 
 #include "server/jobs/job.h"
 
@@ -12,5 +11,3 @@ json_t *gate_compare(const json_t *document, const json_t *baseline);
 
 /* Whether gates name a job that has ended: by its id, or as the newest success with a label. */
 bool gate_needs_job(struct txn *txn, gint64 seq);
-
-#endif

@@ -5,8 +5,7 @@
  *
  * It is queued whenever no agent has it, and skips building when its build is cached.
  */
-#ifndef SERVER_JOBS_JOB_H
-#define SERVER_JOBS_JOB_H
+#pragma once
 
 #include "api/spec.h"
 #include "server/store/store.h"
@@ -71,5 +70,3 @@ void job_watched(struct txn *txn, const char *id, gint64 for_ms);
 
 /* Borrows the artifact of this name from a document, or returns NULL. */
 json_t *job_artifact(const json_t *document, const char *name);
-
-#endif

@@ -3,8 +3,7 @@
  * result. A lease that has expired or was revoked keeps its board's slot until the agent shows that
  * the run is dead. A lease is its row.
  */
-#ifndef SERVER_JOBS_LEASES_H
-#define SERVER_JOBS_LEASES_H
+#pragma once
 
 #include "server/jobs/job.h"
 
@@ -49,5 +48,3 @@ void leases_extend_all(struct txn *txn);
 
 /* Ends a job as canceled, if it has not ended, and revokes its lease. */
 void leases_cancel_job(struct txn *txn, gint64 seq, const char *reason);
-
-#endif

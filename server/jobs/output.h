@@ -1,6 +1,5 @@
 /* A job's standard streams: what agents send while it runs, and its artifacts afterwards. */
-#ifndef SERVER_JOBS_OUTPUT_H
-#define SERVER_JOBS_OUTPUT_H
+#pragma once
 
 #include "server/jobs/job.h"
 
@@ -10,5 +9,3 @@ bool output_append(struct txn *txn, gint64 seq, const json_t *piece);
 /* Returns up to length new bytes of "stdout" or "stderr" from offset. */
 GBytes *output_read(struct txn *txn, const struct job *job, const char *stream, gint64 offset,
                     size_t length);
-
-#endif

@@ -5,8 +5,7 @@
  * Only the head of a lane can go next, so choosing a job costs one index probe for each lane,
  * however many jobs wait.
  */
-#ifndef SERVER_JOBS_QUEUE_H
-#define SERVER_JOBS_QUEUE_H
+#pragma once
 
 #include "server/jobs/job.h"
 
@@ -45,5 +44,3 @@ int queue_compare(const json_t *a, const json_t *b);
 
 /* Returns a new object that says why a queued job waits and where it stands. */
 json_t *queue_explain(struct txn *txn, gint64 seq);
-
-#endif

@@ -1,6 +1,5 @@
 /* Accepting jobs. Everything is checked before anything is written, so a batch is all or none. */
-#ifndef SERVER_JOBS_SUBMIT_H
-#define SERVER_JOBS_SUBMIT_H
+#pragma once
 
 #include "server/jobs/job.h"
 
@@ -30,5 +29,3 @@ enum submit_result {
  */
 enum submit_result submit_jobs(struct txn *txn, const struct submission *submission, char **id,
                                struct spec_error *error);
-
-#endif

@@ -2,8 +2,7 @@
  * Webhooks. A delivery is recorded in the transaction that ends its job, and tried until it gets a
  * 2xx answer or runs out of attempts, so a receiver may see one twice but a crash loses none.
  */
-#ifndef SERVER_JOBS_WEBHOOKS_H
-#define SERVER_JOBS_WEBHOOKS_H
+#pragma once
 
 #include "server/jobs/job.h"
 
@@ -25,5 +24,3 @@ void webhooks_send_due(struct webhooks *webhooks);
 /* Breaks off the deliveries under way and starts no more. Free it after the store has closed. */
 void webhooks_stop(struct webhooks *webhooks);
 void webhooks_free(struct webhooks *webhooks);
-
-#endif

@@ -1,6 +1,5 @@
 /* A backup is a folder laid out as a state folder is: the database and the blobs' files. */
-#ifndef SERVER_STORE_BACKUP_H
-#define SERVER_STORE_BACKUP_H
+#pragma once
 
 #include <glib.h>
 #include <stdbool.h>
@@ -10,5 +9,3 @@
  * its digest. This both takes a backup, while a daemon runs or not, and restores one.
  */
 bool backup_copy(const char *from, const char *to, GError **error);
-
-#endif

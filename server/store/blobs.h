@@ -3,8 +3,7 @@
  * are files, or objects in the bucket. A blob lives while a job or a cached build holds it, or
  * until its keep time.
  */
-#ifndef SERVER_STORE_BLOBS_H
-#define SERVER_STORE_BLOBS_H
+#pragma once
 
 #include "server/store/spool.h"
 #include "server/store/store.h"
@@ -42,5 +41,3 @@ void blobs_release(struct txn *txn, const char *holder);
 
 /* Removes some of the blobs that nothing needs. */
 void blobs_collect(struct txn *txn);
-
-#endif

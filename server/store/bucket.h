@@ -1,6 +1,5 @@
 /* An S3 bucket, for the large blobs of daemons that share a database. Any thread may call it. */
-#ifndef SERVER_STORE_BUCKET_H
-#define SERVER_STORE_BUCKET_H
+#pragma once
 
 #include "server/common.h"
 
@@ -20,5 +19,3 @@ GBytes *bucket_read(struct bucket *bucket, const char *object, gint64 offset, si
 
 /* Removes an object in the background. */
 void bucket_remove(struct bucket *bucket, const char *object);
-
-#endif

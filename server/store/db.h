@@ -5,8 +5,7 @@
  * first failure sticks: later statements do nothing and find nothing, and db_commit reports it. So
  * code inside a transaction checks no errors and frees no rows.
  */
-#ifndef SERVER_STORE_DB_H
-#define SERVER_STORE_DB_H
+#pragma once
 
 #include "server/common.h"
 
@@ -107,5 +106,3 @@ bool db_subscribe(struct db *db);
 
 /* Waits for a new message. NULL if the subscription is lost, or once stop_fd is readable. */
 char *db_receive(struct db *db, int stop_fd);
-
-#endif

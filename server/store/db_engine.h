@@ -1,6 +1,5 @@
 /* What db.c needs from a database engine. Each function reports trouble through db_fail. */
-#ifndef SERVER_STORE_DB_ENGINE_H
-#define SERVER_STORE_DB_ENGINE_H
+#pragma once
 
 #include "server/store/db.h"
 
@@ -34,5 +33,3 @@ struct db_engine {
 };
 
 extern const struct db_engine db_sqlite, db_postgres;
-
-#endif

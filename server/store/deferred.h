@@ -5,8 +5,7 @@
  * then waits only for rows that come later in that order, so no two can wait for each other. Any
  * other transaction makes them at once.
  */
-#ifndef SERVER_STORE_DEFERRED_H
-#define SERVER_STORE_DEFERRED_H
+#pragma once
 
 #include "server/store/store.h"
 
@@ -24,5 +23,3 @@ void deferred_add(struct txn *txn, const struct row_change *change, const char *
 gint64 deferred_amount(const struct txn *txn, const struct row_change *change, const char *key);
 
 void deferred_apply_all(struct txn *txn);
-
-#endif

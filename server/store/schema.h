@@ -1,5 +1,4 @@
-#ifndef SERVER_STORE_SCHEMA_H
-#define SERVER_STORE_SCHEMA_H
+#pragma once
 
 #include "server/store/db.h"
 
@@ -8,5 +7,3 @@ extern const char *const schema_steps[];
 
 /* Applies the steps that the database lacks, all or none. Refuses a newer database. */
 bool schema_migrate(struct db *db, const char *const *steps, GError **error);
-
-#endif

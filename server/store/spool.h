@@ -1,6 +1,5 @@
 /* Bytes on their way in: in memory while few, then in a temporary file. Its calls may block. */
-#ifndef SERVER_STORE_SPOOL_H
-#define SERVER_STORE_SPOOL_H
+#pragma once
 
 #include "api/digest.h"
 #include "server/common.h"
@@ -41,5 +40,3 @@ GBytes *spool_contents(const struct spool *spool);
 
 /* Removes the file and the object too, unless they have become a blob. */
 void spool_free(struct spool *spool);
-
-#endif

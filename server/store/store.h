@@ -10,8 +10,7 @@
  * changes only rows that it has made, that its named locks cover, or that it has locked without
  * waiting (SKIP LOCKED, db_try_lock). Other changes go through deferred.h.
  */
-#ifndef SERVER_STORE_STORE_H
-#define SERVER_STORE_STORE_H
+#pragma once
 
 #include "server/settings.h"
 #include "server/store/db.h"
@@ -79,5 +78,3 @@ gint64 txn_counter(struct txn *txn, const char *name);
 
 /* The counter of what retention by size weighs. */
 #define COUNTER_HELD_BYTES "held_bytes"
-
-#endif

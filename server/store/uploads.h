@@ -1,6 +1,5 @@
 /* Who uploaded each blob. That lets their group use it, and counts against their quota. */
-#ifndef SERVER_STORE_UPLOADS_H
-#define SERVER_STORE_UPLOADS_H
+#pragma once
 
 #include "api/spec.h"
 #include "server/store/spool.h"
@@ -18,5 +17,3 @@ void uploads_refund(struct txn *txn, const char *sha256, gint64 bytes);
 
 /* Gives up the owner's blobs that no job of their group holds. Unheld, they go within keep_ms. */
 void uploads_forget_unused(struct txn *txn, const char *owner, gint64 keep_ms);
-
-#endif

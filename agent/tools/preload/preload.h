@@ -1,6 +1,5 @@
 /* The libraries that are preloaded into a job's program, and the traces that they leave. */
-#ifndef AGENT_TOOLS_PRELOAD_PRELOAD_H
-#define AGENT_TOOLS_PRELOAD_PRELOAD_H
+#pragma once
 
 #include "agent/sandbox/wire.h"
 
@@ -15,5 +14,3 @@
 /* Files in SANDBOX_OUT: weft-pin.so was loaded; the program read something that it pins. */
 #define PIN_LOADED "pin-loaded"
 #define PIN_USED "pin-used"
-
-#endif

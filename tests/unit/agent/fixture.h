@@ -1,5 +1,4 @@
-#ifndef TESTS_UNIT_AGENT_FIXTURE_H
-#define TESTS_UNIT_AGENT_FIXTURE_H
+#pragma once
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -40,5 +39,3 @@ static inline GString *mutate(const char *text, GRand *random)
     }
     return copy;
 }
-
-#endif

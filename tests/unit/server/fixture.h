@@ -1,6 +1,5 @@
 /* A state folder with a migrated database, and one open transaction whose clock the test sets. */
-#ifndef TESTS_UNIT_SERVER_FIXTURE_H
-#define TESTS_UNIT_SERVER_FIXTURE_H
+#pragma once
 
 #include "server/store/blobs.h"
 #include "server/store/schema.h"
@@ -54,5 +53,3 @@ static inline int fixture_close(void **state)
 }
 
 #define FIXTURE_TEST(test) cmocka_unit_test_setup_teardown(test, fixture_open, fixture_close)
-
-#endif
