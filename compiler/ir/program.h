@@ -58,7 +58,8 @@ struct var {
     struct expr *likely;   /* an integer that it probably holds, for cost estimates only */
     bool has_range;        /* every value that it is given is in [low, high] */
     int64_t low, high;
-    bool is_hoisted; /* holds a load that was moved out of a loop, and must not be put back */
+    bool is_hoisted;  /* holds a load that was moved out of a loop, and must not be put back */
+    bool is_one_load; /* is given nothing else, and is read only where that load was made */
     /* Of a pointer that the site being planned does not change: the size of the block that it
      * starts, as an invariant of the site; or NULL. */
     struct expr *block_bytes;

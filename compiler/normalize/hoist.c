@@ -212,6 +212,7 @@ static void keep_in_register(struct stmt *before, struct stmt *loop, struct stmt
         block_let(before, name_for(lvalue), expr_select(candidate->condition, lvalue, zero));
     pointsto_adopt(held->var, lvalue);
     held->var->is_hoisted = true;
+    held->var->is_one_load = !candidate->is_written;
     held->var->likely = lvalue->kind == EXPR_VAR ? lvalue->var->likely : NULL;
     stmt_map(loop, replace_value, (struct expr *[]){ lvalue, held });
     if (candidate->is_written)

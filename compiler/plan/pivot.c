@@ -97,7 +97,7 @@ static struct stmt *with_rows_in_place(const struct stmt *block, guint at)
         if (load->kind == STMT_DECLARE)
             continue;
         if (load->kind != STMT_ASSIGN || !expr_is_register(load->target) ||
-            !load->target->var->is_hoisted)
+            !load->target->var->is_one_load)
             break;
         struct expr *row =
             load->value->kind == EXPR_SELECT ? load->value->operands[1] : load->value;

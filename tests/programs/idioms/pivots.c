@@ -38,6 +38,28 @@ static void relax_with_neighbour(int **rows, int n)
                     rows[i][j] = (rows[i - 1][j] * 3 + rows[k][j]) & 0xffff;
 }
 
+static int *chosen_row, next_row;
+
+/* These globals are kept in registers, but are not the row that they were loaded from. */
+static void relax_by_globals(int **rows, int n, int *other)
+{
+    for (int k = 0; k < n; k += 5) {
+        chosen_row = k % 3 ? rows[k] : other;
+        for (int i = 0; i < n; i++)
+            for (int j = 0; j < n; j++)
+                if ((rows[i][j] + k) & 6)
+                    rows[i][j] = (rows[i][j] * 3 + chosen_row[j] + 2) & 0xffff;
+    }
+    for (int k = 0; k < n; k += 5) {
+        chosen_row = rows[next_row];
+        next_row = (next_row * 5 + 1) % n;
+        for (int i = 0; i < n; i++)
+            for (int j = 0; j < n; j++)
+                if ((rows[i][j] + k) & 6)
+                    rows[i][j] = (rows[i][j] * 3 + chosen_row[j] + 2) & 0xffff;
+    }
+}
+
 static void eliminate(unsigned *cells, int n)
 {
     for (int k = 0; k < n; k += 7)
@@ -136,6 +158,8 @@ int main(void)
     relax(rows, n, 20, n - 30);
     show_rows(rows, n);
     relax_with_neighbour(rows, n);
+    show_rows(rows, n);
+    relax_by_globals(rows, n, new_rows(n)[1]);
     show_rows(rows, n);
     smear_rows(n);
 
