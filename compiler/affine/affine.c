@@ -168,7 +168,44 @@ enum affine_answer affine_loop_is_independent(struct stmt *loop, struct guard *g
         return AFFINE_UNKNOWN;
     if (crosses)
         return AFFINE_NO;
-    g_ptr_array_extend(guard->conditions, model->guard->conditions, NULL, NULL);
-    g_ptr_array_extend(guard->checks, model->guard->checks, NULL, NULL);
+    guard_extend(guard, model->guard);
     return AFFINE_YES;
+}
+
+/* Whether two cells of different rows meet with the lower one further left than the slope allows.
+ */
+static bool breaks_slope(const struct reference *a, const struct reference *b, int slope)
+{
+    if (a->array != b->array || expr_is_register(a->lvalue))
+        return false;
+    if (a->statement->depth != 2 || b->statement->depth != 2 || a->statement->dims[1]->descends)
+        return true;
+    isl_set *distances = isl_map_deltas(isl_map_reset_tuple_id(
+        isl_map_reset_tuple_id(pairs_overlapping(a, b), isl_dim_in), isl_dim_out));
+    int down = a->statement->dims[0]->descends ? -slope : slope;
+    const char *below = a->statement->dims[0]->descends ? "i < 0" : "i > 0";
+    g_autoptr(isl_set) broken = isl_set_intersect(
+        distances,
+        isl_set_read_from_str(isl_set_get_ctx(a->statement->domain),
+                              arena_printf("{ [i, j] : %s and j + %d * i < 0 }", below, down)));
+    return isl_set_is_empty(broken) != isl_bool_true;
+}
+
+int affine_row_slope(struct stmt *loop, struct guard *guard)
+{
+    enum { MAX_SLOPE = 3 };
+    g_autoptr(Model) model = model_new(loop);
+    if (!model)
+        return -1;
+    int slope = 0;
+    FOR_EACH(struct statement, writer, model->statements)
+        FOR_EACH(struct statement, other, model->statements)
+            FOR_EACH(struct reference, access, other->references)
+                while (slope <= MAX_SLOPE && (breaks_slope(writer->write, access, slope) ||
+                                              breaks_slope(access, writer->write, slope)))
+                    slope++;
+    if (model_failed(model) || slope > MAX_SLOPE)
+        return -1;
+    guard_extend(guard, model->guard);
+    return slope;
 }

@@ -21,3 +21,8 @@ enum affine_answer { AFFINE_NO, AFFINE_YES, AFFINE_UNKNOWN };
  * Register variables, and what the loop declares, do not count. AFFINE_YES holds given `guard`,
  * which no other answer changes. */
 enum affine_answer affine_loop_is_independent(struct stmt *loop, struct guard *guard);
+
+/* For a STMT_FOR over rows around one over columns: the most columns that a cell may be to the left
+ * of one in the row above that it must follow, given `guard`. -1 if more than a few, or unknown.
+ * Register variables do not count, and nothing outside the inner loop may use what that writes. */
+int affine_row_slope(struct stmt *loop, struct guard *guard);

@@ -89,6 +89,15 @@ static isl_pw_aff *piecewise_value(struct place *place, struct expr *atom)
         return isl_pw_aff_cond(g_steal_pointer(&test), g_steal_pointer(&then),
                                g_steal_pointer(&otherwise));
     }
+    int64_t modulus = atom->op == OP_AND && atom->operands[1]->kind == EXPR_INT &&
+                              atom->operands[1]->value < INT16_MAX
+                          ? atom->operands[1]->value + 1
+                          : 0;
+    if (modulus > 1 && !(modulus & (modulus - 1))) {
+        isl_pw_aff *whole = affine_value(place, atom->operands[0]);
+        return whole ? isl_pw_aff_mod_val(whole, isl_val_int_from_si(place->model->isl, modulus))
+                     : NULL;
+    }
     bool divides = (atom->op == OP_DIV || atom->op == OP_MOD) &&
                    atom->operands[1]->kind == EXPR_INT && atom->operands[1]->value > 0;
     if (!divides && atom->op != OP_MIN && atom->op != OP_MAX)

@@ -10,6 +10,7 @@ struct bounding {
     GPtrArray *assumptions;
     int *steps_left;
     const struct stmt *stmt; /* where the value is computed, if that is known */
+    int settings_followed;
 };
 
 static const struct scope *scope_of_counter(const struct scope *scope, const struct expr *atom)
@@ -272,6 +273,63 @@ static struct poly *symbolic_bound(const struct bounding *state, struct expr *at
     return NULL;
 }
 
+/* The extreme of all that a variable of the tree's own is given, as for the place of a minimum. */
+static struct poly *assigned_bound(const struct bounding *state, struct expr *atom, bool high)
+{
+    enum { MAX_FOLLOWED = 2 };
+    if (state->settings_followed == MAX_FOLLOWED ||
+        !g_hash_table_contains(state->region->declared, atom->var))
+        return NULL;
+    struct poly *extreme = NULL;
+    FOR_EACH(struct access, setting, state->region->settings)
+        if (setting->lvalue == atom &&
+            (setting->stmt->kind != STMT_ASSIGN || expr_mentions(setting->stmt->value, atom->var)))
+            return NULL;
+    FOR_EACH(struct access, setting, state->region->settings) {
+        if (setting->lvalue != atom)
+            continue;
+        struct bounding there = throughout(state);
+        there.scope = setting->scope;
+        there.stmt = setting->stmt;
+        there.settings_followed++;
+        struct poly *own = bound_expr(&there, setting->stmt->value, high);
+        if (!(extreme = extreme ? extreme_of(extreme, own, high) : own))
+            return NULL;
+    }
+    return extreme;
+}
+
+static bool always_leaves(const struct stmt *block)
+{
+    const struct stmt *last = block->children->len ? block_last(block) : NULL;
+    return last && last->kind == STMT_LEAVE && !stmt_jumps_to((struct stmt *)block, block);
+}
+
+/* Follows the way from `tree` to the statement, past tests such as  if (place < 0) break. */
+static struct poly *tighten_on_the_way(const struct bounding *state, struct stmt *tree,
+                                       struct expr *atom, struct poly *loose, bool high)
+{
+    struct poly *current = loose;
+    while (tree && tree != state->stmt) {
+        struct stmt *next = NULL;
+        FOR_EACH_STMT(child, tree) {
+            if (next || stmt_contains(child, state->stmt))
+                next = next ? next : child;
+            else if (stmt_assigns(child, atom->var))
+                current = loose;
+            else if (tree->kind == STMT_BLOCK && child->kind == STMT_IF &&
+                     always_leaves(child->body))
+                current = tighten(state, child->value, false, atom, current, high);
+        }
+        if (next && tree->kind == STMT_IF)
+            current = tighten(state, tree->value, next == tree->body, atom, current, high);
+        if (next && stmt_is_loop(next) && stmt_assigns(next, atom->var))
+            current = loose;
+        tree = next;
+    }
+    return tree ? current : loose;
+}
+
 static struct poly *atom_bound(const struct bounding *state, struct expr *atom, bool high)
 {
     enum { USEFUL_LIMIT = 1 << 26 };
@@ -280,7 +338,14 @@ static struct poly *atom_bound(const struct bounding *state, struct expr *atom, 
         return symbolic;
     struct range range = range_of_expr(atom);
     int64_t limit = high ? range.high : range.low;
-    if (limit <= -USEFUL_LIMIT || limit >= USEFUL_LIMIT)
+    bool is_useful = limit > -USEFUL_LIMIT && limit < USEFUL_LIMIT;
+    if (!symbolic && expr_is_register(atom)) {
+        struct poly *loose = is_useful ? poly_constant(limit) : assigned_bound(state, atom, high);
+        return loose && state->stmt
+                   ? tighten_on_the_way(state, state->region->tree, atom, loose, high)
+                   : loose;
+    }
+    if (!is_useful)
         return symbolic;
     /* A definition is worth more than a range only if it can itself be bounded. */
     return symbolic && bound(state, symbolic, high) ? symbolic : poly_constant(limit);
@@ -332,7 +397,7 @@ struct bounds region_bounds_within(const struct region *region, const struct sco
                                    GPtrArray *assumptions)
 {
     int steps_left = MAX_STEPS;
-    struct bounding state = { region, scope, kept, assumptions, &steps_left, NULL };
+    struct bounding state = { region, scope, kept, assumptions, &steps_left, NULL, 0 };
     struct poly *low = bound(&state, value, false);
     return (struct bounds){ low, bound(&state, value, true) };
 }
@@ -353,7 +418,9 @@ static struct bounds subscripted_footprint(const struct region *region, const st
 {
 
     int steps_left = MAX_STEPS;
-    struct bounding state = { region, access->scope, kept, assumptions, &steps_left, access->stmt };
+    struct bounding state = {
+        region, access->scope, kept, assumptions, &steps_left, access->stmt, 0
+    };
     FOR_EACH(struct poly, need, access->assumptions)
         if (!assume(&state, need))
             return (struct bounds){ NULL, NULL };

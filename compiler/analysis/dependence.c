@@ -140,6 +140,33 @@ static bool is_used_by_call(const struct region *region, const struct array *arr
     return false;
 }
 
+static bool has_unbounded_access(const struct region *region, const struct array *array)
+{
+    g_autoptr(GPtrArray) needs = g_ptr_array_new();
+    FOR_EACH(struct access, access, array->accesses)
+        if (access->scope &&
+            !bounds_extent(region_footprint_within(region, access, outermost_scope(access), needs)))
+            return true;
+    return false;
+}
+
+/* A probe costs up to one iteration, so there must be many. */
+static bool probe(struct tester *tester, const struct array *array)
+{
+    enum { FEWEST_TRIPS = 8 };
+    const struct stmt *loop = tester->loop;
+    struct guard *guard = tester->result->guard;
+    g_autoptr(GPtrArray) check = g_ptr_array_new();
+    struct expr *span = expr_binary(OP_SUB, expr_cast(type_int64(), loop->upper),
+                                    expr_cast(type_int64(), loop->lower));
+    if (tester->are_apart || !has_unbounded_access(tester->region, array) ||
+        !iterations_probe(check, tester->region, array) ||
+        !guard_require(guard, expr_binary_int(OP_GE, span, FEWEST_TRIPS * loop->step)))
+        return false;
+    g_ptr_array_add(guard->checks, g_steal_pointer(&check));
+    return true;
+}
+
 static void test_array(struct tester *tester, struct array *array)
 {
     struct guard *guard = tester->result->guard;
@@ -159,7 +186,7 @@ static void test_array(struct tester *tester, struct array *array)
         is_used_by_call(tester->region, array) ? NULL : privatize(guard, tester->region, array);
     if (object)
         g_ptr_array_add(tester->result->private_objects, object);
-    else
+    else if (!probe(tester, array))
         guard_require(guard, test_pairs(tester, array, array, true));
 }
 
@@ -305,6 +332,18 @@ static bool leaves_body(struct stmt *stmt, void *data)
     return leaves;
 }
 
+static bool is_remainder_of(struct expr *expr, void *counter)
+{
+    return (expr->op == OP_MOD || expr->op == OP_AND) && expr_mentions(expr, counter) &&
+           !expr_reads_memory(expr);
+}
+
+static bool picks_iterations(struct stmt *stmt, void *counter)
+{
+    return stmt_is_loop(stmt) ||
+           (stmt->kind == STMT_IF && expr_any(stmt->value, is_remainder_of, counter));
+}
+
 static struct independence *test_loop(struct stmt *loop, bool are_apart)
 {
     struct independence *result = independence_new();
@@ -336,7 +375,7 @@ static struct independence *test_loop(struct stmt *loop, bool are_apart)
         return second;
     }
     /* In one loop of unit step the cheap tests miss little. */
-    bool is_subtle = loop->step > 1 || stmt_contains_loop(loop->body);
+    bool is_subtle = loop->step > 1 || stmt_any(loop->body, picks_iterations, loop->var);
     bool is_independent = is_subtle && result->conflicts && !region->calls->len &&
                           affine_accepts(loop) &&
                           affine_loop_is_independent(loop, second->guard) == AFFINE_YES;

@@ -58,6 +58,12 @@ struct expr *condition_or(struct expr *a, struct expr *b)
     return has_part(a, OP_LOGICAL_OR, b) ? a : expr_binary(OP_LOGICAL_OR, a, b);
 }
 
+void guard_extend(struct guard *guard, const struct guard *other)
+{
+    g_ptr_array_extend(guard->conditions, other->conditions, NULL, NULL);
+    g_ptr_array_extend(guard->checks, other->checks, NULL, NULL);
+}
+
 bool guard_require(struct guard *guard, struct expr *condition)
 {
     if (!condition || condition->kind == EXPR_INT)
@@ -89,6 +95,12 @@ static struct stmt *add_spans(struct srcloc loc, struct expr *list, const struct
     if (spans->counter)
         stmt = stmt_clone(
             stmt_for(loc, spans->counter, spans->lower, spans->upper, spans->step, stmt));
+    if (spans->probe) {
+        struct stmt *probed = stmt_block(loc);
+        g_ptr_array_extend(probed->children, spans->probe->children, NULL, NULL);
+        block_append(probed, stmt);
+        return stmt_clone(probed);
+    }
     if (!spans->table)
         return stmt;
     return stmt_if(

@@ -12,6 +12,7 @@ struct spans {
     struct expr *owner; /* an int64_t; spans of one owner may overlap */
     bool is_write;
     struct expr *table, *table_bytes; /* if not NULL, memory to make sure of before it is read */
+    struct stmt *probe; /* if not NULL, a block that runs first, and declares what the rest uses */
 };
 
 struct guard {
@@ -23,6 +24,9 @@ struct guard {
 /* Lives in the arena. */
 struct guard *guard_new(void);
 bool guard_is_empty(const struct guard *guard);
+
+/* Adds all that another guard requires. */
+void guard_extend(struct guard *guard, const struct guard *other);
 
 /* Conditions, here, are invariant expressions; NULL is one that fails or cannot be tested. */
 struct expr *condition_nonnegative(const struct poly *value);

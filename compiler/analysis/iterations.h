@@ -31,6 +31,10 @@ struct expr *iterations_near(const struct region *region, const struct access *a
 bool iterations_inspect(struct guard *guard, GPtrArray *check, const struct region *region,
                         const struct access *access);
 
+/* Fills an empty check with a test that iterations share no byte of an array, if they all use the
+ * same subscripts within their own parts of it. */
+bool iterations_probe(GPtrArray *check, const struct region *region, const struct array *array);
+
 /* The size of the variable or the block that the array starts, or NULL. */
 struct poly *array_whole_bytes(const struct array *array);
 

@@ -276,6 +276,10 @@ static void collect(struct collector *collector, struct stmt *stmt)
         add_call(collector, stmt);
     if (stmt->kind == STMT_OPAQUE)
         g_ptr_array_add(collector->region->calls, stmt);
+    if (stmt->target && expr_is_register(stmt->target) && type_is_integer(stmt->target->type)) {
+        struct access setting = { stmt, collector->scope, stmt->target, .is_write = true };
+        g_ptr_array_add(collector->region->settings, arena_copy(&setting, sizeof setting));
+    }
     if (stmt->target)
         add_whole(collector, stmt->target, true, true);
     if (stmt->kind == STMT_IF) {
@@ -321,6 +325,7 @@ struct region *region_new(struct stmt *tree)
     *region = (struct region){ .tree = tree,
                                .accesses = g_ptr_array_new(),
                                .calls = g_ptr_array_new(),
+                               .settings = g_ptr_array_new(),
                                .declared = stmt_declared_vars(tree),
                                .assigned = stmt_assigned_registers(tree),
                                .definitions = g_hash_table_new(NULL, NULL),
@@ -341,6 +346,7 @@ void region_free(struct region *region)
 {
     g_ptr_array_unref(region->accesses);
     g_ptr_array_unref(region->calls);
+    g_ptr_array_unref(region->settings);
     g_hash_table_unref(region->declared);
     g_hash_table_unref(region->assigned);
     g_hash_table_unref(region->definitions);

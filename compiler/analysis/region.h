@@ -34,6 +34,7 @@ struct region {
     GHashTable *assigned; /* the register variables that it assigns */
     /* For each variable that the tree sets once, beside its declaration: the value. */
     GHashTable *definitions;
+    GPtrArray *settings; /* of struct access, without addresses: each assignment of a register */
     const struct object_set *shared; /* what its free variables lead to */
     /* If set: of two bounds, as a clamp has, the one that follows this variable is taken. */
     const struct var *leader;

@@ -156,7 +156,7 @@ bool version_with_fixed_arrays(struct stmt *loop, struct version *version)
     normalize_again(fast);
     if (!stmt_any(fast, is_original, &copy))
         return false;
-    *version = (struct version){ guard_wrap(guard, fast, stmt_clone(loop)), copy,
+    *version = (struct version){ guard_wrap(guard, fast, stmt_clone(loop)), copy, NULL,
                                  "temporary arrays in lanes" };
     return true;
 }

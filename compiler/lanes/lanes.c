@@ -272,12 +272,27 @@ static struct widening *try_version(struct chooser *chooser, struct stmt *loop, 
     const struct widening *inner = g_hash_table_lookup(chooser->chosen, version.loop);
     if (!inner)
         return NULL;
+    double cycles = inner->cycles;
+    if (version.second) {
+        choose(chooser, version.second, false);
+        cycles += price_code(chooser->plan->target, version.second, NULL, chooser->ours);
+    }
     struct widening *whole = NEW(struct widening);
     *whole = (struct widening){ version.code,
-                                inner->cycles * cost_trips(loop) / MAX(cost_trips(version.loop), 1),
+                                cycles * cost_trips(loop) / MAX(cost_trips(version.loop), 1),
                                 inner->lanes, g_ptr_array_new(), inner->is_doubtful };
     g_ptr_array_add(whole->features, (char *)version.feature);
     return whole;
+}
+
+/* Prices leave out the wait that this version saves. */
+static void avoid_overlapped_stores(struct chooser *chooser, struct stmt *loop)
+{
+    struct widening *late = g_hash_table_contains(chooser->chosen, loop)
+                                ? try_version(chooser, loop, version_with_late_stores)
+                                : NULL;
+    if (late)
+        g_hash_table_insert(chooser->chosen, loop, late);
 }
 
 static void choose(struct chooser *chooser, struct stmt *stmt, bool may_split)
@@ -292,8 +307,10 @@ static void choose(struct chooser *chooser, struct stmt *stmt, bool may_split)
     if (!is_candidate(stmt))
         return;
     choose_width(chooser, stmt);
-    if (may_split)
+    if (may_split) {
         adopt(chooser, stmt, try_version(chooser, stmt, version_with_leaps));
+        avoid_overlapped_stores(chooser, stmt);
+    }
     if (may_split)
         adopt(chooser, stmt, split_borders(chooser, stmt));
     if (may_split && !g_hash_table_contains(chooser->chosen, stmt))

@@ -100,8 +100,7 @@ static bool adopt(struct nest *nest, const struct independence *independence)
     if (!ordered_find(nest->source, independence, nest->ordered))
         return false;
     find_copies(nest->source, nest->loop, nest->ordered);
-    g_ptr_array_extend(nest->guard->conditions, independence->guard->conditions, NULL, NULL);
-    g_ptr_array_extend(nest->guard->checks, independence->guard->checks, NULL, NULL);
+    guard_extend(nest->guard, independence->guard);
     FOR_EACH(struct carry, carry, independence->carries) {
         add_carried(nest, carry->var, carry);
         FOR_EACH(struct var, companion, carry->companions)

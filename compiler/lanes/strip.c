@@ -215,7 +215,8 @@ static double guard_cycles(const struct guard *guard)
         FOR_EACH(struct spans, spans, check) {
             struct stmt loop = { STMT_FOR, .lower = spans->lower, .upper = spans->upper,
                                  .step = spans->step };
-            cycles += SPAN_CYCLES * (spans->counter ? cost_trips(&loop) : 1);
+            cycles += SPAN_CYCLES * (spans->counter && !spans->probe ? cost_trips(&loop) : 1) +
+                      (spans->probe ? cost_of_stmt(spans->probe) : 0);
         }
     }
     return cycles;

@@ -4,8 +4,9 @@
 #include "compiler/ir/program.h"
 
 struct version {
-    struct stmt *code; /* does what the loop does */
-    struct stmt *loop; /* in the code: the one to vectorize */
+    struct stmt *code;   /* does what the loop does */
+    struct stmt *loop;   /* in the code: the one to vectorize */
+    struct stmt *second; /* another, or NULL */
     const char *feature;
 };
 
@@ -14,3 +15,16 @@ bool version_with_leaps(struct stmt *loop, struct version *version);
 /* For a loop whose iterations each have blocks of heap, or arrays sized at run time, of their own:
  * these become arrays of a fixed size, if a test on entry shows that they fit. */
 bool version_with_fixed_arrays(struct stmt *loop, struct version *version);
+/* For an independent loop that reads beside what it has just stored: its stores wait for the end of
+ * a strip. */
+bool version_with_late_stores(struct stmt *loop, struct version *version);
+
+/* For the makers of versions. */
+enum { VERSION_STRIP = 128 };
+/* A loop over strips of a loop's iterations. */
+struct stmt *version_strips(const struct stmt *loop);
+/* Appends to it an empty loop over one strip, which counts from 0. */
+struct stmt *version_strip_loop(struct stmt *strips, const struct stmt *loop);
+/* A copy of statements of the loop, for the iteration that `inner` is at. */
+struct stmt *version_at(const struct stmt *strips, const struct stmt *loop,
+                        const struct stmt *inner, const struct stmt *body);

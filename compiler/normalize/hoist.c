@@ -2,6 +2,7 @@
  * global sum. A load that the loop might never make is made only under the condition that it does,
  * since its address may be bad otherwise. */
 #include "compiler/analysis/library.h"
+#include "compiler/analysis/region.h"
 #include "compiler/normalize/passes.h"
 
 struct candidate {
@@ -169,6 +170,27 @@ static bool has_rival(struct stmt *stmt, void *lvalue)
                             (call_may_read(stmt, lvalue) || call_may_write(stmt, lvalue)));
 }
 
+/* As b[i] is, in a loop that runs over the elements after it. */
+static bool is_clear_of_rivals(struct stmt *loop, struct expr *lvalue)
+{
+    if (loop->kind != STMT_FOR || stmt_contains_loop(loop->body) ||
+        stmt_contains_kind(loop, STMT_CALL))
+        return false;
+    g_autoptr(Region) region = region_new(loop);
+    struct address own = address_of_lvalue(lvalue, NULL);
+    FOR_EACH(struct access, access, region->accesses) {
+        if (access->lvalue == lvalue || !may_alias(access->lvalue, lvalue))
+            continue;
+        struct bounds bytes = region_footprint(region, access, NULL);
+        struct poly *above = poly_plus(poly_sub(bytes.low, own.offset), -lvalue->type->size);
+        struct poly *below = poly_plus(poly_sub(own.offset, bytes.high), -1);
+        if (access->address.base != own.base ||
+            (poly_range(above).low < 0 && poly_range(below).low < 0))
+            return false;
+    }
+    return true;
+}
+
 static bool can_keep(struct stmt *loop, const struct candidate *candidate, bool stores)
 {
     if (!candidate->condition)
@@ -183,7 +205,8 @@ static bool can_keep(struct stmt *loop, const struct candidate *candidate, bool 
     for (int i = 0; may_store && i < storage->count; i++)
         may_store = !storage->members[i]->var || !storage->members[i]->var->is_const;
     return stores && (may_store || candidate->written_when) && !stmt_jumps_out(loop) &&
-           !stmt_any(loop, has_rival, candidate->lvalue);
+           (!stmt_any(loop, has_rival, candidate->lvalue) ||
+            is_clear_of_rivals(loop, candidate->lvalue));
 }
 
 static struct expr *replace_value(struct expr *expr, void *data)

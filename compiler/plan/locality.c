@@ -49,12 +49,19 @@ static void spread_copy(struct stmt *place)
                  stmt_if(place->loc, expr_binary_int(OP_GE, size, LEAST_BYTES), fast, whole));
 }
 
+/* Such stores land in the other cores' parts as much as in this one's. */
+static bool scatters(struct stmt *stmt, void *counter)
+{
+    return stmt->target && !expr_is_register(stmt->target) && !expr_root_var(stmt->target) &&
+           stmt->target->kind == EXPR_INDEX && !expr_mentions(stmt->target, counter);
+}
+
 static void pass_along(const struct plan *plan, struct stmt *place)
 {
     struct estimate work = cost_estimate(place);
     if (place->step != 1 || place->claim != CLAIM_NONE || place->var->type != type_int() ||
         work.is_guess || stmt_contains_kind(place, STMT_CALL) || stmt_jumps_out(place->body) ||
-        !is_worth_sharing(plan, work))
+        !is_worth_sharing(plan, work) || stmt_any(place, scatters, place->var))
         return;
     struct stmt *plain = stmt_detach(place), *loop = stmt_clone(plain),
                 *turn = stmt_block(place->loc);

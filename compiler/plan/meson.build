@@ -31,4 +31,5 @@ compiler_sources += files(
   'threads.c',
   'tree.c',
   'versions.c',
+  'wavefront.c',
 )

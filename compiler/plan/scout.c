@@ -3,63 +3,11 @@
  *     for (...) { own = seed; for (...) seed = next(seed); for (...) work(own = next(own)); }
  * That leaves a short ordered stage, and a long free one. */
 #include "compiler/analysis/congruence.h"
-#include "compiler/analysis/pointsto.h"
+#include "compiler/analysis/slice.h"
 #include "compiler/normalize/normalize.h"
 #include "compiler/plan/copies.h"
 #include "compiler/plan/cost.h"
 #include "compiler/plan/deferral.h"
-
-/* The statements and the registers that some variables' values depend on. */
-struct slice {
-    const struct region *region;
-    GHashTable *vars, *stmts;
-    bool has_grown, fails;
-};
-
-static bool need_var(struct expr *expr, void *data)
-{
-    struct slice *slice = data;
-    if (expr_is_register(expr))
-        slice->has_grown |= g_hash_table_add(slice->vars, expr->var);
-    return false;
-}
-
-static void need_memory(struct expr *lvalue, G_GNUC_UNUSED bool certain, void *data)
-{
-    struct slice *slice = data;
-    struct var *object = expr_root_var(lvalue);
-    slice->fails |= !expr_is_register(lvalue) &&
-                    (!region_keeps(slice->region, lvalue) ||
-                     (object && g_hash_table_contains(slice->region->declared, object)));
-}
-
-static void grow(struct slice *slice, struct stmt *stmt)
-{
-    bool is_needed = stmt->exit ? g_hash_table_contains(slice->stmts, stmt->exit)
-                                : stmt->target && stmt->target->kind == EXPR_VAR &&
-                                      g_hash_table_contains(slice->vars, stmt->target->var);
-    FOR_EACH_STMT(child, stmt) {
-        grow(slice, child);
-        is_needed |= g_hash_table_contains(slice->stmts, child);
-    }
-    if (!is_needed || !g_hash_table_add(slice->stmts, stmt))
-        return;
-    slice->has_grown = true;
-    slice->fails |= stmt->kind == STMT_CALL || stmt->kind == STMT_EVALUATE;
-    stmt_any_own(stmt, need_var, slice);
-    stmt_visit_own_reads(stmt, need_memory, slice);
-}
-
-/* Empties the statements of a copy whose originals are not in the slice. */
-static void cut_down(const struct slice *slice, const struct stmt *original, struct stmt *copy)
-{
-    if (original->kind == STMT_DECLARE ? !g_hash_table_contains(slice->vars, original->var)
-                                       : !g_hash_table_contains(slice->stmts, original))
-        *copy = *stmt_block(copy->loc);
-    copy->origin = NULL;
-    for (guint at = 0; stmt_child(copy, at); at++)
-        cut_down(slice, stmt_child(original, at), stmt_child(copy, at));
-}
 
 /* A loop that only steps a linear generator becomes a jump. */
 static void jump_over_loops(struct stmt *stmt, struct var *var)
@@ -113,19 +61,12 @@ static bool scout_for(struct stmt *loop, struct var *var, bool force)
 {
     static const double MOST_SHARE = 0.4;
     g_autoptr(Region) region = region_new(loop);
-    g_autoptr(GHashTable) vars = g_hash_table_new(NULL, NULL);
-    g_autoptr(GHashTable) stmts = g_hash_table_new(NULL, NULL);
-    struct slice slice = { region, vars, stmts, true, false };
-    g_hash_table_add(vars, var);
-    while (slice.has_grown && !slice.fails) {
-        slice.has_grown = false;
-        grow(&slice, loop->body);
-    }
-    if (slice.fails)
+    g_autoptr(Slice) slice = slice_new(region);
+    g_hash_table_add(slice->vars, var);
+    if (!slice_complete(slice, loop->body))
         return false;
     struct stmt *scout = stmt_block(loop->loc), *body = stmt_block(loop->loc);
-    block_append(scout, stmt_clone(loop->body));
-    cut_down(&slice, loop->body, block_at(scout, 0));
+    block_append(scout, slice_copy(slice, loop->body));
     normalize_again(scout);
     jump_over_loops(scout, var);
     if (cost_without_rejections(scout, var) >
@@ -135,7 +76,8 @@ static bool scout_for(struct stmt *loop, struct var *var, bool force)
 
     g_autoptr(GPtrArray) outer = stmt_free_vars(loop);
     FOR_EACH(struct var, state, outer) {
-        if (!g_hash_table_contains(vars, state) || !g_hash_table_contains(region->assigned, state))
+        if (!g_hash_table_contains(slice->vars, state) ||
+            !g_hash_table_contains(region->assigned, state))
             continue;
         struct var *own = private_copy(state);
         block_append(body, stmt_declare(loop->loc, own));

@@ -111,7 +111,7 @@ bool require_enough_work(const struct plan *plan, struct independence *independe
     struct poly *overhead = poly_constant(0);
     FOR_EACH(GPtrArray, check, guard->checks)
         FOR_EACH(struct spans, spans, check)
-            if (spans->counter) {
+            if (spans->counter && !spans->probe) {
                 struct poly *span =
                     poly_sub(poly_modular(spans->upper), poly_modular(spans->lower));
                 overhead = poly_add(overhead,

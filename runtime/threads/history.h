@@ -33,6 +33,9 @@ struct history {
     weft_piece *piece;
     int correction;
     unsigned runs;
+    /* The trial of a short loop. */
+    unsigned offers;
+    int alone_excess; /* the work by which runs alone took longer than shared ones */
 };
 
 struct forecast {
@@ -49,7 +52,7 @@ static inline struct forecast history_forecast(weft_piece *piece, double cycles,
     struct history *history = &histories[(uint32_t)(uintptr_t)piece * UINT32_C(2654435761) >> 25];
     bool is_known = cycles < WEFT_PLENTY;
     if (history->piece != piece)
-        *history = (struct history){ piece, is_known ? 0 : WORK(30), 0 };
+        *history = (struct history){ piece, is_known ? 0 : WORK(30), 0, 0, 0 };
     history->runs++;
     int estimate =
         work_of(is_known ? cycles : (double)(iterations < INT32_MAX ? iterations : INT32_MAX));
@@ -70,4 +73,34 @@ static inline void history_note(const struct forecast *forecast, uint64_t cycles
     if (cycles < INT32_MAX || error > 0)
         forecast->history->correction =
             forecast->work - forecast->estimate + (error > 0 ? error : error / 4);
+}
+
+/* Whether a short loop gains from sharing depends on how its data moves between the caches, which
+ * no estimate tells. So now and then it runs a streak of either kind, whose second half is timed.
+ */
+enum { TRIAL_PERIOD = 1024, TRIAL_START = 32, TRIAL_STREAK = 16 };
+
+enum trial { TRIAL_SHARE, TRIAL_KEEP, TRIAL_SHARE_TIMED, TRIAL_KEEP_TIMED };
+
+static inline enum trial history_next_trial(const struct forecast *forecast)
+{
+    enum { SHORT_WORK = WORK(18), MARGIN = WORK(1) / 8 * TRIAL_STREAK / 2 };
+    struct history *history = forecast->history;
+    if (!HAS_CYCLE_COUNTER || forecast->work >= SHORT_WORK)
+        return TRIAL_SHARE;
+    unsigned phase = (history->offers++ - TRIAL_START) % TRIAL_PERIOD;
+    if (phase == 0)
+        history->alone_excess = 0;
+    if (phase >= 2 * TRIAL_STREAK)
+        return history->alone_excess < -MARGIN ? TRIAL_KEEP : TRIAL_SHARE;
+    bool is_timed = phase % TRIAL_STREAK >= TRIAL_STREAK / 2;
+    return phase < TRIAL_STREAK ? (is_timed ? TRIAL_SHARE_TIMED : TRIAL_SHARE)
+                                : (is_timed ? TRIAL_KEEP_TIMED : TRIAL_KEEP);
+}
+
+static inline void history_note_trial(const struct forecast *forecast, enum trial trial,
+                                      uint64_t cycles)
+{
+    int excess = work_of((double)(cycles < INT32_MAX ? cycles : INT32_MAX)) - forecast->estimate;
+    forecast->history->alone_excess += trial == TRIAL_KEEP_TIMED ? excess : -excess;
 }

@@ -494,10 +494,9 @@ static void run_warily(struct loop *loop, uint64_t start)
     }
 }
 
-static void run_as_forecast(struct loop *loop, const struct forecast *forecast)
+static void run_as_forecast(struct loop *loop, const struct forecast *forecast, bool shares)
 {
-    int least = loop->schedule == WEFT_DYNAMIC ? DYNAMIC_SHARE_WORK : SHARE_WORK;
-    uint64_t own_cycles = forecast->work >= least ? try_to_share(loop, forecast->work, false) : 0;
+    uint64_t own_cycles = shares ? try_to_share(loop, forecast->work, false) : 0;
     if (!history_wants_time(forecast)) {
         if (!own_cycles)
             run_alone(loop);
@@ -513,6 +512,17 @@ static void run_as_forecast(struct loop *loop, const struct forecast *forecast)
     }
 }
 
+static void run_by_history(struct loop *loop, const struct forecast *forecast)
+{
+    int least = loop->schedule == WEFT_DYNAMIC ? DYNAMIC_SHARE_WORK : SHARE_WORK;
+    enum trial trial = forecast->work >= least ? history_next_trial(forecast) : TRIAL_KEEP;
+    bool is_timed = trial == TRIAL_SHARE_TIMED || trial == TRIAL_KEEP_TIMED;
+    uint64_t start = is_timed ? cycles_now() : 0;
+    run_as_forecast(loop, forecast, trial == TRIAL_SHARE || trial == TRIAL_SHARE_TIMED);
+    if (is_timed)
+        history_note_trial(forecast, trial, cycles_now() - start);
+}
+
 void weft_parallel(weft_piece *piece, void *context, weft_index lower, weft_index upper,
                    weft_index grain, enum weft_schedule schedule, double cycles)
 {
@@ -526,7 +536,7 @@ void weft_parallel(weft_piece *piece, void *context, weft_index lower, weft_inde
                          .schedule = schedule };
     if (cycles != WEFT_INSIST) {
         struct forecast forecast = history_forecast(piece, cycles, (size_t)upper - (size_t)lower);
-        run_as_forecast(&loop, &forecast);
+        run_by_history(&loop, &forecast);
     } else if (!try_to_share(&loop, WAKE_WORK, true)) {
         run_alone(&loop);
     }

@@ -1,0 +1,45 @@
+#include "compiler/lanes/versions.h"
+
+#include "compiler/plan/cost.h"
+
+static struct expr *trips_of(const struct stmt *loop)
+{
+    struct expr *span = expr_binary(OP_SUB, expr_cast(type_int64(), loop->upper),
+                                    expr_cast(type_int64(), loop->lower));
+    struct expr *trips =
+        expr_binary_int(OP_DIV, expr_binary_int(OP_ADD, span, loop->step - 1), loop->step);
+    return expr_select(expr_binary(OP_LT, loop->lower, loop->upper), trips,
+                       expr_int(type_int64(), 0));
+}
+
+struct stmt *version_strips(const struct stmt *loop)
+{
+    struct expr *trips = trips_of(loop);
+    struct stmt *strips = stmt_for(loop->loc, var_new("strip", type_int64()),
+                                   expr_int(type_int64(), 0), trips, VERSION_STRIP, NULL);
+    struct expr *left = expr_binary(OP_SUB, trips, expr_var(strips->var));
+    struct expr *count =
+        block_let(strips->body, "count", expr_binary_int(OP_MIN, left, VERSION_STRIP));
+    count->var->likely = expr_int(count->type, (int64_t)MIN(cost_trips(loop), VERSION_STRIP));
+    return strips;
+}
+
+struct stmt *version_strip_loop(struct stmt *strips, const struct stmt *loop)
+{
+    struct stmt *inner = stmt_for(loop->loc, var_new("at", type_int64()), expr_int(type_int64(), 0),
+                                  expr_var(block_at(strips->body, 0)->var), 1, NULL);
+    inner->origin = loop->origin;
+    block_append(strips->body, inner);
+    return inner;
+}
+
+struct stmt *version_at(const struct stmt *strips, const struct stmt *loop,
+                        const struct stmt *inner, const struct stmt *body)
+{
+    struct expr *trip = expr_binary(OP_ADD, expr_var(strips->var), expr_var(inner->var));
+    struct expr *counter = expr_binary(OP_ADD, expr_cast(type_int64(), loop->lower),
+                                       expr_binary_int(OP_MUL, trip, loop->step));
+    struct stmt *copy = stmt_clone(body);
+    stmt_substitute(copy, loop->var, expr_cast_exact(loop->var->type, counter));
+    return copy;
+}
