@@ -8,6 +8,7 @@ compiler_sources += files(
   'effects.c',
   'fusion.c',
   'locality.c',
+  'lookahead.c',
   'nearfine.c',
   'nests.c',
   'onchip.c',

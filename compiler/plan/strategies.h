@@ -16,6 +16,9 @@ bool plan_stages(struct plan *plan, struct stmt *place, const struct independenc
 /* For a loop over rows whose cells depend on their neighbours: runs them as a wavefront. */
 bool plan_wavefront(struct plan *plan, struct stmt *place, const struct independence *known);
 
+/* For a search that ends at its first match: finds that on all cores. */
+bool plan_lookahead(struct plan *plan, struct stmt *place);
+
 /* Runs independent statements of a block side by side. `is_parallel`, given the plan, says which
  * statements keep all cores busy by themselves. */
 bool plan_tasks(struct plan *plan, struct stmt *block, stmt_test *is_parallel);

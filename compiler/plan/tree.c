@@ -144,7 +144,7 @@ static bool try_sharing(struct plan *plan, struct stmt *loop, struct independenc
     if (!independence ? try_counting(plan, loop)
         : independence->holds
             ? plan_threads(plan, loop, independence, collapse_suits(plan, loop, independence))
-            : plan_wavefront(plan, loop, independence) ||
+            : plan_lookahead(plan, loop) || plan_wavefront(plan, loop, independence) ||
                   (!starves_pipeline(plan, loop) && plan_stages(plan, loop, independence)))
         return true;
     if (independence && independence->reason && loop->claim == CLAIM_PARALLEL)
