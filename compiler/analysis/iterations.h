@@ -42,6 +42,10 @@ struct poly *array_whole_bytes(const struct array *array);
  */
 bool is_workspace(const struct region *region, const struct array *array, struct bounds *bytes);
 
+/* The condition for one run of any region to write all of `bytes` in the array; or NULL. */
+struct expr *array_fills(const struct region *region, const struct array *array,
+                         struct bounds bytes);
+
 /* NULL unless each piece of the loop can have an array of its own. */
 struct private_object *privatize(struct guard *guard, const struct region *region,
                                  const struct array *array);

@@ -240,6 +240,19 @@ static struct expr *is_read_covered(const struct coverage *state, guint at)
     return NULL;
 }
 
+/* A need is about some access's counters, so any scope that has those will do. */
+static struct expr *and_needs(const struct coverage *state, struct expr *holds)
+{
+    FOR_EACH(struct poly, need, state->needs) {
+        struct expr *met = NULL;
+        FOR_EACH(struct access, access, state->array->accesses)
+            if (holds && !met)
+                met = holds_at(state, access->scope, need);
+        holds = condition_and(holds, met);
+    }
+    return holds;
+}
+
 static bool is_scratch(struct guard *guard, const struct coverage *state, struct bounds bytes)
 {
     const struct scope *loop = outermost_scope(state->array->accesses->pdata[0]);
@@ -248,15 +261,22 @@ static bool is_scratch(struct guard *guard, const struct coverage *state, struct
     for (guint i = 0; holds && i < state->array->accesses->len; i++)
         if (!((struct access *)state->array->accesses->pdata[i])->is_write)
             holds = condition_and(holds, is_read_covered(state, i));
-    /* A need is about some access's counters, so any scope that has those will do. */
-    FOR_EACH(struct poly, need, state->needs) {
-        struct expr *met = NULL;
-        FOR_EACH(struct access, access, state->array->accesses)
-            if (holds && !met)
-                met = holds_at(state, access->scope, need);
-        holds = condition_and(holds, met);
+    return guard_require(guard, and_needs(state, holds));
+}
+
+struct expr *array_fills(const struct region *region, const struct array *array,
+                         struct bounds bytes)
+{
+    g_autoptr(GPtrArray) needs = g_ptr_array_new();
+    g_autoptr(GArray) runs = g_array_new(false, false, sizeof(struct run));
+    struct coverage state = { region, array, needs };
+    add_runs(&state, NULL, NULL, array->accesses->len, runs);
+    for (guint i = 0; i < runs->len; i++) {
+        struct run run = g_array_index(runs, struct run, i);
+        if (poly_equal(run.low, bytes.low) && poly_equal(run.length, bounds_extent(bytes)))
+            return and_needs(&state, expr_int(type_int(), 1));
     }
-    return guard_require(guard, holds);
+    return NULL;
 }
 
 static bool is_histogram(const struct array *array, struct private_object *object)

@@ -14,24 +14,6 @@ bool homing_is_chosen(const struct plan *plan)
     return !plan->options->homing || g_str_equal(plan->options->homing, "auto");
 }
 
-/* The size of the objects that a base points to the start of: 0 for blocks from malloc, which know
- * their own, and -1 if there is no telling. */
-static int64_t movable_bytes(const struct uses *uses, const struct sweep *sweep)
-{
-    const struct object_set *objects = pointsto_targets(sweep->base);
-    if (!objects || objects->unknown || objects->inside || objects->count == 0)
-        return -1;
-    int64_t bytes = INT64_MAX;
-    for (int i = 0; i < objects->count; i++) {
-        const struct var *var = objects->members[i]->var;
-        if (!uses_of(uses, objects->members[i]) || !var != !objects->members[0]->var ||
-            (var && (var->is_const || var->type->size <= 0)))
-            return -1;
-        bytes = MIN(bytes, var ? var->type->size : 0);
-    }
-    return bytes;
-}
-
 /* NULL if the sweep's pages should go to the tiles that use them, should they turn out to be many.
  */
 static const char *why_not_by_loop(const struct uses *uses, const struct sharing *sharing,
@@ -49,7 +31,7 @@ static const char *why_not_by_loop(const struct uses *uses, const struct sharing
         if (bytes < 2 * target->l2_bytes * (uses->tiles - target->cores))
             return "it borrows the caches of the idle tiles";
     }
-    if (movable_bytes(uses, sweep) < 0)
+    if (uses_movable_bytes(uses, sweep) < 0)
         return "it is reached through a pointer whose object is not known";
     for (int i = 0; sweep->objects && i < sweep->objects->count; i++) {
         const struct use *use = uses_of(uses, sweep->objects->members[i]);
@@ -59,11 +41,6 @@ static const char *why_not_by_loop(const struct uses *uses, const struct sharing
             return "it is swept too seldom to pay for moving its pages";
     }
     return NULL;
-}
-
-static struct expr *as_index(const struct poly *poly)
-{
-    return poly_to_expr(poly, type_index());
 }
 
 static void home_by_loop(const struct uses *uses, const struct sharing *sharing,
@@ -83,9 +60,10 @@ static void home_by_loop(const struct uses *uses, const struct sharing *sharing,
     block_append(sharing->before,
                  stmt_evaluate(parallel->loc, NULL,
                                PRIMITIVE(type_void(), "weft_home_by_loop", sweep->base,
-                                         expr_int(type_index(), movable_bytes(uses, sweep)),
-                                         as_index(sweep->offset), as_index(sweep->stride),
-                                         parallel->lower, parallel->upper, parallel->grain)));
+                                         expr_int(type_index(), uses_movable_bytes(uses, sweep)),
+                                         poly_to_expr(sweep->offset, type_index()),
+                                         poly_to_expr(sweep->stride, type_index()), parallel->lower,
+                                         parallel->upper, parallel->grain)));
     uses_decide(
         uses, sweep->objects, "consumer",
         "each thread sweeps the same part again and again, so each page goes to the tile "
@@ -100,7 +78,7 @@ static bool is_on_stack(const struct use *use)
 static void hash_off_stack(const struct uses *uses, const struct sharing *sharing,
                            const struct sweep *sweep)
 {
-    int64_t bytes = movable_bytes(uses, sweep);
+    int64_t bytes = uses_movable_bytes(uses, sweep);
     struct use *use = bytes >= 2 * uses->page_bytes && sweep->objects && sweep->objects->count
                           ? uses_of(uses, sweep->objects->members[0])
                           : NULL;
@@ -177,10 +155,13 @@ static void choose_homes(const struct uses *uses)
         FOR_EACH(struct sweep, sweep, sharing->sweeps)
             home_by_loop(uses, sharing, sweep);
     FOR_EACH(struct sharing, sharing, uses->sharings) {
-        FOR_EACH(struct sweep, sweep, sharing->sweeps)
+        FOR_EACH(struct sweep, sweep, sharing->sweeps) {
             hash_off_stack(uses, sharing, sweep);
-        near_plan(uses, sharing);
+            filled_plan(uses, sharing, sweep);
+        }
     }
+    FOR_EACH(struct sharing, sharing, uses->sharings)
+        near_plan(uses, sharing);
 }
 
 GPtrArray *homing_plan(struct plan *plan)

@@ -1,4 +1,5 @@
 compiler_sources += files(
+  'filled.c',
   'homing.c',
   'near.c',
   'prefetch.c',

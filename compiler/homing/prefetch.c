@@ -49,14 +49,6 @@ static void add_part(GArray *parts, struct part added)
     g_array_append_val(parts, added);
 }
 
-static double runs_of(const struct access *access)
-{
-    double runs = 1;
-    for (const struct scope *scope = access->scope; scope; scope = scope->outer)
-        runs *= scope->stmt->kind == STMT_FOR ? cost_trips(scope->stmt) : 1;
-    return runs;
-}
-
 static struct stmt *prefetch(struct srcloc loc, struct expr *base, const struct poly *low,
                              struct expr *bytes)
 {
@@ -78,8 +70,9 @@ static bool prefetch_whole(const struct prefetching *state, const struct region 
         if (!poly_is_constant(poly_sub(bytes.high, bytes.low), &span) ||
             span >= state->target->l2_bytes / 4)
             return false;
-        add_part(parts, (struct part){ access->address.base, bytes.low, span + 1,
-                                       runs_of(access) * (double)access->lvalue->type->size });
+        add_part(parts,
+                 (struct part){ access->address.base, bytes.low, span + 1,
+                                scope_runs(access->scope) * (double)access->lvalue->type->size });
     }
     struct stmt *loop = stmt_detach(place);
     for (guint i = 0; i < parts->len; i++) {

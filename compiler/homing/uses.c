@@ -20,6 +20,30 @@ void uses_decide(const struct uses *uses, const struct object_set *objects, cons
     }
 }
 
+int64_t uses_movable_bytes(const struct uses *uses, const struct sweep *sweep)
+{
+    const struct object_set *objects = pointsto_targets(sweep->base);
+    if (!objects || objects->unknown || objects->inside || objects->count == 0)
+        return -1;
+    int64_t bytes = INT64_MAX;
+    for (int i = 0; i < objects->count; i++) {
+        const struct var *var = objects->members[i]->var;
+        if (!uses_of(uses, objects->members[i]) || !var != !objects->members[0]->var ||
+            (var && (var->is_const || var->type->size <= 0)))
+            return -1;
+        bytes = MIN(bytes, var ? var->type->size : 0);
+    }
+    return bytes;
+}
+
+double scope_runs(const struct scope *scope)
+{
+    double runs = 1;
+    for (; scope; scope = scope->outer)
+        runs *= scope->stmt->kind == STMT_FOR ? cost_trips(scope->stmt) : 1;
+    return runs;
+}
+
 static void add_use(struct uses *uses, const struct object *object, struct srcloc loc)
 {
     if (uses_of(uses, object) || object->function)

@@ -56,6 +56,16 @@ struct use *uses_of(const struct uses *uses, const struct object *object);
 void uses_decide(const struct uses *uses, const struct object_set *objects, const char *home,
                  const char *reason);
 
+/* The size of the objects that a base points to the start of: 0 for blocks from malloc, which know
+ * their own, and -1 if there is no telling. */
+int64_t uses_movable_bytes(const struct uses *uses, const struct sweep *sweep);
+
+/* How often the counted loops of a region are likely to reach a place in it. */
+double scope_runs(const struct scope *scope);
+
+/* Homes an array on the tiles that write all of it, where that pays; see filled.c. */
+void filled_plan(const struct uses *uses, const struct sharing *sharing, const struct sweep *sweep);
+
 /* Gives a thread its own heap blocks and copies of tables; see near.c. */
 void near_plan(const struct uses *uses, struct sharing *sharing);
 

@@ -271,6 +271,7 @@ static const struct rule rules[] = {
     { "oscar aligncache", IN_FILE, ANY, .translate = translate_aligned },
     { "oscar home", IN_FUNCTION, 2, .statement = "oscar_home(omp_get_thread_num(), $*);" },
     { "oscar hash", IN_FUNCTION, 2, .statement = "oscar_home(OSCAR_HASHED, $*);" },
+    { "oscar claim", IN_FUNCTION, 2, .statement = "oscar_claim($*);" },
     { "oscar scratch", IN_FUNCTION, 2, .statement = "oscar_scratch($*);" },
     { "oscar prefetch", IN_FUNCTION, 2, .statement = "oscar_prefetch($*);" },
     { "oscar cache_writeback", IN_FUNCTION, ANY, .statement = FLUSH },

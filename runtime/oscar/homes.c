@@ -190,6 +190,25 @@ void weft_home_by_loop(void *object, size_t bytes, weft_index offset, weft_index
     weft_parallel(home_piece, &sweep, lower, upper, grain, WEFT_STATIC, WEFT_INSIST);
 }
 
+static void claim_piece(void *sweep, weft_index begin, weft_index end)
+{
+    char *first = page_border(sweep, begin);
+    size_t bytes = (size_t)(page_border(sweep, end) - first);
+#pragma oscar claim(first, bytes)
+    (void)bytes;
+}
+
+void weft_home_filled(void *object, weft_index offset, weft_index stride, weft_index lower,
+                      weft_index upper, weft_index grain)
+{
+    int64_t first = (int64_t)lower * stride, bytes = ((int64_t)upper - lower) * stride;
+    if (!weft_team_is_free() || stride <= 0 ||
+        2 * bytes < (int64_t)omp_get_num_threads() * PAGE_BYTES || !is_first_move(object))
+        return;
+    struct sweep sweep = { (char *)object + offset + first, bytes, -first, stride };
+    weft_parallel(claim_piece, &sweep, lower, upper, grain, WEFT_STATIC, WEFT_INSIST);
+}
+
 static void hash_piece(void *sweep, weft_index begin, weft_index end)
 {
     char *first = page_border(sweep, begin);

@@ -38,6 +38,10 @@ void weft_prefetch(const void *start, __SIZE_TYPE__ bytes);
 void weft_home_by_loop(void *object, __SIZE_TYPE__ bytes, weft_index offset, weft_index stride,
                        weft_index lower, weft_index upper, weft_index grain);
 
+/* The same before a loop that writes all those bytes and reads none: their contents may be lost. */
+void weft_home_filled(void *object, weft_index offset, weft_index stride, weft_index lower,
+                      weft_index upper, weft_index grain);
+
 /* Hashes the pages of an array on the caller's stack, which all tiles are about to use. */
 void weft_home_hashed(void *array, __SIZE_TYPE__ bytes);
 

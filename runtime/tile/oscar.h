@@ -32,6 +32,8 @@ void oscar_prefetch(const volatile void *start, __SIZE_TYPE__ bytes);
 /* These give new homes to the whole pages in a range, which nothing else may touch meanwhile. */
 enum { OSCAR_HASHED = -1 };
 void oscar_home(int thread, const volatile void *start, __SIZE_TYPE__ bytes);
+/* Loses the contents, and homes the pages on the caller's tile. */
+void oscar_claim(void *start, __SIZE_TYPE__ bytes);
 /* Loses the contents. The pages go to idle tiles that the caller borrows, and then to its own. */
 void oscar_scratch(void *start, __SIZE_TYPE__ bytes);
 /* For a variable that has its pages to itself. */

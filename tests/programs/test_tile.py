@@ -114,6 +114,18 @@ def test_pages_go_to_the_tiles_that_sweep_them(tmp_path):
     assert chosen.profile["cycles"] < forced.profile["cycles"]
 
 
+def test_pages_go_to_the_tiles_that_overwrite_them(tmp_path):
+    run = homes(tmp_path, "filled_and_not_read")
+    assert [run.homes[name] for name in ("filled", "gapped", "updated")] == ["producer", "hashed", "hashed"]
+    assert run.remote_share("calloc") < 0.4
+    assert homes(tmp_path, "filled_and_transposed").homes["field"] == "hashed"
+
+
+def test_chosen_homes_beat_a_heap_that_is_not_hashed(tmp_path):
+    arguments = (tmp_path, HERE / "workloads/tile_encoder.c", ["-DWIDTH=1024", "-DHEIGHT=1024", "-DQUALITIES=1"])
+    assert Run(*arguments).profile["cycles"] < Run(*arguments, ["--homing=static"]).profile["cycles"]
+
+
 def test_scratch_is_local_and_what_outlives_a_piece_is_not(tmp_path):
     run = homes(tmp_path, "scratch_of_each_thread")
     assert [run.homes[name] for name in ("workspace", "passing", "zeroed", "lasting")] == [

@@ -25,6 +25,14 @@ static uint32_t sum_of(const uint32_t *values, int count, int step)
     return sum;
 }
 
+static uint32_t sample(const uint8_t *bytes, int count)
+{
+    uint32_t sum = 0;
+    for (int at = 0; at < count; at += 1023)
+        sum = mix(sum + bytes[at]);
+    return sum;
+}
+
 uint32_t swept_again_and_again(void)
 {
     uint32_t *offsets = calloc(ROWS * COLUMNS, sizeof *offsets), seed = 1;
@@ -35,6 +43,43 @@ uint32_t swept_again_and_again(void)
     seed = sum_of(offsets, ROWS * COLUMNS, 1008) + sum_of(field[0], ROWS * COLUMNS, 1008);
     free(offsets);
     return seed;
+}
+
+/* Only `filled` may lose what it held, and then only in the rows that are written. */
+uint32_t filled_and_not_read(void)
+{
+    enum { WIDTH = 4 * COLUMNS, BYTES = ROWS * WIDTH };
+    uint8_t *filled = calloc(BYTES, 1);
+    uint8_t *gapped = malloc(BYTES), *updated = malloc(BYTES);
+    for (int at = 0, seed = 1; at < BYTES; at += 1023, seed = seed * 5 & 255)
+        filled[at] = gapped[at] = updated[at] = seed;
+    for (int row = 21; row < ROWS - 21; row++)
+        for (int column = 0; column < WIDTH; column++)
+            filled[row * WIDTH + column] = row + column;
+    uint32_t sum = sample(filled, BYTES);
+    for (int row = 0; row < ROWS; row++)
+        for (int column = 0; column < WIDTH; column += 8)
+            gapped[row * WIDTH + column] = row + column;
+    sum += sample(gapped, BYTES);
+    for (int row = 0; row < ROWS; row++) {
+        uint8_t kept = updated[row * WIDTH + (1023 - row * WIDTH % 1023)];
+        for (int column = 0; column < WIDTH; column++)
+            updated[row * WIDTH + column] = kept + column;
+    }
+    return sum + sample(updated, BYTES);
+}
+
+/* All threads read the same row at the same time, which one home could not serve. */
+uint32_t filled_and_transposed(void)
+{
+    for (int row = 0; row < ROWS; row++)
+        for (int column = 0; column < COLUMNS; column++)
+            field[row][column] = row + column;
+    uint32_t sum = sum_of(field[0], ROWS * COLUMNS, 1008);
+    for (int column = 0; column < ROWS; column++)
+        for (int row = 0; row < ROWS; row++)
+            results[column] = mix(results[column] + field[row][4 * column]);
+    return sum + sum_of(results, ROWS, 1);
 }
 
 uint32_t scratch_of_each_thread(void)
