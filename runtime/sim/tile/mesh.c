@@ -72,7 +72,9 @@ static inline struct span *span_of(struct server *server, uint32_t number)
 {
     struct span *span = &server->spans[number % SPANS];
     uint16_t lap = (uint16_t)(number / SPANS);
-    *span = (struct span){ lap, span->taken_cycles & -(span->lap == lap) };
+    /* Requests open a new span at random, and a branch would have to wait for this load. */
+    uint16_t taken_cycles = span->taken_cycles;
+    *span = (struct span){ lap, __builtin_unpredictable(span->lap == lap) ? taken_cycles : 0 };
     return span;
 }
 
