@@ -429,8 +429,7 @@ static struct bounds subscripted_footprint(const struct region *region, const st
     return (struct bounds){ low, bound(&state, last, true) };
 }
 
-/* The last array of a record may run on to the end of a larger block. */
-static bool may_run_on(const struct expr *member)
+bool field_is_open_ended(const struct expr *member)
 {
     for (; member->kind == EXPR_MEMBER; member = member->operands[0]) {
         const struct type *record = member->operands[0]->type;
@@ -450,7 +449,7 @@ static struct expr *enclosing_field(struct expr *lvalue)
         else if (lvalue->kind != EXPR_MEMBER || lvalue->operands[0]->type->is_union)
             return NULL;
         else if (is_subscripted)
-            return lvalue->type->count > 1 && !may_run_on(lvalue) ? lvalue : NULL;
+            return lvalue->type->count > 1 && !field_is_open_ended(lvalue) ? lvalue : NULL;
     }
 }
 

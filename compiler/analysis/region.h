@@ -89,4 +89,7 @@ struct bounds region_footprint_within(const struct region *region, const struct 
 bool region_is_fixed_within(const struct region *region, const struct scope *kept,
                             struct expr *expr);
 
+/* The last array of a record ends where its block does, whatever length it declares. */
+bool field_is_open_ended(const struct expr *member);
+
 struct bounds bounds_union(struct bounds a, struct bounds b);

@@ -29,12 +29,22 @@ static bool is_fixed(const struct hoisting *state, struct expr *expr)
     return !expr_any(expr, expr_is_var_in, state->variant) && !expr_reads_memory(expr);
 }
 
+/* Programs allocate a record with only the union's member, or the last array's elements, in use. */
+static bool may_be_cut_off(const struct expr *part)
+{
+    const struct expr *around = part->operands[0];
+    return part->kind == EXPR_MEMBER ? around->type->is_union && !expr_root_var(part)
+                                     : around->kind == EXPR_MEMBER && field_is_open_ended(around);
+}
+
+/* As much around an lvalue as must be there with it. */
 static struct expr *whole_record(struct expr *lvalue)
 {
-    while (lvalue->kind == EXPR_MEMBER ||
-           (lvalue->kind == EXPR_INDEX && lvalue->operands[1]->kind == EXPR_INT &&
-            lvalue->operands[0]->type->kind == TYPE_ARRAY && lvalue->operands[1]->value >= 0 &&
-            lvalue->operands[1]->value < lvalue->operands[0]->type->count))
+    while ((lvalue->kind == EXPR_MEMBER ||
+            (lvalue->kind == EXPR_INDEX && lvalue->operands[1]->kind == EXPR_INT &&
+             lvalue->operands[0]->type->kind == TYPE_ARRAY && lvalue->operands[1]->value >= 0 &&
+             lvalue->operands[1]->value < lvalue->operands[0]->type->count)) &&
+           !may_be_cut_off(lvalue))
         lvalue = lvalue->operands[0];
     return lvalue;
 }

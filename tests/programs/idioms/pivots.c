@@ -1,6 +1,8 @@
 /* Rows that all read one row, notes of a first match, and reads that happen only at times. */
 #include "common.h"
 
+#include <sys/mman.h>
+
 static int **new_rows(int n)
 {
     int **rows = allocate(n * sizeof *rows);
@@ -151,6 +153,45 @@ static void smear_rows(int n)
     show("smeared", block, n * n * sizeof *block);
 }
 
+struct variant {
+    int is_large;
+    union {
+        int small;
+        struct {
+            int first, last;
+        } large;
+    };
+};
+
+struct list {
+    int count, items[4];
+};
+
+static unsigned weigh(const struct variant *variant, const struct list *list, int *cells, int n)
+{
+    unsigned sum = 0;
+    for (int i = 0; i < n; i++) {
+        sum += variant->is_large + list->count;
+        if (cells[i] < 0)
+            sum += variant->large.last;
+        if (cells[i] < -1)
+            sum += list->items[3];
+        sum += cells[i] = i * 3 & 0xffff;
+    }
+    return sum;
+}
+
+/* Each record has only the room that it uses, and no memory follows it. */
+static void weigh_short_records(int n)
+{
+    enum { PAGE = 4096 };
+    char *pages = mmap(NULL, 2 * PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (pages == MAP_FAILED || mprotect(pages + PAGE, PAGE, PROT_NONE))
+        exit(1);
+    void *record = pages + PAGE - 2 * sizeof(int);
+    printf("%u\n", weigh(record, record, allocate(n * sizeof(int)), n));
+}
+
 int main(void)
 {
     int n = size(150), far = size(600), **rows = new_rows(n);
@@ -172,6 +213,8 @@ int main(void)
     for (int start = -2; start <= 1; start++)
         for (unsigned rarity = 3; rarity < 100000000; rarity *= 300)
             first_matches(far * 50, rarity, start);
+
+    weigh_short_records(far * 200);
 
     struct picture pictures[2];
     for (int i = 0; i < 2; i++)
