@@ -86,7 +86,7 @@ static bool does_better_elsewhere(struct plan *plan, const struct planner *plann
 {
     struct stmt *tree = planner->model->tree;
     if (planner->is_blocked)
-        return false;
+        return !planner->has_product && !planner->is_time_tiled && lanes_prefers(tree);
     return lanes_prefers(tree) ||
            (!stmt_contains_kind(code, STMT_PARALLEL) &&
             (!has_update(planner->model) ||

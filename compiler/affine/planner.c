@@ -57,6 +57,7 @@ static bool try_product(const struct site *site, GPtrArray *group, struct piece 
     if (shape.batch >= 0)
         return try_each_value(site, group, main, shape.batch);
     planner->kernels_left--;
+    planner->has_product = true;
     planner->is_blocked = true;
     planner_serve(planner, group);
     product_emit(site, main, &shape);

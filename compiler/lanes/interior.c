@@ -10,6 +10,7 @@ enum { MAX_ROUNDS = 4, MAX_NEEDS = 24 };
 
 struct splitter {
     struct stmt *loop;
+    const struct stmt *range; /* has the bounds that the borders lie at */
     struct region *whole, *body;
     const struct scope *scope;
     GPtrArray *needs; /* of struct poly: at least zero in the interior */
@@ -86,7 +87,7 @@ enum side { NEITHER, NEAR_START, NEAR_END };
 /* Where in the loop the counter passes a threshold that lies between two bounds. */
 static enum side side_of(const struct splitter *splitter, struct bounds threshold)
 {
-    const struct stmt *loop = splitter->loop;
+    const struct stmt *loop = splitter->range;
     struct poly *upper = poly_from_expr(loop->upper, NULL);
     double border = cost_trips(loop) / 4;
     int64_t distance;
@@ -188,11 +189,11 @@ static void simplify_tree(struct splitter *splitter, struct stmt *stmt, const st
         simplify_tree(splitter, child, stmt->kind == STMT_FOR ? &here : outer);
 }
 
-static bool simplify_round(struct stmt *loop, GPtrArray *needs)
+static bool simplify_round(struct stmt *loop, const struct stmt *range, GPtrArray *needs)
 {
     g_autoptr(Region) whole = region_new(loop);
     g_autoptr(Region) body = region_new(loop->body);
-    struct splitter splitter = { loop, whole, body, NULL, needs, false };
+    struct splitter splitter = { loop, range, whole, body, NULL, needs, false };
     simplify_tree(&splitter, loop->body, NULL);
     if (splitter.changed)
         normalize_again(loop->body);
@@ -236,13 +237,13 @@ static void narrow(struct stmt *block, struct stmt *middle, GPtrArray *needs)
 
 /* One copy of the body serves both borders:
  *     for (side = 0; side < 2; side++) { border(side); if (side == 0) middle; } */
-bool interior_split(struct stmt *loop, struct interior *interior)
+bool interior_split(struct stmt *loop, const struct stmt *range, struct interior *interior)
 {
     if (loop->step != 1)
         return false;
     struct stmt *middle = stmt_clone(loop);
     g_autoptr(GPtrArray) needs = g_ptr_array_new();
-    for (int round = 0; round < MAX_ROUNDS && simplify_round(middle, needs);)
+    for (int round = 0; round < MAX_ROUNDS && simplify_round(middle, range, needs);)
         round++;
     if (needs->len == 0)
         return false;

@@ -14,4 +14,5 @@ struct interior {
 };
 
 /* False if the loop has no such tests. The loop is not changed. */
-bool interior_split(struct stmt *loop, struct interior *interior);
+/* `range` is the loop itself, or has the bounds of the loop that it is a piece of. */
+bool interior_split(struct stmt *loop, const struct stmt *range, struct interior *interior);

@@ -183,12 +183,27 @@ static void adopt(struct chooser *chooser, struct stmt *loop, struct widening *w
 
 static void choose(struct chooser *chooser, struct stmt *stmt, bool may_split);
 
+static bool is_piece(const struct chooser *chooser, const struct stmt *loop)
+{
+    return chooser->piece && loop->var == chooser->piece->counter;
+}
+
+/* The bounds of the whole loop, where a piece is cut from the counter's own values. */
+static struct stmt range_of(const struct chooser *chooser, const struct stmt *loop)
+{
+    const struct stmt *parallel = is_piece(chooser, loop) ? chooser->piece->parallel : NULL;
+    if (!parallel || !poly_equal(poly_modular(loop->lower), poly_atom(expr_var(parallel->var))))
+        return *loop;
+    return (struct stmt){ STMT_FOR, .lower = parallel->lower, .upper = parallel->upper, .step = 1 };
+}
+
 /* The interior is planned like any loop. So is the border if that pays, in case it is long. */
 static struct widening *split_borders(struct chooser *chooser, struct stmt *loop)
 {
     enum { BORDER_TRIPS = 3 };
     struct interior interior;
-    if (cost_trips(loop) < 8 * BORDER_TRIPS || !interior_split(loop, &interior))
+    struct stmt range = range_of(chooser, loop);
+    if (cost_trips(loop) < 8 * BORDER_TRIPS || !interior_split(loop, &range, &interior))
         return NULL;
     choose(chooser, interior.middle, false);
 
@@ -233,11 +248,6 @@ static struct widening *scan_row(struct chooser *chooser, struct stmt *loop)
     *row = (struct widening){ scan.code, each * trips, 1, g_ptr_array_new(), false };
     g_ptr_array_add(row->features, "prefix scan");
     return row;
-}
-
-static bool is_piece(const struct chooser *chooser, const struct stmt *loop)
-{
-    return chooser->piece && loop->var == chooser->piece->counter;
 }
 
 static void choose_width(struct chooser *chooser, struct stmt *loop)

@@ -54,25 +54,42 @@ void prepare_unroll(struct stmt *tree, int most)
     *tree = *copies;
 }
 
-static const struct stmt *only_store(const struct stmt *block)
+/* The store that a block ends in, unless a jump may pass it. */
+static struct stmt *last_store(struct stmt *block)
 {
-    const struct stmt *only = block;
-    while (only->kind == STMT_BLOCK && only->children->len == 1)
-        only = block_at(only, 0);
-    bool is_store = only->kind == STMT_ASSIGN && !expr_is_register(only->target);
-    return is_store && type_is_scalar(only->target->type) ? only : NULL;
+    struct stmt *last = block;
+    while (last->kind == STMT_BLOCK && last->children->len && !stmt_jumps_to(last, last))
+        last = block_last(last);
+    bool is_store = last->kind == STMT_ASSIGN && !expr_is_register(last->target);
+    return is_store && type_is_scalar(last->target->type) ? last : NULL;
+}
+
+static bool is_all_of(const struct stmt *block, const struct stmt *stmt)
+{
+    return block == stmt ||
+           (block->children && block->children->len == 1 && is_all_of(block_at(block, 0), stmt));
 }
 
 void prepare_merge_stores(struct stmt *tree)
 {
     FOR_EACH_STMT(child, tree)
         prepare_merge_stores(child);
-    if (tree->kind != STMT_IF)
+    struct stmt *then = tree->kind == STMT_IF ? last_store(tree->body) : NULL;
+    struct stmt *otherwise = then ? last_store(tree->otherwise) : NULL;
+    if (!otherwise || then->target != otherwise->target || stmt_jumps_to(tree, tree))
         return;
-    const struct stmt *then = only_store(tree->body), *otherwise = only_store(tree->otherwise);
-    if (then && otherwise && then->target == otherwise->target)
-        *tree = *stmt_assign(tree->loc, then->target,
+    struct expr *target = then->target;
+    if (is_all_of(tree->body, then) && is_all_of(tree->otherwise, otherwise)) {
+        *tree = *stmt_assign(tree->loc, target,
                              expr_select(tree->value, then->value, otherwise->value));
+        return;
+    }
+    struct var *stored = var_new("stored", target->type);
+    then->target = otherwise->target = expr_var(stored);
+    struct stmt *branch = stmt_detach(tree);
+    block_append(tree, stmt_declare(tree->loc, stored));
+    block_append(tree, branch);
+    block_append(tree, stmt_assign(tree->loc, target, expr_var(stored)));
 }
 
 static bool has_plain_parts(const struct type *type)

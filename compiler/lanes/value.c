@@ -37,6 +37,16 @@ static void note_unsafe_read(struct expr *lvalue, G_GNUC_UNUSED bool certain, vo
         *(bool *)found = true;
 }
 
+/* An access with all lanes off is slow where it would otherwise fault. */
+static struct expr *idle_value(struct gang *gang, struct type *type)
+{
+    if (type->kind != TYPE_POINTER || gang->target->scratchpad_bytes)
+        return expr_cast(type, expr_int(type_int(), 0));
+    struct var *idle = var_new("idle", type_array(type_byte(), gang->target->vector_bytes));
+    gang_emit(gang, stmt_declare(gang->loc, idle));
+    return expr_cast(type, expr_address(expr_var(idle)));
+}
+
 struct expr *gang_scalar(struct gang *gang, struct expr *expr)
 {
     if (!gang->maybe_idle)
@@ -45,8 +55,7 @@ struct expr *gang_scalar(struct gang *gang, struct expr *expr)
     expr_visit_reads(expr, note_unsafe_read, &is_unsafe);
     if (!is_unsafe)
         return expr;
-    return expr_select(vector_any(gang->mask), expr,
-                       expr_cast(expr->type, expr_int(type_int(), 0)));
+    return expr_select(vector_any(gang->mask), expr, idle_value(gang, expr->type));
 }
 
 /* Builds an operand that only some lanes evaluate. */

@@ -124,14 +124,14 @@ static bool try_counting(struct plan *plan, struct stmt *loop)
     return true;
 }
 
-static double independent_cycles(struct stmt *stmt);
+static double independent_cycles(const struct plan *plan, struct stmt *stmt);
 
 /* A pipeline has no more cores at work than it has iterations. */
 static bool starves_pipeline(const struct plan *plan, struct stmt *loop)
 {
     return loop->upper->kind == EXPR_INT && 2 * cost_trips(loop) <= plan->target->cores &&
            cost_of_stmt(loop->body) >= 10 * least_shared_cycles(plan) &&
-           independent_cycles(loop->body) >= 0.9 * cost_of_stmt(loop->body);
+           independent_cycles(plan, loop->body) >= 0.9 * cost_of_stmt(loop->body);
 }
 
 /* `independence` is NULL for a loop that does not count. */
@@ -199,14 +199,18 @@ static bool prefers_inner_loops(struct plan *plan, struct stmt *loop, struct gai
     return true;
 }
 
-static double independent_cycles(struct stmt *stmt)
+static double independent_cycles(const struct plan *plan, struct stmt *stmt)
 {
-    if (stmt->kind == STMT_FOR && dependence_test(stmt)->holds)
+    const struct independence *independence =
+        stmt->kind == STMT_FOR && cost_of_stmt(stmt) >= least_shared_cycles(plan)
+            ? dependence_test(stmt)
+            : NULL;
+    if (independence && independence->holds && !copies_are_large(plan, independence))
         return cost_of_stmt(stmt);
     double cycles = 0;
     if (stmt_contains_loop(stmt))
         FOR_EACH_STMT(child, stmt)
-            cycles += independent_cycles(child);
+            cycles += independent_cycles(plan, child);
     return stmt_is_loop(stmt) ? cycles * cost_trips(stmt) : cycles;
 }
 
@@ -216,7 +220,7 @@ static bool is_better_shared_inside(const struct plan *plan, struct stmt *loop,
 {
     if (!independence || plan->options->force || loop->claim == CLAIM_PARALLEL ||
         !copies_are_large(plan, independence) ||
-        independent_cycles(loop->body) < 0.9 * cost_of_stmt(loop->body))
+        independent_cycles(plan, loop->body) < 0.9 * cost_of_stmt(loop->body))
         return false;
     note_serial(loop,
                 "each core would need large arrays of its own; loops inside it run in parallel",

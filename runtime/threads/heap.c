@@ -18,6 +18,7 @@ enum {
     /* One huge page costs less to fault in than this many bytes of small ones. */
     LARGE_BYTES = 1 << 20,
     LARGE_HEAP_BYTES = 4 << 20,
+    MIDDLING_BYTES = 128 << 10, /* from which glibc starts by mapping blocks */
     /* glibc always gives a block of this size a mapping of its own. */
     MAPPED_BYTES = 32 << 20,
     /* More zeros than this may be a sparse table, which huge pages would make resident. */
@@ -72,17 +73,23 @@ __attribute__((constructor(101))) static void start_advising(void)
 /* A heap that has become large grows in long steps, so that there is room for whole huge pages
  * ahead of what has been touched. Setting that stops glibc from raising its two thresholds as
  * blocks are freed, so they go to where it would end. */
+static void make_heap_huge(void)
+{
+    if (__atomic_exchange_n(&heap_is_huge, true, __ATOMIC_RELAXED))
+        return;
+    mallopt(M_MMAP_THRESHOLD, MAPPED_BYTES);
+    mallopt(M_TRIM_THRESHOLD, 4 * MAPPED_BYTES);
+    mallopt(M_TOP_PAD, MAPPED_BYTES);
+}
+
 static __attribute__((noinline)) void heap_moved(char *end)
 {
     STORE(heap_end, end);
     if (!enabled || end - heap_start < LARGE_HEAP_BYTES)
         return;
     int error = errno;
-    if (!__atomic_exchange_n(&heap_is_huge, true, __ATOMIC_RELAXED)) {
-        mallopt(M_MMAP_THRESHOLD, MAPPED_BYTES);
-        mallopt(M_TRIM_THRESHOLD, 4 * MAPPED_BYTES);
-        mallopt(M_TOP_PAD, MAPPED_BYTES);
-    }
+    make_heap_huge();
+
     pages_advise_huge(heap_start, end - heap_start);
     errno = error;
 }
@@ -95,8 +102,19 @@ static void *watch_heap(void *block)
     return block;
 }
 
+/* Long rows would each get a mapping of small pages, and never make the heap grow. */
+static void count_middling(size_t bytes)
+{
+    static size_t total;
+    if (bytes >= MIDDLING_BYTES && bytes < LARGE_BYTES && enabled && !LOAD(heap_is_huge) &&
+        __atomic_add_fetch(&total, bytes, __ATOMIC_RELAXED) >= 2 * (size_t)LARGE_HEAP_BYTES)
+        make_heap_huge();
+}
+
 static bool is_large(size_t bytes)
 {
+    count_middling(bytes);
+
     return bytes >= LARGE_BYTES && enabled && bytes < PTRDIFF_MAX &&
            (bytes >= MAPPED_BYTES || !LOAD(heap_is_huge));
 }

@@ -233,7 +233,7 @@ def test_sorts_inline_only_comparisons_that_cannot_tell(tmp_path):
 
 @pytest.mark.parametrize("name, transforms", [
     ("generators", {"scout", "generator leaps ahead"}),
-    ("fronts", {"wavefront", "stores a strip late"}),
+    ("fronts", {"wavefront", "stores a strip late", "borders peeled"}),
     ("blocks", {"privatize", "temporary arrays in lanes"}),
 ])
 def test_an_idiom_gets_its_transforms(name, transforms, tmp_path):

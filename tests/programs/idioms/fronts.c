@@ -131,8 +131,32 @@ static void pairs(int n, int first)
     show("force", force, sizeof force);
 }
 
+static void ring(int steps)
+{
+    enum { CELLS = 20011 };
+    static int cells[2][CELLS];
+    for (int t = 0; t < steps; t++) {
+        const int *from = cells[t % 2];
+        int *to = cells[1 - t % 2];
+        for (int i = 0; i < CELLS; i++) { /* parallel */
+            if (i % 5 == t) {
+                to[i] = i;
+            } else if (from[i] & 1) {
+                int left = from[(i + CELLS - 1) % CELLS];
+                if (left > 9000)
+                    continue;
+                to[i] = left + from[(i + 1) % CELLS];
+            } else {
+                to[i] = from[i] / 2 + 1;
+            }
+        }
+    }
+    show("ring", cells, sizeof cells);
+}
+
 int main(void)
 {
+    ring(size(7));
     static const int shapes[][2] = { { 329, 329 }, { 324, 48 }, { 7, 300 }, { 200, 47 }, { 0, 90 } };
     for (int i = 0; i < 5; i++)
         wavefronts(size(shapes[i][0]), size(shapes[i][1]));
