@@ -99,18 +99,19 @@ static void write_notes(const struct writer *writer, const struct region *region
         holds = condition_and(holds, g_array_index(notes, struct note, i).holds);
     if (holds && notes->len == 0)
         return;
-    struct stmt *choice = stmt_if(block->loc, holds ? holds : int_constant(0), NULL, NULL);
-    block_append(block, choice);
+    struct stmt *known = stmt_block(block->loc), *anything = stmt_block(block->loc);
     for (guint i = 0; holds && i < notes->len; i++) {
         const struct note *note = &g_array_index(notes, struct note, i);
-        EMIT(choice->body, is_launch ? "weft_pieces_will_write" : "weft_will_write",
-             writer->journal, main_address(note->base, poly_constant(0)),
+        EMIT(known, is_launch ? "weft_pieces_will_write" : "weft_will_write", writer->journal,
+             main_address(note->base, poly_constant(0)),
              poly_to_expr(note->bytes.low, type_int64()),
              expr_binary_int(OP_ADD, poly_to_expr(note->bytes.high, type_int64()), 1));
     }
-    EMIT(choice->otherwise,
-         is_launch ? "weft_pieces_will_write_anything" : "weft_will_write_anything",
+    EMIT(anything, is_launch ? "weft_pieces_will_write_anything" : "weft_will_write_anything",
          writer->journal);
+    block_append(block, !holds                  ? anything
+                        : expr_is_int(holds, 1) ? known
+                                                : stmt_if(block->loc, holds, known, anything));
 }
 
 /* Notes stand before the code that they are about, so no jump out of that can pass them by. */

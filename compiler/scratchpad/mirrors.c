@@ -10,6 +10,7 @@ struct candidate {
     struct bounds own;   /* that no other piece writes, if the array is written */
     struct expr *is_own; /* whether that holds */
     bool is_overwritten; /* by the first task that uses it */
+    bool has_sure_bytes;
     bool is_refused;
 };
 
@@ -20,7 +21,8 @@ static struct candidate *candidate_of(struct stager *stager, const struct access
         if (candidate->family == family)
             return candidate;
     struct candidate *candidate = NEW(struct candidate);
-    *candidate = (struct candidate){ family, access, .is_own = int_constant(1) };
+    *candidate =
+        (struct candidate){ family, access, .is_own = int_constant(1), .has_sure_bytes = true };
     g_ptr_array_add(stager->candidates, candidate);
     return candidate;
 }
@@ -54,6 +56,7 @@ static void add_access(struct stager *stager, const struct region *piece,
     if ((!bytes.low || !bytes.high) && object && object->type->size > 0)
         bytes = (struct bounds){ poly_constant(0), poly_constant(object->type->size - 1) };
     candidate->bytes = widened(candidate->bytes, bytes, access == candidate->first);
+    candidate->has_sure_bytes &= hopes->len == 0;
     if (access->is_write) {
         candidate->own = widened(candidate->own, bytes, !candidate->own.low);
         candidate->is_own = condition_and(candidate->is_own, condition_all_nonnegative(hopes));
@@ -120,8 +123,10 @@ void stager_find_mirrors(struct stager *stager)
             continue;
         if (stager->tasks) {
             candidate->own = candidate->bytes;
-            candidate->is_overwritten = task_overwrites(
-                stager, first_user(stager, candidate->family), candidate->family, candidate->bytes);
+            candidate->is_overwritten =
+                candidate->has_sure_bytes &&
+                task_overwrites(stager, first_user(stager, candidate->family), candidate->family,
+                                candidate->bytes);
         } else {
             candidate->is_refused = !find_own_part(stager, candidate);
         }

@@ -49,6 +49,8 @@ static struct schedule {
     enum weft_schedule kind;
     int started, running, entered;
     unsigned shown_quadwords, got_quadwords; /* of mirrors */
+    int is_crowded;
+    void *journal;
     unsigned job_bytes;
     weft_index turns[WEFT_MAX_SECTIONS]; /* the start of the piece that may enter */
     char is_entered[WEFT_MAX_SECTIONS];
@@ -270,7 +272,8 @@ static int serve(int spe)
         message->request = WEFT_NO_REQUEST;
         schedule.running--;
         schedule.shown_quadwords += message->subject >> 16;
-        schedule.got_quadwords += message->subject & WEFT_MOST_QUADWORDS;
+        schedule.got_quadwords += message->subject & 0xffff;
+        schedule.is_crowded |= message->subject == WEFT_CROWDED;
         start_piece(spe);
         return 1;
     }
@@ -346,6 +349,7 @@ int weft_cell_start(struct weft_cell_kernel *kernel, const void *context, unsign
         .all = all,
         .least_grains = least_grains(kernel, all, cycles),
         .kernel = kernel,
+        .journal = journal,
         .grain_work = cycles < WEFT_PLENTY ? cycles / all : 1,
         .is_trial =
             !job.batches &&
@@ -355,8 +359,8 @@ int weft_cell_start(struct weft_cell_kernel *kernel, const void *context, unsign
     };
     if (schedule.is_trial)
         return 1;
-    job.has_mirrors =
-        kernel->has_mirrors && history_wants_mirrors(&kernel->history, all * schedule.grain_work);
+    job.has_mirrors = kernel->has_mirrors && (kernel->homes || !weft_journal_is_crowded(journal)) &&
+                      history_wants_mirrors(&kernel->history, all * schedule.grain_work);
     schedule.share = ppe_share();
     job.has_mirrors &= !schedule.share;
     weft_journal_send(journal, &job);
@@ -389,11 +393,14 @@ static void note_launch(struct weft_history *history, double ticks)
     const struct weft_cell_kernel *kernel = schedule.kernel;
     double work = schedule.all * schedule.grain_work;
     if (job.has_mirrors && !kernel->homes) {
+        if (schedule.is_crowded)
+            weft_journal_note_crowd(schedule.journal);
         double share = kernel->share_percent ? history_share(history, spe_count) : 0;
         double part = kernel->saving == 1         ? 0
                       : share > LEAST_SPARED_PART ? share
                                                   : LEAST_SPARED_PART;
-        history_note_mirrors(history, work, schedule.shown_quadwords, schedule.got_quadwords,
+        history_note_mirrors(history, work, schedule.is_crowded ? 0 : schedule.shown_quadwords,
+                             schedule.got_quadwords,
                              part * ticks * WEFT_TICK_CYCLES / QUADWORD_CYCLES);
     }
     if (!job.batches)

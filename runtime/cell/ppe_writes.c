@@ -4,7 +4,7 @@
 #include "weft_ppe.h"
 
 struct journal {
-    int has_launched;
+    int has_launched, is_crowded;
     unsigned spare_bytes;      /* the least that its kernels leave */
     struct weft_writes unsent; /* since the start of the last launch */
     struct weft_writes coming; /* by the pieces of a statement that has not been launched */
@@ -44,7 +44,7 @@ static void add_range(struct weft_writes *writes, unsigned base, long long low, 
 void weft_journal_open(void *data)
 {
     struct journal *journal = data;
-    journal->has_launched = 0;
+    journal->has_launched = journal->is_crowded = 0;
     journal->spare_bytes = ~0U;
     journal->unsent.count = journal->coming.count = 0;
 }
@@ -91,4 +91,14 @@ void weft_journal_send(void *data, struct weft_job *job)
     job->spare_bytes = journal->spare_bytes;
     move_writes(&job->writes, &journal->unsent);
     move_writes(&journal->unsent, &journal->coming);
+}
+
+void weft_journal_note_crowd(void *journal)
+{
+    ((struct journal *)journal)->is_crowded = 1;
+}
+
+int weft_journal_is_crowded(const void *journal)
+{
+    return ((const struct journal *)journal)->is_crowded;
 }

@@ -7,4 +7,8 @@
  * bytes. The caller has the SPEs to itself. */
 void weft_journal_send(void *journal, struct weft_job *job);
 
+/* The kernels of a loop pass their arrays to one another, so they give up mirrors together. */
+void weft_journal_note_crowd(void *journal);
+int weft_journal_is_crowded(const void *journal);
+
 #endif

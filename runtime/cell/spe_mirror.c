@@ -35,6 +35,7 @@ static struct slot {
     unsigned shown_bytes, read_bytes, got_bytes;
 } slots[WEFT_MAX_SLOTS];
 static int slot_count;
+static int is_crowded;        /* one has found no room */
 static unsigned closed_slots; /* a bit for each that can be opened no more */
 
 static struct weft_block *block_of(const struct mirror *mirror)
@@ -106,6 +107,7 @@ void weft_mirrors_begin(const struct weft_job *job, int follows)
     mirror_count = follows ? mirror_count : 0;
     while (slot_count > 0)
         slots[--slot_count].mirror = 0;
+    is_crowded = 0;
     closed_slots = job->has_mirrors ? 0 : ~0U;
 }
 
@@ -128,6 +130,7 @@ static struct mirror *find_mirror(struct range room)
     /* A line at each end is for the idle lanes of vectors. */
     int index = weft_block_take(WEFT_MAX_TABLES, WEFT_MAX_MIRRORS, length_of(room) + 2 * LINE) -
                 WEFT_MAX_TABLES;
+    is_crowded |= index < 0;
     if (index < 0)
         return 0;
     mirror_count = index < mirror_count ? mirror_count : index + 1;
@@ -258,5 +261,5 @@ unsigned weft_mirrors_use(void)
             shown_bytes += slot->shown_bytes;
             got_bytes += slot->got_bytes;
         }
-    return quadwords(shown_bytes) << 16 | quadwords(got_bytes);
+    return is_crowded ? WEFT_CROWDED : quadwords(shown_bytes) << 16 | quadwords(got_bytes);
 }

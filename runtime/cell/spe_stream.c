@@ -252,11 +252,14 @@ void weft_fetch_runs(int level, int index, unsigned floor, unsigned ceiling, con
                      int count)
 {
     const struct weft_tile *tile = accepted_tile(level);
-    const struct weft_window *window = &tile->windows[index];
-    for (; count > 0 && weft_window_is_new(tile, window); count--, runs += 4)
-        get_within(window->data + runs[0] * window->local_pitch + runs[1],
-                   window->origin + runs[0] * window->pitch + runs[1], runs[2], runs[3], floor,
-                   ceiling, get_tag(level, tile));
+    const struct weft_window window = tile->windows[index];
+    unsigned tag = get_tag(level, tile);
+    if (!weft_window_is_new(tile, &window))
+        return;
+    for (; count > 0; count--, runs += 4)
+        get_within(window.data + runs[0] * window.local_pitch + runs[1],
+                   window.origin + runs[0] * window.pitch + runs[1], runs[2], runs[3], floor,
+                   ceiling, tag);
     weft_measure_end();
 }
 

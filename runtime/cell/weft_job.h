@@ -16,7 +16,8 @@ enum {
     WEFT_MAX_SPES = 8,
     WEFT_MAX_CONTEXT_BYTES = 2048,
     WEFT_MAX_SECTIONS = 16, /* ordered sections in a piece */
-    WEFT_MOST_QUADWORDS = 0xffff,
+    WEFT_MOST_QUADWORDS = 0xfffe,
+    WEFT_CROWDED = 0xffff,
     WEFT_MAX_WRITES = 10,
     WEFT_QUIT = 0 /* in place of a job's size */
 };
@@ -25,7 +26,7 @@ enum weft_request {
     WEFT_NO_REQUEST,
     /* Answered by the next job. `value` is the piece's ticks, or at first the free local store.
      * `subject` has the quadwords of windows that lay in mirrors in its high half, and those that
-     * had to be got in its low half. */
+     * had to be got in its low half; or it is WEFT_CROWDED, if a mirror has found no room. */
     WEFT_DONE,
     WEFT_ENTER, /* ordered section `subject`; `value` is 1 if any order will do */
     WEFT_LEAVE,

@@ -52,7 +52,7 @@ struct weft_cell_kernel {
 int weft_cell_pays(struct weft_cell_kernel *kernel, double cycles);
 
 /* Starts the pieces of [lower, upper) on the SPEs, as weft_parallel would cut them. Gives 0, having
- * run nothing, if the SPEs cannot be had. `journal` may be NULL. */
+ * run nothing, if the SPEs cannot be had. `journal` may be NULL for a kernel without mirrors. */
 int weft_cell_start(struct weft_cell_kernel *kernel, const void *context, unsigned bytes,
                     weft_index lower, weft_index upper, weft_index grain,
                     enum weft_schedule schedule, double cycles, void *journal);
