@@ -80,7 +80,8 @@ void weft_journal_send(void *data, struct weft_job *job)
 {
     static const struct journal *last;
     struct journal *journal = data;
-    job->launch += journal && journal == last && journal->has_launched ? 1 : 2;
+    int follows = journal && journal == last && journal->has_launched && !journal->is_crowded;
+    job->launch += follows ? 1 : 2;
     last = journal;
     if (!journal)
         return;

@@ -44,7 +44,8 @@ unsigned char *weft_table_add(const struct weft_table_key *key, unsigned bytes);
 /* spe_mirror.c */
 
 void weft_mirrors_begin(const struct weft_job *job, int follows);
-/* The place of some bytes, for weft_fetch_mirrored, or NULL. Gets have WEFT_MIRROR_TAG. */
+int weft_mirror_is_open(int slot);
+/* The place of some bytes in an open one, or NULL. Gets have WEFT_MIRROR_TAG. */
 unsigned char *weft_mirror_show(int slot, unsigned address, int bytes, unsigned floor,
                                 unsigned ceiling, int is_filled);
 /* For code that will pass the mirrors by: makes main memory whole, and ends their use until the

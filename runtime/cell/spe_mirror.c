@@ -84,8 +84,8 @@ static void forget_writes(struct mirror *mirror, const struct weft_writes *write
     const struct slot *user = 0;
     for (const struct slot *slot = slots; slot < slots + slot_count; slot++)
         user = slot->mirror == mirror ? slot : user;
-    for (const struct weft_write *write = writes->ranges; write < writes->ranges + writes->count;
-         write++) {
+    for (unsigned i = 0; i < writes->count && length_of(mirror->held); i++) {
+        const struct weft_write *write = &writes->ranges[i];
         if (user && user->base == write->base && length_of(user->own)) {
             forget(mirror, write->low, user->own.low);
             forget(mirror, user->own.high, write->high);
@@ -155,6 +155,11 @@ void weft_mirror_open(int slot, unsigned base, unsigned low, unsigned high, unsi
     slot_count = slot < slot_count ? slot_count : slot + 1;
 }
 
+int weft_mirror_is_open(int slot)
+{
+    return slots[slot].mirror != 0;
+}
+
 static unsigned char *place_of(const struct slot *slot, unsigned address)
 {
     return slot->data + (address - slot->mirror->room.low);
@@ -195,8 +200,6 @@ unsigned char *weft_mirror_show(int index, unsigned address, int bytes, unsigned
 {
     struct slot *slot = &slots[index];
     const struct mirror *mirror = slot->mirror;
-    if (!mirror)
-        return 0;
     unsigned low = address + weft_clip(address, &bytes, floor, ceiling), high = low + bytes;
     if ((bytes == 0) | (low < mirror->room.low) | (high > mirror->room.high)) {
         weft_mirrors_abandon();

@@ -231,6 +231,8 @@ int weft_fetch_mirrored(int level, int index, unsigned floor, unsigned ceiling, 
         window->local_pitch = last->local_pitch;
         return 1;
     }
+    if (!weft_mirror_is_open(slot))
+        return 0;
     long long span = (window->rows - 1LL) * window->pitch + window->width;
     unsigned char *data =
         weft_mirror_show(slot, window->origin, span > 0 && span < STORE_BYTES ? (int)span : 0,
