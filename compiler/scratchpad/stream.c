@@ -1,6 +1,6 @@
 /* Turns loops into streams, outermost first: what does not fit at one level is left to the loops
- * inside. runtime/stream/weft_stream.h shows the code that this writes. The accesses themselves stay as
- * they are until rewrite.c, so that inner loops are analysed in terms of main memory. */
+ * inside. runtime/stream/weft_stream.h shows the code that this writes. The accesses themselves
+ * stay as they are until rewrite.c, so that inner loops are analysed in terms of main memory. */
 #include "compiler/analysis/pointsto.h"
 #include "compiler/scratchpad/mirrors.h"
 #include "compiler/scratchpad/pages.h"

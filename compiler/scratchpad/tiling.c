@@ -301,6 +301,16 @@ static bool leaves_work_to_inner_loops(const struct tiling *tiling, GHashTable *
     return false;
 }
 
+/* The pieces of a launch start one soon after another, so about a third of them share main memory
+ * while they wait for their first tiles. */
+static double rivals(const struct tile *tile)
+{
+    const struct stager *stager = tile->stager;
+    bool is_piece = !stager->paging && stager->parallel->schedule == SCHEDULE_STATIC &&
+                    expr_mentions(tile->loop->upper, stager->parallel->end);
+    return is_piece ? fmax(1, stager->plan->target->cores / 3.0) : 1;
+}
+
 /* For the whole loop: every tile's transfers and bookkeeping, and the first tile's transfers once
  * more, since nothing hides them. */
 static double stream_ns(const struct tiling *tiling, int count)
@@ -314,7 +324,8 @@ static double stream_ns(const struct tiling *tiling, int count)
         return -count;
     double bookkeeping_ns = machine->latency_ns + tiling->windows->len * machine->table_ns[0];
     return ceil(tiling->tile.trips / count) * (moving_ns + bookkeeping_ns) +
-           (tiling->overlaps || !tiling->tile.stager->paging ? moving_ns : 0);
+           (tiling->overlaps || !tiling->tile.stager->paging ? moving_ns * rivals(&tiling->tile)
+                                                             : 0);
 }
 
 static double runs_of(const struct tiling *tiling, const struct window *window)
