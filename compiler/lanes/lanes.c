@@ -319,6 +319,7 @@ static void choose(struct chooser *chooser, struct stmt *stmt, bool may_split)
     choose_width(chooser, stmt);
     if (may_split) {
         adopt(chooser, stmt, try_version(chooser, stmt, version_with_leaps));
+        adopt(chooser, stmt, try_version(chooser, stmt, version_with_powers));
         avoid_overlapped_stores(chooser, stmt);
     }
     if (may_split)

@@ -5,20 +5,12 @@
 /* The factors, or the terms, of 0 to VERSION_STRIP steps. */
 static struct expr *table_of(struct congruence step, struct type *type, bool of_terms)
 {
-    struct var *table =
-        var_new(of_terms ? "terms" : "factors", type_array(type, VERSION_STRIP + 1));
-    table->storage = STORAGE_STATIC;
-    table->is_const = table->address_taken = true;
-    table->align = 64;
-    table->initial = g_array_new(false, false, sizeof(struct initial_value));
+    uint64_t values[VERSION_STRIP + 1];
     for (int times = 0; times <= VERSION_STRIP; times++) {
         struct congruence all = congruence_repeated(step, (uint64_t)times);
-        struct initial_value entry = {
-            8 * type->size * times, 0, expr_int(type, (int64_t)(of_terms ? all.term : all.factor))
-        };
-        g_array_append_val(table->initial, entry);
+        values[times] = of_terms ? all.term : all.factor;
     }
-    return expr_var(table);
+    return version_table(of_terms ? "terms" : "factors", type, values);
 }
 
 bool version_with_leaps(struct stmt *loop, struct version *version)

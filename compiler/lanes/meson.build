@@ -10,6 +10,7 @@ compiler_sources += files(
   'lanes.c',
   'fixed.c',
   'late_stores.c',
+  'horner.c',
   'leap.c',
   'versions.c',
   'nest.c',

@@ -43,3 +43,17 @@ struct stmt *version_at(const struct stmt *strips, const struct stmt *loop,
     stmt_substitute(copy, loop->var, expr_cast_exact(loop->var->type, counter));
     return copy;
 }
+
+struct expr *version_table(const char *name, struct type *type, const uint64_t *values)
+{
+    struct var *table = var_new(name, type_array(type, VERSION_STRIP + 1));
+    table->storage = STORAGE_STATIC;
+    table->is_const = table->address_taken = true;
+    table->initial = g_array_new(false, false, sizeof(struct initial_value));
+    for (int at = 0; at <= VERSION_STRIP; at++) {
+        struct initial_value entry = { 8 * type->size * at, 0,
+                                       expr_int(type, (int64_t)values[at]) };
+        g_array_append_val(table->initial, entry);
+    }
+    return expr_var(table);
+}

@@ -19,6 +19,9 @@ bool version_with_fixed_arrays(struct stmt *loop, struct version *version);
  * a strip. */
 bool version_with_late_stores(struct stmt *loop, struct version *version);
 
+/* For a loop that steps a polynomial hash: each strip makes a plain sum. */
+bool version_with_powers(struct stmt *loop, struct version *version);
+
 /* For the makers of versions. */
 enum { VERSION_STRIP = 128 };
 /* A loop over strips of a loop's iterations. */
@@ -28,3 +31,5 @@ struct stmt *version_strip_loop(struct stmt *strips, const struct stmt *loop);
 /* A copy of statements of the loop, for the iteration that `inner` is at. */
 struct stmt *version_at(const struct stmt *strips, const struct stmt *loop,
                         const struct stmt *inner, const struct stmt *body);
+/* A constant array of VERSION_STRIP + 1 integers. */
+struct expr *version_table(const char *name, struct type *type, const uint64_t *values);

@@ -56,6 +56,23 @@ static bool scatters(struct stmt *stmt, void *counter)
            stmt->target->kind == EXPR_INDEX && !expr_mentions(stmt->target, counter);
 }
 
+static bool is_claimed(struct stmt *stmt, G_GNUC_UNUSED void *data)
+{
+    return stmt->claim == CLAIM_PARALLEL;
+}
+
+bool is_mostly_scattering(const struct plan *plan, struct stmt *body)
+{
+    enum { LIGHT_CYCLES = 10 };
+    FOR_EACH(struct stmt, stmt, body->children)
+        if (!plan->target->simulated && !plan->options->force && stmt->kind == STMT_FOR &&
+            cost_of_stmt(stmt->body) < LIGHT_CYCLES &&
+            2 * cost_of_stmt(stmt) > cost_of_stmt(body) && stmt_any(stmt, scatters, stmt->var) &&
+            !dependence_test(stmt)->holds)
+            return !stmt_any(body, is_claimed, NULL);
+    return false;
+}
+
 static void pass_along(const struct plan *plan, struct stmt *place)
 {
     struct estimate work = cost_estimate(place);

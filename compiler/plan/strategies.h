@@ -55,6 +55,9 @@ bool plan_fusion(struct plan *plan, struct stmt *block);
  * the page faults beforehand, each for the part that its pieces will use. Or NULL. */
 struct stmt *first_touches(const struct plan *plan, const struct stmt *loop, struct stmt *body);
 
+/* Whether a serial loop's body spends most of its time on serial stores all over an array, as a
+ * radix sort does. Those slow down by more than is gained once other cores have read the array. */
+bool is_mostly_scattering(const struct plan *plan, struct stmt *body);
 /* For the planned body of a serial loop with parallel ones inside. */
 void keep_data_in_place(const struct plan *plan, struct stmt *body);
 

@@ -177,6 +177,10 @@ static struct gain plan_inside(struct plan *plan, struct stmt *loop)
         return (struct gain){ 0 };
     double trips = MAX(cost_trips(loop), 1);
     normalize_inner_nests(loop->body);
+    if (is_mostly_scattering(plan, loop->body)) {
+        note_loops_inside(loop->body, "sharing it would slow down the scattered stores beside it");
+        return (struct gain){ 0 };
+    }
     struct gain gain = plan_tree(plan, loop->body);
     if (gain.threads > 0)
         keep_data_in_place(plan, loop->body);

@@ -14,7 +14,10 @@ HERE = Path(__file__).resolve().parent
 UNITS = (["-march=native"], ["-march=native", "-mno-avx512f"], ["-march=native", "-mno-avx"])
 
 
-@pytest.mark.parametrize("source", sorted((HERE / "whole").glob("*.c")), ids=lambda path: path.stem)
+WHOLE = [path for folder in ("whole", "assorted", "unseen") for path in sorted((HERE / folder).glob("*.c"))]
+
+
+@pytest.mark.parametrize("source", WHOLE, ids=lambda path: path.stem)
 def test_whole_program(source, tmp_path):
     assert Comparison([source, "-DSMALL"], tmp_path).difference("plain", threads=[1, 3]) is None
 

@@ -232,7 +232,7 @@ def test_sorts_inline_only_comparisons_that_cannot_tell(tmp_path):
 
 
 @pytest.mark.parametrize("name, transforms", [
-    ("generators", {"scout", "generator leaps ahead"}),
+    ("generators", {"scout", "generator leaps ahead", "hash as a sum of powers"}),
     ("fronts", {"wavefront", "stores a strip late", "borders peeled"}),
     ("blocks", {"privatize", "temporary arrays in lanes"}),
 ])

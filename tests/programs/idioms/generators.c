@@ -68,6 +68,26 @@ static void fill(int count)
     printf("%x %x %d %lx\n", sum, word, masked, (unsigned long)wide);
 }
 
+static void hash(int count)
+{
+    static signed char bytes[3000];
+    uint32_t small = 5381, seen = 0;
+    uint64_t large = 7, narrowed = 1;
+    for (int i = 0; i < count; i++)
+        bytes[i] = (signed char)(i * i);
+    for (int i = 1; i < count; i += 2)
+        small = (small << 5) + small + bytes[i];
+    for (int i = 0; i < count; i++)
+        large = large * 0xcbf29ce484222325u - bytes[i];
+    for (int i = 0; i < count; i++)
+        narrowed = (uint32_t)narrowed * 31u + bytes[i];
+    for (int i = 0; i < count; i++) {
+        small = small * 31 + bytes[i];
+        seen |= small;
+    }
+    printf("%x %x %lx %lx\n", small, seen, (unsigned long)large, (unsigned long)narrowed);
+}
+
 static void simulate(int paths, int steps)
 {
     double total = 0;
@@ -104,8 +124,10 @@ static void simulate(int paths, int steps)
 int main(void)
 {
     static const int counts[] = { 700, 0, 3, 4, 128, 131, 257, 3000 };
-    for (int i = 0; i < 8; i++)
+    for (int i = 0; i < 8; i++) {
         fill(size(counts[i]));
+        hash(size(counts[i]));
+    }
     simulate(size(900), size(70));
     simulate(size(300), size(1));
     simulate(size(300), size(-1));
