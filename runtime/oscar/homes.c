@@ -156,6 +156,7 @@ static int is_first_move(const void *object)
 struct sweep {
     char *object;
     int64_t bytes, offset, stride;
+    enum { MOVE_HERE, MOVE_CLAIM, MOVE_HASH } move;
 };
 
 /* A page goes to the piece that holds its middle. */
@@ -167,12 +168,21 @@ static char *page_border(const struct sweep *sweep, weft_index iteration)
     return sweep->object + (at < 0 ? 0 : at < sweep->bytes ? at : sweep->bytes);
 }
 
-static void home_piece(void *sweep, weft_index begin, weft_index end)
+static void move_piece(void *data, weft_index begin, weft_index end)
 {
+    const struct sweep *sweep = data;
     char *first = page_border(sweep, begin);
     size_t bytes = (size_t)(page_border(sweep, end) - first);
-#pragma oscar home(first, bytes)
     (void)bytes;
+    if (sweep->move == MOVE_HERE) {
+#pragma oscar home(first, bytes)
+    }
+    if (sweep->move == MOVE_CLAIM) {
+#pragma oscar claim(first, bytes)
+    }
+    if (sweep->move == MOVE_HASH) {
+#pragma oscar hash(first, bytes)
+    }
 }
 
 void weft_home_by_loop(void *object, size_t bytes, weft_index offset, weft_index stride,
@@ -186,16 +196,9 @@ void weft_home_by_loop(void *object, size_t bytes, weft_index offset, weft_index
     if (swept_bytes < threads * PAGE_BYTES ||
         swept_bytes < (TEAM_MAX - threads) * 2 * CACHE_BYTES || !is_first_move(object))
         return;
-    struct sweep sweep = { object, bytes ? bytes : malloc_usable_size(object), offset, stride };
-    weft_parallel(home_piece, &sweep, lower, upper, grain, WEFT_STATIC, WEFT_INSIST);
-}
-
-static void claim_piece(void *sweep, weft_index begin, weft_index end)
-{
-    char *first = page_border(sweep, begin);
-    size_t bytes = (size_t)(page_border(sweep, end) - first);
-#pragma oscar claim(first, bytes)
-    (void)bytes;
+    struct sweep sweep = { object, bytes ? bytes : malloc_usable_size(object), offset, stride,
+                           MOVE_HERE };
+    weft_parallel(move_piece, &sweep, lower, upper, grain, WEFT_STATIC, WEFT_INSIST);
 }
 
 void weft_home_filled(void *object, weft_index offset, weft_index stride, weft_index lower,
@@ -205,22 +208,14 @@ void weft_home_filled(void *object, weft_index offset, weft_index stride, weft_i
     if (!weft_team_is_free() || stride <= 0 ||
         2 * bytes < (int64_t)omp_get_num_threads() * PAGE_BYTES || !is_first_move(object))
         return;
-    struct sweep sweep = { (char *)object + offset + first, bytes, -first, stride };
-    weft_parallel(claim_piece, &sweep, lower, upper, grain, WEFT_STATIC, WEFT_INSIST);
-}
-
-static void hash_piece(void *sweep, weft_index begin, weft_index end)
-{
-    char *first = page_border(sweep, begin);
-    size_t bytes = (size_t)(page_border(sweep, end) - first);
-#pragma oscar hash(first, bytes)
-    (void)bytes;
+    struct sweep sweep = { (char *)object + offset + first, bytes, -first, stride, MOVE_CLAIM };
+    weft_parallel(move_piece, &sweep, lower, upper, grain, WEFT_STATIC, WEFT_INSIST);
 }
 
 void weft_home_hashed(void *array, size_t bytes)
 {
-    struct sweep sweep = { array, bytes, 0, PAGE_BYTES };
+    struct sweep sweep = { array, bytes, 0, PAGE_BYTES, MOVE_HASH };
     if (weft_team_is_free() && is_first_move(array))
-        weft_parallel(hash_piece, &sweep, -1, (weft_index)(bytes / PAGE_BYTES) + 1, 1, WEFT_STATIC,
+        weft_parallel(move_piece, &sweep, -1, (weft_index)(bytes / PAGE_BYTES) + 1, 1, WEFT_STATIC,
                       WEFT_INSIST);
 }

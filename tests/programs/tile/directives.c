@@ -74,6 +74,8 @@ static void move_pages(void)
 #pragma oscar prefetch(block, 100 * PAGE)
 #pragma oscar scratch(block + 3 * PAGE, PAGE)
     CHECK(block[0] == 5 && !memcmp(block, block + 1, 3 * PAGE - 1));
+#pragma oscar claim(block + 1, 2 * PAGE)
+    CHECK(block[PAGE - 1] == 5 && block[PAGE] == 0 && block[2 * PAGE] == 5);
     free(block);
 }
 

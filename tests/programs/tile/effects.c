@@ -46,7 +46,7 @@ static int16_t spectra[FRAMES][LINES], levels[FRAMES][LINES];
 /* An integer rate loop over static buffers, which the first thread has filled. */
 void stores_to_shared_statics(void)
 {
-    uint32_t seed = 1;
+    volatile uint32_t seed = 1; /* keeps the filling on that thread */
     for (int frame = 0; frame < FRAMES; frame++)
         for (int i = 0; i < LINES; i++)
             spectra[frame][i] = levels[frame][i] = (seed = seed * 5 + 1) >> 18;
