@@ -99,6 +99,10 @@ static struct function *find_main(const struct program *program)
     return NULL;
 }
 
+static const char affinity_calls[] =
+    "tmc_cpus_get_my_affinity tmc_cpus_set_my_affinity tmc_cpus_get_my_cpu tmc_cpus_set_my_cpu "
+    "sched_getaffinity sched_setaffinity pthread_getaffinity_np pthread_setaffinity_np";
+
 /* Why threads that are pinned, spin and last as long as main() would not do; or NULL. */
 static const char *obstacle_to_team(const struct program *program)
 {
@@ -111,6 +115,8 @@ static const char *obstacle_to_team(const struct program *program)
         if (library_is_one_of(function, "pthread_exit thrd_exit") ||
             (function->body && stmt_any_expr(function->body, expr_is_function, entry)))
             return "its main() may be left, or entered again, while the program goes on";
+        if (library_is_one_of(function, affinity_calls))
+            return "it asks for its tiles, or chooses them, itself";
         if (function->body && !function->is_static && g_str_has_prefix(function->name, "omp_"))
             return "it defines functions of OpenMP itself";
     }

@@ -392,6 +392,11 @@ void engine_pin(struct core *core)
         engine_wait(self, ACTIVITY_IDLE, "another core", engine_now());
 }
 
+bool engine_allows_core(int index)
+{
+    return !engine.current->pinned_to || engine.current->pinned_to->index == index;
+}
+
 int engine_count_usable_cores(void)
 {
     int count = 0;

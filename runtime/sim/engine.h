@@ -98,8 +98,10 @@ struct thread *engine_spawn(struct core *wanted, size_t stack_bytes, uint64_t de
                             void (*body)(void *), void *argument);
 _Noreturn void engine_exit(void);
 
-/* Moves the running thread to `core` for good. */
+/* Moves the running thread to `core`, and keeps it there. */
 void engine_pin(struct core *core);
+/* Whether the current thread may run on a usable core. */
+bool engine_allows_core(int index);
 
 /* The cores that threads run on come first. */
 int engine_count_usable_cores(void);

@@ -254,6 +254,27 @@ def test_program_with_threads_of_its_own_keeps_the_sleeping_pool(tmp_path):
     assert "it starts threads" in run.report["notes"][0]
 
 
+@pytest.mark.parametrize("pins, busy_cores", [(0, 4), (1, 1)])
+def test_program_that_places_itself_sees_every_tile(tmp_path, pins, busy_cores):
+    (tmp_path / "place.c").write_text(f"""
+        #define _GNU_SOURCE
+        #include <stdio.h>
+        #include <tmc/cpus.h>
+        static unsigned cells[100000];
+        int main(void) {{
+            cpu_set_t tiles;
+            tmc_cpus_get_my_affinity(&tiles);
+            int pinned = tmc_cpus_set_my_cpu(tmc_cpus_find_nth_cpu(&tiles, 3));
+            if (!{pins}) sched_setaffinity(0, sizeof tiles, &tiles);
+            for (unsigned i = 0; i < 100000; i++) cells[i] = i * i / (i % 7 + 1);
+            printf("%u %d %u", tmc_cpus_count(&tiles), pinned, cells[701]);
+        }}""")
+    assert weftcc(tmp_path, "--cores=4", "place.c", "-ltmc").returncode == 0
+    assert execute([tmp_path / "program"], 600, tmp_path, {"WEFT_PROFILE": "profile"}).output == b"4 0 245700"
+    cores = json.loads((tmp_path / "profile").read_text())["cores"]
+    assert sum(core["busy"] > 100000 for core in cores) == busy_cores
+
+
 @pytest.mark.parametrize("name, has_team", [("counters_start", True), ("omp_get_thread_num", False)])
 def test_program_may_use_the_names_of_the_runtime(tmp_path, name, has_team):
     (tmp_path / "names.c").write_text(f"""

@@ -212,26 +212,30 @@ SIM_REPLACES int weftsim_sched_getcpu(void)
     return engine.current->core->index;
 }
 
+/* A thread learns only of its own pinning. */
 SIM_REPLACES int weftsim_sched_getaffinity(pid_t process, size_t size_bytes, cpu_set_t *set)
 {
-    (void)process;
     CPU_ZERO_S(size_bytes, set);
     for (int i = weftsim_get_nprocs(); i-- > 0;)
-        CPU_SET_S(i, size_bytes, set);
+        if (process != 0 || engine_allows_core(i))
+            CPU_SET_S(i, size_bytes, set);
     return 0;
 }
 
 SIM_REPLACES int weftsim_pthread_getaffinity_np(pthread_t id, size_t size_bytes, cpu_set_t *set)
 {
-    (void)id;
-    return weftsim_sched_getaffinity(0, size_bytes, set);
+    return weftsim_sched_getaffinity(id == weftsim_pthread_self() ? 0 : getpid(), size_bytes, set);
 }
 
 /* Only a thread's own request for one core is followed; otherwise the engine chooses. */
 SIM_REPLACES int weftsim_sched_setaffinity(pid_t process, size_t size_bytes, const cpu_set_t *set)
 {
-    if (process != 0 || CPU_COUNT_S(size_bytes, set) != 1)
+    if (process != 0)
         return 0;
+    if (CPU_COUNT_S(size_bytes, set) != 1) {
+        engine.current->pinned_to = NULL;
+        return 0;
+    }
     for (int i = engine_count_usable_cores(); i-- > 0;) {
         if (CPU_ISSET_S(i, size_bytes, set)) {
             engine_pin(&engine.cores[i]);

@@ -84,10 +84,9 @@ SIM_EXPORT int tmc_alloc_unmap(void *pages, size_t size_bytes)
 
 SIM_EXPORT int tmc_cpus_get_my_affinity(cpu_set_t *set)
 {
-    const struct core *pinned = engine.current->pinned_to;
     CPU_ZERO(set);
     for (int i = engine_count_usable_cores(); i-- > 0;)
-        if (!pinned || pinned->index == i)
+        if (engine_allows_core(i))
             CPU_SET(i, set);
     return 0;
 }
