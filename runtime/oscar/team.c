@@ -17,6 +17,8 @@ enum {
     /* A shared loop that ends within this may have been mostly overhead. */
     SHORT_CYCLES = 12000,
     SHORT_RUNS_BEFORE_TRIAL = 64,
+    /* A run counts for this many if it took longer than the estimate of all its work. */
+    SLOW_RUN_WEIGHT = 16,
     SITES = 128,
 };
 
@@ -228,7 +230,7 @@ static int is_faster_alone(const struct site *site, size_t grains)
                (uint64_t)site->shared_cycles * site->alone_grains;
 }
 
-static void run_timed(struct offer *offer)
+static void run_timed(struct offer *offer, double estimated_cycles)
 {
     const struct loop *loop = &offer->loop;
     struct site *site = &sites[(uintptr_t)loop->piece / 16 % SITES];
@@ -247,7 +249,8 @@ static void run_timed(struct offer *offer)
         site->alone_grains = offer->grains;
     } else if (cycles > 0 && cycles < SHORT_CYCLES) {
         site->shared_cycles = (uint32_t)cycles;
-        site->short_runs += !site->alone_grains;
+        if (!site->alone_grains)
+            site->short_runs += site->shared_cycles > estimated_cycles ? SLOW_RUN_WEIGHT : 1;
     }
 }
 
@@ -283,5 +286,5 @@ void weft_parallel(weft_piece *piece, void *context, weft_index lower, weft_inde
     else if (cycles == WEFT_INSIST)
         run_shared(&offer);
     else
-        run_timed(&offer);
+        run_timed(&offer, cycles);
 }

@@ -87,6 +87,11 @@ def test_short_pipeline_of_unknown_length_reaches_every_core(tmp_path):
     assert sum(core["busy"] > 60000 for core in profile["cores"]) > 48
 
 
+def test_loops_shorter_than_a_fork_are_soon_run_alone(tmp_path):
+    arguments = (tmp_path, HERE / "assorted/seam_carving.c", ["-DSMALL"])
+    assert Run(*arguments).profile["cycles"] < 1.03 * Run(*arguments, ["--no-parallelize"]).profile["cycles"]
+
+
 def test_overlap_hides_the_checksum(tmp_path):
     flags = ["-DWIDTH=512", "-DHEIGHT=512", "-DTILE=32", "-DQUALITIES=2"]
     run = Run(tmp_path, HERE / "workloads/tile_encoder.c", flags)
