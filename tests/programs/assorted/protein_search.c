@@ -24,7 +24,7 @@ struct hit {
 };
 
 static int substitution[20][20];
-static unsigned long seed = 2463534242UL;
+static unsigned long long seed = 2463534242UL;
 
 static int random_below(int n)
 {
