@@ -107,17 +107,22 @@ void prepare_statements(struct stmt *tree);
 void prepare_narrow_reads(struct stmt *body);
 /* Leaves no pointer to an array that the body declares (pool.c); false if it cannot. */
 bool prepare_pointers(struct stmt *body);
+/* x, if the expression is the absolute value of the integer x as prepare_statements spells it. */
+struct expr *expr_abs_operand(struct expr *expr);
+
+/* varying_bounds.c */
+
 /* Leaves no counted loop with varying bounds. Gives whether anything changed. */
 bool prepare_bounds(struct nest *nest);
+/* The two primitives that it assigns: the extremes of a value over the running lanes. */
+extern const char LANES_LEAST[], LANES_MOST[];
+
+/* intervals.c */
+
 /* The narrowest type of at least `bytes` that holds the range; at most `widest`. */
 struct type *type_for_range(struct range range, int bytes, struct type *widest);
 /* Gives ranges to the variables that the nest declares. */
 void prepare_ranges(struct nest *nest);
-/* The two primitives that prepare_bounds assigns: the extremes of a value over the running lanes.
- */
-extern const char LANES_LEAST[], LANES_MOST[];
-/* x, if the expression is the absolute value of the integer x as prepare_statements spells it. */
-struct expr *expr_abs_operand(struct expr *expr);
 
 /* shape.c */
 
