@@ -416,7 +416,6 @@ struct poly *bounds_extent(struct bounds bounds)
 static struct bounds subscripted_footprint(const struct region *region, const struct access *access,
                                            const struct scope *kept, GPtrArray *assumptions)
 {
-
     int steps_left = MAX_STEPS;
     struct bounding state = {
         region, access->scope, kept, assumptions, &steps_left, access->stmt, 0
@@ -474,7 +473,6 @@ struct bounds region_footprint_within(const struct region *region, const struct 
     whole.address = address_of_lvalue(field, needs);
     whole.size = poly_constant(field->type->size);
     g_autoptr(GPtrArray) field_assumptions = g_ptr_array_new();
-
     struct bounds wider =
         region_footprint_within(region, &whole, kept, assumptions ? field_assumptions : NULL);
     struct poly *saved = poly_sub(poly_sub(bytes.high, bytes.low), poly_sub(wider.high, wider.low));
@@ -488,7 +486,6 @@ struct bounds region_footprint_within(const struct region *region, const struct 
 }
 
 struct bounds region_footprint(const struct region *region, const struct access *access,
-
                                GPtrArray *assumptions)
 {
     return region_footprint_within(region, access, NULL, assumptions);
@@ -497,4 +494,44 @@ struct bounds region_footprint(const struct region *region, const struct access 
 struct bounds bounds_union(struct bounds a, struct bounds b)
 {
     return (struct bounds){ extreme_of(a.low, b.low, false), extreme_of(a.high, b.high, true) };
+}
+
+/* As  x & 15  and a hash do, whatever they are computed from. */
+static bool takes_all_its_values(struct expr *expr)
+{
+    struct range range = range_of_expr(expr), any = range_of_type(expr->type);
+    return expr->op == OP_AND
+               ? range.high >= 0 && expr_is_int(expr->operands[1], range.high)
+               : !expr->type->is_signed && range.low == any.low && range.high == any.high;
+}
+
+/* Whether the bounds of an expression may rest on signed arithmetic that overflows. */
+static bool may_overflow(const struct region *region, const struct scope *scope, struct expr *expr,
+                         GHashTable *followed)
+{
+    if (expr->type->kind == TYPE_INT && takes_all_its_values(expr))
+        return false;
+    if (expr_is_register(expr) && g_hash_table_add(followed, expr->var))
+        FOR_EACH(struct access, setting, region->settings)
+            if (setting->lvalue == expr &&
+                may_overflow(region, setting->scope, setting->stmt->value, followed))
+                return true;
+    for (int i = 0; i < expr->count; i++)
+        if (may_overflow(region, scope, expr->operands[i], followed))
+            return true;
+    if (expr->type->kind != TYPE_INT || !expr->type->is_signed ||
+        (expr->op != OP_ADD && expr->op != OP_SUB && expr->op != OP_MUL && expr->op != OP_SHL &&
+         expr->op != OP_NEGATE))
+        return false;
+    struct bounds value = region_bounds(region, scope, poly_from_expr(expr, NULL), NULL);
+    return poly_range(value.low).low <= type_min(expr->type) ||
+           poly_range(value.high).high >= type_max(expr->type);
+}
+
+struct bounds region_footprint_unreached(const struct region *region, const struct access *access)
+{
+    g_autoptr(GHashTable) followed = g_hash_table_new(NULL, NULL);
+    return may_overflow(region, access->scope, access->lvalue, followed)
+               ? (struct bounds){ NULL, NULL }
+               : subscripted_footprint(region, access, NULL, NULL);
 }

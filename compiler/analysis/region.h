@@ -77,9 +77,12 @@ struct bounds region_bounds(const struct region *region, const struct scope *sco
  * for one iteration or one piece, make the region of the body. */
 struct bounds region_footprint(const struct region *region, const struct access *access,
                                GPtrArray *assumptions);
+/* The same for iterations that the program may never reach, and in which a subscript is therefore
+ * free to overflow, or to leave its array. */
+struct bounds region_footprint_unreached(const struct region *region, const struct access *access);
 
-/* The same two, for one iteration of the loop `kept` and of those around it: the bounds may hold
- * their counters, and anything that is computed from those and from memory that the tree keeps. */
+/* Bounds and footprints for one iteration of the loop `kept` and of those around it. They may hold
+ * those counters, and anything that is computed from them and from memory that the tree keeps. */
 struct bounds region_bounds_within(const struct region *region, const struct scope *scope,
                                    const struct scope *kept, const struct poly *value,
                                    GPtrArray *assumptions);

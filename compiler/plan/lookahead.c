@@ -66,7 +66,7 @@ static bool is_unsafe(struct stmt *stmt, void *region)
 static bool stays_in_bounds(const struct region *region, const struct access *access)
 {
     const struct var *object = access->address.object;
-    struct bounds bytes = region_footprint(region, access, NULL);
+    struct bounds bytes = region_footprint_unreached(region, access);
     return object && (access->is_own || !access->is_write) && poly_range(bytes.low).low >= 0 &&
            poly_range(bytes.high).high < object->type->size;
 }

@@ -49,6 +49,43 @@ static void unsafe(int n)
     printf("%d %d\n", at, count);
 }
 
+/* Past the match, subscripts leave their field, or overflow and turn negative. */
+static void strays(int n)
+{
+    static struct {
+        int cells[4096], count;
+    } pool;
+    static int order[1 << 16];
+    static char table[1 << 20];
+    int at;
+    for (at = n; at < 1 << 16; at++)
+        order[at] = INT32_MAX;
+    table[n] = (char)(pool.cells[1] = 1);
+    for (at = 0; at < 1 << 16; at++) /* serial */
+        if (mix(pool.cells[order[at]] + at) == mix(n - 1))
+            break;
+    printf("%d ", at);
+    for (at = 0; at < 1 << 30; at++) /* serial */
+        if (mix(table[at * at % (1 << 20)] + at) == mix(n - 1))
+            break;
+    printf("%d ", at);
+    for (at = 0; at < 1 << 30; at++) { /* serial */
+        int place = at * at;
+        if (mix(at) % 2) {
+            place = at;
+            if (mix(~at) == 0)
+                break;
+        }
+        if (mix(table[place % (1 << 20)] + at) == mix(n - 1))
+            break;
+    }
+    printf("%d ", at);
+    for (at = 0; at < 1 << 18; at++) /* parallel */
+        if (mix(table[at * 3 + 1] + at) == mix(n - 1))
+            break;
+    printf("%d\n", at);
+}
+
 int main(void)
 {
     search(size(0), size(2000000), size(20000));
@@ -58,4 +95,5 @@ int main(void)
     search(size(INT32_MAX - 70000), size(INT32_MAX), size(0));
     search(size(5), size(100000), size(-1));
     unsafe(size(50000));
+    strays(size(46000));
 }
