@@ -36,6 +36,12 @@ static struct expr *buffer_of(struct stmt *block, const char *name, struct type 
     return expr_var(buffer);
 }
 
+static bool is_set_inside(struct expr *expr, void *data)
+{
+    const struct region *region = data;
+    return region_sets_var(expr, data) && expr->var != region->tree->var;
+}
+
 /* Whether only the counter and invariants decide that an iteration reaches the store. */
 static struct expr *condition_of(const struct region *region, const struct access *store)
 {
@@ -44,15 +50,8 @@ static struct expr *condition_of(const struct region *region, const struct acces
         holds = expr_binary(
             OP_LOGICAL_AND,
             scope->in_else ? expr_unary(OP_NOT, scope->stmt->value) : scope->stmt->value, holds);
-    struct var *counter = region->tree->var;
-    struct expr *zero = expr_int(counter->type, 0);
-    return region_is_invariant(region, expr_substitute(holds, counter, zero)) ? holds : NULL;
-}
-
-static bool is_set_inside(struct expr *expr, void *data)
-{
-    const struct region *region = data;
-    return region_sets_var(expr, data) && expr->var != region->tree->var;
+    return expr_any(holds, is_set_inside, (void *)region) || expr_reads_memory(holds) ? NULL
+                                                                                      : holds;
 }
 
 bool version_with_late_stores(struct stmt *loop, struct version *version)

@@ -44,6 +44,21 @@ static void wavefronts(int rows, int columns)
     show("plane", plane, sizeof plane);
 }
 
+/* What decides on a store is gone by the end of a strip. */
+static void chosen_cells(int n)
+{
+    static double cells[3000];
+    static int weights[3000];
+    for (int i = 0; i < 3000; i++)
+        cells[i] = weights[i] = i * 37 % 101;
+    for (int i = 1; i < n; i += 2) {
+        int weight = weights[i] * 3 + weights[i + 1];
+        if (i & weight)
+            cells[i] = cells[i - 1] * weight + cells[i + 1];
+    }
+    show("chosen", cells, sizeof cells);
+}
+
 static void shuffle(float *row, size_t n)
 {
     for (size_t i = 1, j = 0; i < n; i++) {
@@ -157,6 +172,7 @@ static void ring(int steps)
 int main(void)
 {
     ring(size(7));
+    chosen_cells(size(2999));
     static const int shapes[][2] = { { 329, 329 }, { 324, 48 }, { 7, 300 }, { 200, 47 }, { 0, 90 } };
     for (int i = 0; i < 5; i++)
         wavefronts(size(shapes[i][0]), size(shapes[i][1]));
