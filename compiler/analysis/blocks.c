@@ -37,14 +37,14 @@ int64_t pointsto_block_bytes(struct expr *pointer)
     return bytes ? bytes->value : -1;
 }
 
-/* The statements that run exactly once in a call, if at all, in order. */
-static void add_straight_line(GPtrArray *line, struct stmt *stmt)
+/* The statements in order, of which those before the site have all run once when it is reached. */
+static void add_straight_line(GPtrArray *line, struct stmt *stmt, const struct stmt *site)
 {
-    if (stmt->kind != STMT_BLOCK)
+    if (stmt->kind != STMT_BLOCK || (stmt_jumps_to(stmt, stmt) && !stmt_contains(stmt, site)))
         g_ptr_array_add(line, stmt);
     else
         FOR_EACH(struct stmt, child, stmt->children)
-            add_straight_line(line, child);
+            add_straight_line(line, child, site);
 }
 
 /* The place of the last statement that may set a variable; -1 for none. */
@@ -110,7 +110,7 @@ struct expr *pointsto_block_size(struct expr *pointer, const struct function *fu
         function->summary->has_opaque)
         return NULL;
     g_autoptr(GPtrArray) line = g_ptr_array_new();
-    add_straight_line(line, function->body);
+    add_straight_line(line, function->body, site);
     int first, last;
     if (!find_site(line, site, &first, &last))
         return NULL;

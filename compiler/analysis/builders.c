@@ -18,16 +18,10 @@ static bool takes_pointer(const struct function *function)
     return function->type->is_variadic;
 }
 
-/* An array of bytes may be a pool for anything. */
 static bool may_keep_pointer(struct expr *expr, G_GNUC_UNUSED void *data)
 {
-    if (expr->kind != EXPR_VAR || expr->var->storage == STORAGE_LOCAL || !expr->var->unit)
-        return false;
-    const struct type *element = expr->type;
-    while (element->kind == TYPE_ARRAY)
-        element = element->element;
-    return type_holds_pointer(expr->type) ||
-           (element != expr->type && element->size == 1 && !expr->var->is_const);
+    return expr->kind == EXPR_VAR && expr->var->storage != STORAGE_LOCAL && expr->var->unit &&
+           type_holds_pointer(expr->type);
 }
 
 static bool opens(struct stmt *stmt, void *data)

@@ -11,7 +11,7 @@ struct object {
     /* Memory from an allocation wrapper is one object for each call of the wrapper. Inside the
      * wrapper it is the parent, which stands for all of those. */
     struct object *parent;
-    const struct function *maker; /* of heap: the function that holds its allocating call */
+    struct function *maker; /* of heap: the function that holds its allocating call */
 
     uint64_t slots; /* a bit for each offset of a field that may point to it */
     bool escaped;   /* unknown pointers may point to it */

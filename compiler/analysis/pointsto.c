@@ -320,7 +320,6 @@ static const struct object_set *call_library(struct stmt *call, struct function 
         struct object *fresh = object_in(state.objects, call);
         fresh->allocation = call;
         fresh->maker = state.function;
-
         add_contents(fresh, load(result));
         result = join(result, single(fresh));
         if (function->type->element->kind == TYPE_POINTER)
@@ -416,6 +415,19 @@ static void apply_static(struct var *var)
     }
 }
 
+/* A builder may still copy a pointer into bytes of another type. What is found that way is no one
+ * call's clone, and would miss all that is stored through those. */
+static void escape_smuggled(const struct program *program)
+{
+    FOR_EACH(struct var, var, program->statics) {
+        const struct object_set *held =
+            type_holds_pointer(var->type) ? NULL : objects_reachable(object_of_var(var)->contents);
+        for (int i = 0; held && i < held->count; i++)
+            if (held->members[i]->maker && function_is_builder(held->members[i]->maker))
+                escape_object(held->members[i]);
+    }
+}
+
 static void apply_escapes(void)
 {
     FOR_EACH(struct object, object, state.escaped) {
@@ -465,6 +477,7 @@ void pointsto_solve(struct program *program)
             if (function->body)
                 stmt_any(function->body, apply, function);
         }
+        escape_smuggled(program);
         apply_escapes();
         again = state.changed;
     }

@@ -102,6 +102,50 @@ static void sizes(struct sizes given, int runs, long *found)
     free(marks);
 }
 
+/* The allocation may be passed over, and then says nothing of the block's size. */
+static int *reuse(int *marks, int cells, int reach, long *found)
+{
+    if (marks)
+        goto ready;
+    marks = calloc(cells, sizeof *marks);
+ready:
+    for (int run = 0; run < 200; run++) {
+        for (int i = 0; i < cells; i++)
+            marks[i] = 0;
+        long sum = 0;
+        for (int step = 0, at = run % reach; step < 900; step++) {
+            sum += marks[at]++;
+            at = (at * 31 + marks[at]) % reach;
+        }
+        found[run] = sum;
+    }
+    show("found", found, 200 * sizeof *found);
+    return marks;
+}
+
+static struct {
+    long words[8];
+} register_of_lists;
+
+/* What it makes can also be found in bytes that are no pointer. */
+static double **registered(void)
+{
+    double **list = calloc(1, sizeof *list);
+    memcpy(register_of_lists.words, &list, sizeof list);
+    return list;
+}
+
+static void found_again(int n)
+{
+    double *cells = calloc(n, sizeof *cells), **list = registered(), **same;
+    list[0] = cells;
+    memcpy(&same, register_of_lists.words, sizeof same);
+    double *to = same[0];
+    for (int i = 1; i < n; i++)
+        to[i] = sqrt(cells[i - 1] + i);
+    show("cells", cells, n * sizeof *cells);
+}
+
 static int longest_match(const char *a, const char *b, int n)
 {
     int *before = calloc(n + 1, sizeof *before), *row = calloc(n + 1, sizeof *row);
@@ -173,6 +217,8 @@ int main(void)
     fields(size(4000));
     sizes((struct sizes){ size(500), size(500) }, 200, found);
     sizes((struct sizes){ size(500), size(499) }, 200, found);
+    reuse(reuse(NULL, size(500), size(500), found), size(100), size(500), found);
+    found_again(size(20000));
     static const int lengths[] = { 1, 37, 1023, 1024, 2048, 2049 };
     for (int i = 0; i < 6; i++)
         temporaries(size(lengths[i]));
