@@ -71,8 +71,9 @@ class SharedStore(contextlib.ExitStack):
         if os.getuid() == 0:
             os.chown(self.folder, 65534, 65534)
         self.postgres("initdb", "-D", "data", "-U", "weft", "-A", "trust", "-E", "UTF8", "--no-sync")
+        # Only the process crashes here, and recovery would first sync each file of every earlier test's database.
         self.postgres("pg_ctl", "-D", "data", "-l", "postgres.log", "start", "-o",
-                      f"-h 127.0.0.1 -p {self.postgres_port} -k ''")
+                      f"-h 127.0.0.1 -p {self.postgres_port} -k '' -c fsync=off")
         self.callback(self.postgres, "pg_ctl", "-D", "data", "-m", "immediate", "stop")
 
     def crash_postgres(self):
