@@ -22,7 +22,7 @@ subdir('fabric')
 
 compiler_core = declare_dependency(
   link_with: static_library(
-    'compiler', compiler_sources,
+    'compiler', compiler_sources, link_with: instrument_library,
     include_directories: top_include, dependencies: compiler_dependencies,
   ),
   include_directories: top_include, dependencies: compiler_dependencies,

@@ -18,6 +18,7 @@ struct compilation {
     const char *folder; /* of the source, if that has been translated */
     struct capsule capsule;
     struct command *compiler, *preprocessor;
+    bool is_draft; /* see needs_only_symbols */
 };
 
 void compile_add_target_flags(GPtrArray *words, const struct options *options)
@@ -77,6 +78,14 @@ static void name_dependency_file(GPtrArray *words, const struct options *options
         WORDS_ADD(words, "-MQ", made);
 }
 
+/* A simulated program is compiled anew from its units' text, so an object that only this link sees
+ * is wanted for its symbols and clang's diagnostics, and need not be optimized. */
+static bool needs_only_symbols(const struct compilation *compilation, const struct options *options)
+{
+    return options->mode == MODE_LINK && options_simulate(options) && compilation->capsule.source &&
+           !options_find(options, "-O[0sz]|-fno-inline.*|-R.*");
+}
+
 static void start_compiler(struct compilation *compilation, const struct options *options)
 {
     struct command *command = compilation->compiler = command_new();
@@ -84,6 +93,8 @@ static void start_compiler(struct compilation *compilation, const struct options
     if (isatty(STDERR_FILENO))
         WORDS_ADD(command->words, "-fcolor-diagnostics");
     options_add_words(command->words, options, ROLE_PREPROCESS | ROLE_REMARK);
+    if (compilation->is_draft)
+        WORDS_ADD(command->words, "-O0", "-D__OPTIMIZE__", "-U__NO_INLINE__");
     name_dependency_file(command->words, options, compilation->source->word);
     WORDS_ADD(command->words, "-Qunused-arguments", "-c", "-o", compilation->source->object);
     add_source(command, compilation);
@@ -156,6 +167,7 @@ static struct compilation *start(struct argument *source, const struct options *
         capsule->is_spe = kind == CORE_SPE;
         simulate_add_flags(capsule->unit.flags, options->target, kind, support_path(""));
     }
+    compilation->is_draft = needs_only_symbols(compilation, options);
     start_compiler(compilation, options);
     if (capsule->source && strcmp(source->language, "c") == 0)
         start_preprocessor(compilation, options);
@@ -177,6 +189,11 @@ static bool finish(struct compilation *compilation, const struct options *option
 {
     struct capsule *capsule = &compilation->capsule;
     struct command *preprocessor = compilation->preprocessor;
+    /* Some code, such as assembly with constant operands, only compiles when it is optimized. */
+    if (compilation->is_draft && !command_finish(compilation->compiler)) {
+        compilation->is_draft = false;
+        start_compiler(compilation, options);
+    }
     bool compiled = command_finish(compilation->compiler);
     if (objects_to_own_pragma(compilation)) {
         struct command *again = command_new();

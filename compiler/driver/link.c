@@ -6,7 +6,7 @@
 #include "compiler/driver/plans.h"
 #include "compiler/driver/transcribe.h"
 #include "compiler/front/scm_pragmas.h"
-#include "compiler/instrument/description.h"
+#include "compiler/instrument/outline.h"
 #include "compiler/oscar/emit.h"
 
 #include <signal.h>
@@ -94,7 +94,7 @@ static struct plan *make_plan(const struct link *link)
     types_init(options->target->pointer_bytes);
     struct program *program = read_program(link);
     if (options_simulate(options))
-        link->inputs->outline = description_outline(program);
+        link->inputs->outline = outline_rows(program);
     if (options->transcribe)
         return transcribe(program, options->target, &options->plan, options->transcribe);
     return plan_program(program, options->target, &options->plan);

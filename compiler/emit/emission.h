@@ -18,6 +18,7 @@ struct emitted_file {
     size_t length;
     struct unit *unit; /* whose flags for code generation apply; NULL for the first unit's */
     const char *spe_symbol;
+    bool is_runtime; /* the same for every program */
 };
 
 struct emission {

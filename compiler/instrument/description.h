@@ -3,11 +3,7 @@
 #pragma once
 
 #include "compiler/instrument/probes.h"
-#include "compiler/ir/program.h"
 #include "compiler/targets/target.h"
-
-/* Where the program's functions start and what they call, before the planner moves their code. */
-const char *description_outline(const struct program *program);
 
 /* The C text that defines what machine.h declares; the caller frees it. `outline` may be NULL. */
 char *description_source(const struct target *target, int cores, const char *outline,

@@ -3,14 +3,15 @@
 #include "compiler/driver/process.h"
 #include "compiler/instrument/description.h"
 #include "compiler/instrument/instrument.h"
+#include "compiler/instrument/prebuilt.h"
 #include "compiler/instrument/spe_float.h"
 #include "compiler/instrument/spe_layout.h"
 #include "compiler/instrument/spe_programs.h"
-#include "compiler/opencl/compile.h"
+#include "compiler/instrument/split.h"
+#include "compiler/oscar/team.h"
 
 #include <llvm-c/BitReader.h>
 #include <llvm-c/BitWriter.h>
-#include <llvm-c/Linker.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -24,8 +25,8 @@ struct source {
     GPtrArray *flags;
     LLVMModuleRef module; /* once `bitcode` has been read */
     bool is_shared;       /* a main core's source that SPE programs have a copy of */
-    bool is_runtime;
-    const char *bitcode; /* the file that `compiler` writes */
+    const char *object;   /* only for the runtime's files, which are not split */
+    const char *bitcode;  /* the file that `compiler` writes */
     struct command *compiler;
 };
 
@@ -38,7 +39,7 @@ struct simulation {
     GPtrArray *sources;
     GPtrArray *generators; /* of struct command: each compiles instrumented code to an object */
     GPtrArray *objects;
-    bool has_bad_kernels;
+    GPtrArray *runtime_objects;
 };
 
 static void add_listed_flags(GPtrArray *flags, const struct target *target, const char *group)
@@ -89,7 +90,8 @@ struct simulation *simulation_new(const struct target *target, int cores, const 
                                        .context = LLVMContextCreate(),
                                        .sources = g_ptr_array_new_with_free_func(g_free),
                                        .generators = g_ptr_array_new(),
-                                       .objects = words_new() };
+                                       .objects = words_new(),
+                                       .runtime_objects = words_new() };
     return simulation;
 }
 
@@ -146,10 +148,24 @@ void simulation_add_source(struct simulation *simulation, const char *path,
     add_source(simulation, CORE_MAIN, NULL, path, flags);
 }
 
-void simulation_add_runtime_source(struct simulation *simulation, const char *path,
-                                   const char *const *flags)
+const char *simulation_add_runtime_source(struct simulation *simulation, const char *path)
 {
-    add_source(simulation, CORE_MAIN, NULL, path, flags)->is_runtime = true;
+    const char *object = new_path(simulation, ".o");
+    WORDS_ADD(simulation->runtime_objects, object);
+    g_autofree char *name = g_path_get_basename(path);
+    g_autoptr(GBytes) prebuilt = prebuilt_find(simulation->support_dir, simulation->target, name);
+    if (prebuilt) {
+        file_write(object, g_bytes_get_data(prebuilt, NULL), g_bytes_get_size(prebuilt));
+        return object;
+    }
+    GPtrArray *flags = words_new();
+    WORDS_ADD(flags, RUNTIME_FLAGS);
+    if (strcmp(name, TEAM_NAME ".c") == 0)
+        WORDS_ADD(flags, TEAM_FLAGS);
+    /* The object is the same wherever the SDK's headers were. */
+    WORDS_ADD(flags, arena_printf("-ffile-prefix-map=%s=/usr/lib/weft", simulation->support_dir));
+    add_source(simulation, CORE_MAIN, NULL, path, WORDS_OF(flags))->object = object;
+    return object;
 }
 
 void simulation_add_spe_source(struct simulation *simulation, const char *symbol, const char *path,
@@ -158,12 +174,9 @@ void simulation_add_spe_source(struct simulation *simulation, const char *symbol
     add_source(simulation, CORE_SPE, symbol, path, flags);
 }
 
-void simulation_add_kernel_source(struct simulation *simulation, const char *path,
-                                  const char *const *flags)
+void simulation_add_object(struct simulation *simulation, const char *path)
 {
-    const char *object = new_path(simulation, ".o");
-    simulation->has_bad_kernels |= !opencl_write_object(path, flags, object);
-    WORDS_ADD(simulation->objects, object);
+    WORDS_ADD(simulation->objects, path);
 }
 
 static bool finish_command(struct command *command, const char *task, GError **error)
@@ -205,15 +218,27 @@ static struct command *new_backend_command(const struct simulation *simulation)
     return command;
 }
 
-static void start_generator(struct simulation *simulation, const char *input)
+static void start_generator(struct simulation *simulation, const char *input, const char *object)
 {
     struct command *command = new_backend_command(simulation);
-    const char *object = new_path(simulation, ".o");
     WORDS_ADD(command->words, "-O2", "-Xclang", "-disable-llvm-passes", "-Wno-override-module",
               "-c", input, "-o", object);
+    /* Each probe adds blocks, over all of which the register allocator would try to split. */
+    WORDS_ADD(command->words, "-mllvm=-grow-region-complexity-budget=300");
     command_start(command);
     g_ptr_array_add(simulation->generators, command);
-    WORDS_ADD(simulation->objects, object);
+}
+
+static void generate_part(LLVMModuleRef part, void *simulation)
+{
+    const char *object = new_path(simulation, ".o");
+    start_generator(simulation, write_module(simulation, part), object);
+    simulation_add_object(simulation, object);
+}
+
+static void generate_in_parts(struct simulation *simulation, LLVMModuleRef module, int max_parts)
+{
+    split_module(module, max_parts, simulation->file_count, generate_part, simulation);
 }
 
 static bool defines(const struct source *source, const char *name)
@@ -267,19 +292,6 @@ static bool start_optimizing_spe_sources(struct simulation *simulation, GError *
     return true;
 }
 
-static void drop_uncalled(LLVMModuleRef runtime, const GPtrArray *callers)
-{
-    FOR_EACH_FUNCTION(function, runtime) {
-        /* The linker may want a function that is named otherwise, such as a wrapper. */
-        bool stays = LLVMIsDeclaration(function) || !g_str_has_prefix(llvm_name(function), "weft_");
-        FOR_EACH(struct LLVMOpaqueModule, caller, callers)
-            stays |= LLVMGetNamedFunction(caller, llvm_name(function)) != NULL;
-        if (!stays)
-            LLVMSetLinkage(function, LLVMInternalLinkage);
-    }
-    llvm_run_passes(runtime, "globaldce");
-}
-
 static bool build_main_sources(struct simulation *simulation, GPtrArray *modules, GError **error)
 {
     struct pipes pipes;
@@ -287,28 +299,20 @@ static bool build_main_sources(struct simulation *simulation, GPtrArray *modules
     if (!description_l1(simulation->target, &l1, error) ||
         !pipes_load(&pipes, simulation->target->file, core_groups[CORE_MAIN], error))
         return false;
-    LLVMModuleRef module, runtime = NULL;
     FOR_EACH(struct source, source, simulation->sources) {
         if (source->kind != CORE_MAIN)
             continue;
         if (g_strv_contains(source->own_flags, "-fassociative-math"))
             pipes.inexact_vector_floats = false;
-        if (!(module = read_module(simulation, source, error)))
+        LLVMModuleRef module = read_module(simulation, source, error);
+        if (!module)
             break;
-        if (!source->is_runtime) {
-            instrument_cached(module, &pipes, l1);
-            start_generator(simulation, write_module(simulation, module));
-            g_ptr_array_add(modules, module);
-        } else if (!runtime) {
-            runtime = module;
-        } else if (LLVMLinkModules2(runtime, g_steal_pointer(&source->module))) {
-            fail("cannot link the runtime");
-        }
-    }
-    if (runtime && !*error) {
-        drop_uncalled(runtime, modules);
-        instrument_cached(runtime, &pipes, l1);
-        start_generator(simulation, write_module(simulation, runtime));
+        instrument_cached(module, &pipes, l1);
+        if (source->object)
+            start_generator(simulation, write_module(simulation, module), source->object);
+        else
+            generate_in_parts(simulation, module, SPLIT_MAX_PARTS);
+        g_ptr_array_add(modules, module);
     }
     pipes_clear(&pipes);
     return !*error;
@@ -334,7 +338,8 @@ static bool build_spe_programs(struct simulation *simulation, GPtrArray *main_mo
         return false;
     FOR_EACH(struct spe_program, program, programs) {
         instrument_spe_program(program->module, &pipes, program->symbol, program->name);
-        start_generator(simulation, write_module(simulation, program->module));
+        generate_in_parts(simulation, program->module,
+                          MAX(SPLIT_MAX_PARTS / (int)programs->len, 1));
     }
     pipes_clear(&pipes);
     return true;
@@ -359,20 +364,20 @@ static bool build_description(struct simulation *simulation, GError **error)
     const char *all =
         target_has_fabric(simulation->target) ? with_compiler_path(simulation, text) : text;
     file_write(path, all, strlen(all));
-    start_generator(simulation, path);
+    const char *object = new_path(simulation, ".o");
+    start_generator(simulation, path, object);
+    simulation_add_object(simulation, object);
     return true;
 }
 
 static bool link_objects(struct simulation *simulation, const char *const *link_args,
                          const char *output, GError **error)
 {
-    FOR_EACH(struct command, generator, simulation->generators)
-        if (!finish_command(generator, "generating code", error))
-            return false;
     int pointer_bytes =
         g_key_file_get_integer(simulation->target->file, "simulator", "pointer_bytes", NULL);
     struct command *linker = new_backend_command(simulation);
     words_extend(linker->words, simulation->objects);
+    words_extend(linker->words, simulation->runtime_objects);
     WORDS_ADD(linker->words,
               arena_printf("%s/sim/simulator%d.o", simulation->support_dir, pointer_bytes));
     words_add_all(linker->words, link_args);
@@ -386,17 +391,22 @@ static bool link_objects(struct simulation *simulation, const char *const *link_
     return finish_command(linker, "linking", error);
 }
 
+bool simulation_compile(struct simulation *simulation, GError **error)
+{
+    g_autoptr(GPtrArray) main_modules = g_ptr_array_new();
+    if (!start_optimizing_spe_sources(simulation, error) ||
+        !build_main_sources(simulation, main_modules, error) ||
+        !build_spe_programs(simulation, main_modules, error))
+        return false;
+    FOR_EACH(struct command, generator, simulation->generators)
+        if (!finish_command(generator, "generating code", error))
+            return false;
+    return true;
+}
+
 bool simulation_link(struct simulation *simulation, const char *const *link_args,
                      const char *output, GError **error)
 {
-    g_autoptr(GPtrArray) main_modules = g_ptr_array_new();
-    if (simulation->has_bad_kernels) {
-        g_set_error(error, G_SPAWN_ERROR, G_SPAWN_ERROR_FAILED, "compiling the kernels failed");
-        return false;
-    }
-    return build_description(simulation, error) &&
-           start_optimizing_spe_sources(simulation, error) &&
-           build_main_sources(simulation, main_modules, error) &&
-           build_spe_programs(simulation, main_modules, error) &&
+    return build_description(simulation, error) && simulation_compile(simulation, error) &&
            link_objects(simulation, link_args, output, error);
 }

@@ -9,6 +9,8 @@
 
 #include "compiler/targets/target.h"
 
+#define RUNTIME_FLAGS "-O2", "-D_GNU_SOURCE", "-fvisibility=hidden", "-Wno-everything"
+
 enum core_kind {
     CORE_MAIN, /* runs main() and threads, and reaches memory through caches */
     CORE_SPE,  /* runs from a local store */
@@ -30,7 +32,7 @@ enum core_kind simulate_kind_of_source(const struct target *target, const char *
 /*
  * `cores` is the number that parallel code may use; 0 leaves the host's to the run. Intermediate
  * files go to `work_dir`, which the caller removes. Borrows `target`. `outline` is
- * description_outline's, or NULL for a program that is built as it is.
+ * outline_rows', or NULL for a program that is built as it is.
  */
 struct simulation *simulation_new(const struct target *target, int cores, const char *outline,
                                   const char *support_dir, const char *work_dir);
@@ -44,9 +46,9 @@ void simulation_free(struct simulation *simulation);
 void simulation_add_source(struct simulation *simulation, const char *path,
                            const char *const *flags);
 
-/* The same for a file of Weft's runtime, of which only what the others call is kept. */
-void simulation_add_runtime_source(struct simulation *simulation, const char *path,
-                                   const char *const *flags);
+/* Adds a file of Weft's runtime, which is compiled with RUNTIME_FLAGS unless prebuilt.h has it.
+ * Returns the path that its object will have. */
+const char *simulation_add_runtime_source(struct simulation *simulation, const char *path);
 
 /*
  * Adds a file to the SPE program that the PPE knows as `extern spe_program_handle_t symbol`.
@@ -56,9 +58,11 @@ void simulation_add_runtime_source(struct simulation *simulation, const char *pa
 void simulation_add_spe_source(struct simulation *simulation, const char *symbol, const char *path,
                                const char *const *flags);
 
-/* Adds a file of OpenCL C, whose kernels become the device's built-in ones. */
-void simulation_add_kernel_source(struct simulation *simulation, const char *path,
-                                  const char *const *flags);
+/* Adds an object that is linked as it is. The path is borrowed. */
+void simulation_add_object(struct simulation *simulation, const char *path);
+
+/* Makes the objects of what was added, as simulation_link does first. `error` is not NULL. */
+bool simulation_compile(struct simulation *simulation, GError **error);
 
 /* Links what was added, then the NULL-terminated `link_args` (objects, -L, -l, -Wl). `error` is not
  * NULL. */

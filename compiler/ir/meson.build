@@ -5,6 +5,7 @@ compiler_sources += files(
   'names.c',
   'print.c',
   'print_expr.c',
+  'print_literal.c',
   'print_name.c',
   'print_type.c',
   'program.c',

@@ -3,6 +3,7 @@
  * as gnu99 that gcc 4.1 takes. Returned strings live in the arena. */
 #pragma once
 
+#include "compiler/ir/print_literal.h"
 #include "compiler/ir/program.h"
 
 #include <stdio.h>
@@ -62,6 +63,3 @@ void printer_locate(struct printer *printer, struct srcloc loc);
 void printer_stmt(struct printer *printer, struct stmt *stmt);
 /* The same, but a block comes without its braces. */
 void printer_contents(struct printer *printer, struct stmt *stmt);
-
-/* Any bytes but NUL as a string literal. */
-const char *print_string_literal(const char *text);

@@ -84,12 +84,6 @@ const char *printer_bind(struct printer *printer, struct var *var, const char *l
     return before;
 }
 
-const char *print_string_literal(const char *text)
-{
-    g_autofree char *escaped = g_strescape(text, NULL);
-    return arena_printf("\"%s\"", escaped);
-}
-
 /* Whether `name` is new to the file, which then has to declare it. */
 static bool first_use(struct printer *printer, const char *name)
 {

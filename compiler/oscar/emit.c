@@ -8,6 +8,7 @@
 #include "compiler/driver/process.h"
 #include "compiler/emit/edit.h"
 #include "compiler/homing/homing.h"
+#include "compiler/oscar/team.h"
 #include "compiler/oscar/translate.h"
 
 #include <string.h>
@@ -17,7 +18,6 @@ static const char *const board_parts[] = {
     "tile/meeting.c", "tile/placement.c", "tile/counters.c",
 };
 static const char *const team_headers[] = { "oscar/weft_oscar.h", "oscar/team.h" };
-static const char *const team_sources[] = { "oscar/team.c", "oscar/turns.c", "oscar/homes.c" };
 static const char replaced_by_team[] = "^threads/(cores|history|pages|pool|scratch|wait)\\.[ch]$";
 
 static const char board_rules[] =
@@ -173,12 +173,8 @@ static void swap_runtime(struct emission *emission)
             g_ptr_array_remove_index(emission->runtime, i);
     for (size_t i = 0; i < G_N_ELEMENTS(team_headers); i++)
         g_ptr_array_add(emission->runtime, (char *)team_headers[i]);
-    /* The translator does not follow #include, so these are joined here. */
-    g_autoptr(GString) text = g_string_new("#ifndef _GNU_SOURCE\n#define _GNU_SOURCE\n#endif\n");
-    for (size_t i = 0; i < G_N_ELEMENTS(team_sources); i++)
-        g_string_append_printf(text, "#line 1 \"%s\"\n%s", team_sources[i],
-                               file_read(support_path(team_sources[i]), NULL));
-    emission_add(emission, EMITTED_KERNEL, "weft_team.c", arena_printf("%s", text->str));
+    emission_add(emission, EMITTED_KERNEL, TEAM_NAME ".c", team_source(support_path("")))
+        ->is_runtime = true;
     add_board_runtime(emission);
 }
 

@@ -1,5 +1,5 @@
 # The emitter reads installed files, so it is built with the driver.
-oscar_emitter = files('emit.c')
+oscar_emitter = files('emit.c', 'team.c')
 
 compiler_sources += files(
   'tokens.c',

@@ -2,7 +2,8 @@
  * moves to a function at the end of the file, where each section is a case of a switch. */
 #include "compiler/oscar/translate.h"
 
-#include "compiler/ir/print.h"
+#include "compiler/ir/arena.h"
+#include "compiler/ir/print_literal.h"
 #include "compiler/oscar/tokens.h"
 
 #include <string.h>

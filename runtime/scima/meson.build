@@ -1,2 +1,3 @@
-# These are compiled with each program.
-install_data('scm.c', 'scm_stream.c', 'weft_scm.h', install_dir: support_dir / 'scima')
+scima_sources = files('scm.c', 'scm_stream.c')
+scima_headers = files('weft_scm.h')
+install_data(scima_sources, scima_headers, install_dir: support_dir / 'scima')

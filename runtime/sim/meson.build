@@ -17,7 +17,7 @@ sim_headers = files(
   'libc/clocks.h', 'libc/memory.h', 'cell/buffers.h', 'cell/cell.h', 'cell/queue.h',
   'sdk/cell/libspe2.h', 'sdk/cell/spu_channels.h', 'libc/locks.h', 'tile/homes.h', 'tile/mesh.h', 'tile/tile.h',
   'tile/ways.h',
-  'sdk/tile/tmc/simulated.h',
+  'sdk/tile/tmc/simulated.h', 'sdk/cell/ppu_intrinsics.h',
   'switch.h', 'zynq/fabric.h', '../opencl/host.h', '../opencl/report.h', '../rch/model.h',
   'scima/bus.h', 'sdk/scima/scima.h',
 )

@@ -1,7 +1,10 @@
-# Linked into users' programs. weftcc compiles the sources itself for a sanitizer or a simulator.
+# Linked into users' programs. weftcc compiles the sources itself for a sanitizer.
 pool_sources = files('areas.c', 'cores.c', 'pool.c', 'scratch.c', 'spans.c', 'stack.c', 'tasks.c', 'wait.c')
 threads_headers = files('cores.h', 'float_state.h', 'grains.h', 'history.h', 'pages.h', 'pool.h', 'wait.h')
-threads_sources = pool_sources + files('claims.c', 'heap.c', 'log.c', 'random.c', 'sort.c', 'streams.c', 'touch.c')
+public_headers = files('weft.h', 'weft_merge.h')
+readable_source = files('readable.c')
+host_sources = files('log.c', 'sort.c', 'touch.c')
+threads_sources = pool_sources + host_sources + files('claims.c', 'heap.c', 'random.c', 'streams.c')
 
 static_library(
   'weft', threads_sources,
@@ -9,5 +12,5 @@ static_library(
   override_options: ['b_sanitize=none', 'b_coverage=false', 'optimization=2', 'debug=false'],
   install: true, install_dir: support_dir,
 )
-install_data(threads_sources, threads_headers, 'readable.c', install_dir: support_dir / 'threads')
-install_data('weft.h', 'weft_merge.h', install_dir: support_dir / 'include')
+install_data(threads_sources, threads_headers, readable_source, install_dir: support_dir / 'threads')
+install_data(public_headers, install_dir: support_dir / 'include')

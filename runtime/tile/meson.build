@@ -1,5 +1,4 @@
-# These are compiled with each program, for the simulator or by the board's SDK.
-install_data(
-  'board.c', 'counters.c', 'meeting.c', 'oscar.h', 'placement.c', 'tiles.c', 'tiles.h',
-  install_dir: support_dir / 'tile',
-)
+# board.c includes the others. The board's SDK compiles it with each program.
+tile_source = files('board.c')
+tile_parts = files('counters.c', 'meeting.c', 'oscar.h', 'placement.c', 'tiles.c', 'tiles.h')
+install_data(tile_source, tile_parts, install_dir: support_dir / 'tile')
