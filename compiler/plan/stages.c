@@ -321,7 +321,9 @@ bool plan_stages(struct plan *plan, struct stmt *place, const struct independenc
         return false;
     struct stmt *loop = stmt_clone(place);
     struct guard *room = guard_new();
-    bool has_scout = scout_generators(loop, known, plan->options->force);
+    /* A scratchpad core is too slow a scout. */
+    bool has_scout =
+        !plan->target->scratchpad_bytes && scout_generators(loop, known, plan->options->force);
     struct expr *row_length = defer_updates(loop, room);
     struct independence *independence = dependence_test(loop);
     if (!independence->conflicts)

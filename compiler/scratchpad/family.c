@@ -132,46 +132,10 @@ static bool has_known_size(struct address address)
     return address.object && address.object->type->size > 0;
 }
 
-/* The record around a member array that an lvalue subscripts, or NULL. An array at a record's end
- * may be longer than it says. */
-static struct expr *record_around(struct expr *lvalue)
-{
-    if (lvalue->kind != EXPR_INDEX && lvalue->kind != EXPR_MEMBER)
-        return NULL;
-    struct expr *whole = lvalue->operands[0];
-    if (lvalue->kind == EXPR_MEMBER && lvalue->type->kind == TYPE_ARRAY && lvalue->type->size > 0 &&
-        lvalue->field->offset_bits / 8 + lvalue->type->size + whole->type->align <=
-            whole->type->size)
-        return whole;
-    return whole->type->kind == TYPE_POINTER ? NULL : record_around(whole);
-}
-
-struct bounds record_footprint(const struct region *region, const struct access *access,
-                               GPtrArray *assumptions)
-{
-    struct expr *record = access->is_write ? NULL : record_around(access->lvalue);
-    if (!record || !access->address.offset)
-        return (struct bounds){ NULL, NULL };
-    struct access whole = *access;
-    whole.assumptions = g_ptr_array_new();
-    whole.address = address_of_lvalue(record, whole.assumptions);
-    whole.size = poly_constant(record->type->size);
-    struct bounds bytes = region_footprint(region, &whole, assumptions);
-    g_ptr_array_unref(whole.assumptions);
-    return bytes;
-}
-
-static struct bounds reach_of(const struct stager *stager, const struct access *access,
-                              GPtrArray *assumptions)
-{
-    struct bounds bytes = region_footprint(stager->whole, access, assumptions);
-    return bytes.low && bytes.high ? bytes : record_footprint(stager->whole, access, assumptions);
-}
-
 static bool is_bounded(const struct stager *stager, const struct access *access)
 {
     g_autoptr(GPtrArray) assumptions = g_ptr_array_new();
-    struct bounds bytes = reach_of(stager, access, assumptions);
+    struct bounds bytes = region_footprint(stager->whole, access, assumptions);
     return bytes.low && bytes.high;
 }
 
@@ -205,7 +169,7 @@ static struct limits probe(struct stager *stager, struct expr *base)
     FOR_EACH(struct access, access, stager->whole->accesses) {
         if (access->address.base != base || !is_bounded(stager, access))
             continue;
-        struct bounds bytes = reach_of(stager, access, assumptions);
+        struct bounds bytes = region_footprint(stager->whole, access, assumptions);
         low = extreme(OP_MIN, low, bytes.low);
         high = extreme(OP_MAX, high, bytes.high);
     }

@@ -260,10 +260,11 @@ struct footprint *footprint_find(const struct tile *tile, const struct access *a
         return NULL;
     footprint->conditions = g_ptr_array_new();
     footprint->bytes = bytes_of(tile, footprint);
-    if (!bounds_extent(footprint->bytes) && !footprint->lookup) {
-        footprint->bytes = record_footprint(tile->region, access, footprint->conditions);
-        footprint->is_anywhere = true;
-    }
+    /* Then the bytes are those of a record's whole member array. */
+    g_autoptr(GPtrArray) hopes = g_ptr_array_new();
+    footprint->is_anywhere =
+        bounds_extent(footprint->bytes) && !footprint->lookup &&
+        !bounds_extent(region_bounds(tile->region, access->scope, footprint->offset, hopes));
     if (is_vaguer_than_object(tile, access, footprint->bytes))
         return anywhere(tile, access, footprint->size);
     if (!bounds_extent(footprint->bytes))

@@ -95,10 +95,6 @@ bool stager_is_written(const struct stager *stager, struct address address);
 /* A name for the profile. */
 const char *address_name(struct address address);
 
-/* For a read of a member array, whatever its subscript: the bytes of the records that it is in. */
-struct bounds record_footprint(const struct region *region, const struct access *access,
-                               GPtrArray *assumptions);
-
 /* Addresses between which gets may read. */
 struct limits {
     struct expr *floor, *ceiling;

@@ -42,7 +42,7 @@ struct footprint {
     struct poly *offset; /* without the lookup */
     struct lookup *lookup;
     struct bounds bytes;
-    bool is_anywhere;      /* in its variable or its record, which is all that is known of it */
+    bool is_anywhere; /* in its variable or its member array, which is all that is known of it */
     GPtrArray *conditions; /* polynomials that must be at least zero */
     GPtrArray *dimensions; /* innermost first; NULL unless the offset is linear in them all */
     bool is_regular;       /* it has dimensions, and happens for all their values */
