@@ -208,9 +208,21 @@ static struct poly *side_bound(const struct bounding *state, struct expr *atom, 
     return follows_leader(state, other) ? other : own;
 }
 
+/* As for max(i, 0), where the loop starts i at 1. */
+static bool never_falls_to_constant(const struct bounding *state, struct expr *atom)
+{
+    if (atom->op != OP_MAX || atom->operands[1]->kind != EXPR_INT || !atom->type->is_signed)
+        return false;
+    struct bounding sure = throughout(state);
+    sure.assumptions = NULL;
+    return poly_range(bound_expr(&sure, atom->operands[0], false)).low >= atom->operands[1]->value;
+}
+
 static struct poly *choice_bound(const struct bounding *state, struct expr *atom, bool high)
 {
     struct expr *a = atom->operands[atom->count - 2], *b = atom->operands[atom->count - 1];
+    if (high && never_falls_to_constant(state, atom))
+        return convert(state, a);
     if (atom->op == (high ? OP_MIN : OP_MAX)) {
         /* Either will do. The one that moves with the loops is the tighter for one iteration. */
         bool prefers_b = region_is_invariant(state->region, state->kept ? a : b);
@@ -330,6 +342,19 @@ static struct poly *tighten_on_the_way(const struct bounding *state, struct stmt
     return tree ? current : loose;
 }
 
+/* A range knows no relations: to it, j = i - k may be negative although k stops at i. */
+static struct poly *range_bound(const struct bounding *state, struct expr *atom, int64_t limit,
+                                bool high)
+{
+    int steps_left = MAX_STEPS / 8;
+    struct bounding sure = *state;
+    sure.assumptions = NULL;
+    sure.steps_left = &steps_left;
+    if (!high && limit < 0)
+        limit = MAX(limit, poly_range(assigned_bound(&sure, atom, false)).low);
+    return poly_constant(limit);
+}
+
 static struct poly *atom_bound(const struct bounding *state, struct expr *atom, bool high)
 {
     enum { USEFUL_LIMIT = 1 << 26 };
@@ -340,7 +365,8 @@ static struct poly *atom_bound(const struct bounding *state, struct expr *atom, 
     int64_t limit = high ? range.high : range.low;
     bool is_useful = limit > -USEFUL_LIMIT && limit < USEFUL_LIMIT;
     if (!symbolic && expr_is_register(atom)) {
-        struct poly *loose = is_useful ? poly_constant(limit) : assigned_bound(state, atom, high);
+        struct poly *loose =
+            is_useful ? range_bound(state, atom, limit, high) : assigned_bound(state, atom, high);
         return loose && state->stmt
                    ? tighten_on_the_way(state, state->region->tree, atom, loose, high)
                    : loose;

@@ -85,7 +85,8 @@ static void smooth(Matrix *out, const Matrix *in)
 {
     for (size_t r = 1; r + 1 < in->rows; r++) /* parallel */
         for (size_t c = 1; c < in->columns - 1; c++)
-            out->at[r][c] = sqrt(in->at[r - 1][c] + in->at[r + 1][c] + in->at[r][c - 1] + (double)c);
+            out->at[r][c] =
+                sqrt(in->at[r - 1][c] + in->at[r + 1][c] + in->at[r][c - 1] + (double)c);
 }
 
 static void multiply(const Sparse *a, const double *x, double *y)
@@ -150,6 +151,30 @@ static void by_blocks(double *a, int count, int block)
             a[k] += cos(a[k] + first);
 }
 
+/* An insertion sort stays in its row, unless its search runs on into the row before. */
+static void sort_rows(int rows)
+{
+    int(*cells)[40] = allocate((rows + 1) * sizeof *cells), *flat = cells[1];
+    for (int k = 0; k < rows * 40; k++)
+        flat[k] = (int)(k * 2654435761U >> 20);
+    for (int row = 1; row <= rows; row++) /* parallel */
+        for (int next = 1; next < 40; next++) {
+            int value = cells[row][next], at = next;
+            for (; at > 0 && cells[row][at - 1] > value; at--)
+                cells[row][at] = cells[row][at - 1];
+            cells[row][at] = value;
+        }
+    show("sorted", flat, rows * sizeof *cells);
+    for (int row = 0; row < rows; row++) /* serial */
+        for (int next = 1; next < 40; next++) {
+            int value = flat[row * 40 + next], at = next;
+            for (; at > -2 && flat[row * 40 + at - 1] > value; at--)
+                flat[row * 40 + at] = flat[row * 40 + at - 1];
+            flat[row * 40 + at] = value;
+        }
+    show("spilled", cells, (rows + 1) * sizeof *cells);
+}
+
 int main(void)
 {
     Image *a = image_new(size(160), size(90)), *b = image_new(size(160), size(90));
@@ -202,5 +227,6 @@ int main(void)
         bodies[k] = (struct body){ k % 17, k % 29, 0, 0 };
     attract(bodies, size(300));
     show("bodies", bodies, 300 * sizeof *bodies);
+    sort_rows(size(2000));
     return 0;
 }
