@@ -250,6 +250,19 @@ static struct bounds bytes_of(const struct tile *tile, struct footprint *footpri
     return box.columns;
 }
 
+/* As the sign of x - width / 2 is. Such a window would be refused for tile after tile. */
+static bool fails_for_much_of_loop(const struct tile *tile, const GPtrArray *conditions)
+{
+    enum { TOLERATED_PART = 4, KNOWN_LIMIT = 1 << 26 };
+    FOR_EACH(struct poly, condition, conditions) {
+        struct range range = poly_range(condition);
+        if (poly_mentions(condition, tile->first) && range.low > -KNOWN_LIMIT &&
+            range.low < MIN(-1, -(range.high / TOLERATED_PART)))
+            return true;
+    }
+    return false;
+}
+
 struct footprint *footprint_find(const struct tile *tile, const struct access *access)
 {
     struct footprint *footprint = NEW(struct footprint);
@@ -260,6 +273,8 @@ struct footprint *footprint_find(const struct tile *tile, const struct access *a
         return NULL;
     footprint->conditions = g_ptr_array_new();
     footprint->bytes = bytes_of(tile, footprint);
+    if (fails_for_much_of_loop(tile, footprint->conditions))
+        footprint->bytes = (struct bounds){ NULL, NULL };
     /* Then the bytes are those of a record's whole member array. */
     g_autoptr(GPtrArray) hopes = g_ptr_array_new();
     footprint->is_anywhere =
