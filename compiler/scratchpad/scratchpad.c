@@ -38,11 +38,11 @@ static double likely_iterations(const struct stmt *parallel)
 {
     struct expr *span = expr_binary(OP_SUB, parallel->upper, parallel->lower);
     double likely = likely_value(span, GUESSED_TRIPS);
-    /* A lower bound that moves, as in a triangle, is guessed at its highest. */
-    if (likely < 2 && parallel->lower->kind != EXPR_INT &&
-        !poly_is_constant(poly_modular(span), NULL))
-        likely = likely_value(parallel->upper, GUESSED_TRIPS) / 2;
-    return fmax(1, likely);
+    if (likely >= 2 || poly_is_constant(poly_modular(span), NULL))
+        return fmax(1, likely);
+    /* Two guesses have cancelled: those for a triangle's bounds, or for a pointer and its end. */
+    likely = likely_value(parallel->upper, GUESSED_TRIPS);
+    return (likely >= 2 ? likely : GUESSED_TRIPS) / 2;
 }
 
 static double piece_iterations(const struct stager *stager)
@@ -82,6 +82,11 @@ static double work_cycles(const struct stager *stager, struct stmt *tree)
     return tree->kind == STMT_FOR ? cycles * stager_trips(stager, tree) : cycles;
 }
 
+static int machine_cores(const struct target *target)
+{
+    return g_key_file_get_integer(target->file, "target", "cores", NULL);
+}
+
 static double saving(const struct stager *stager, double extra_cycles)
 {
     const struct machine *machine = stager->machine;
@@ -90,10 +95,17 @@ static double saving(const struct stager *stager, double extra_cycles)
     double staged =
         work * machine->slowdown + stager_arithmetic_cycles(stager, piece) + extra_cycles;
     double pieces = ceil(likely_iterations(stager->parallel) / piece_iterations(stager));
+    int cores = stager->plan->target->cores;
+    /* No estimate favours a single core, so whoever asks for one gets on it what all would run. */
+    if (cores == 1) {
+        cores = MAX(1, machine_cores(stager->plan->target));
+        pieces = ceil(likely_iterations(stager->parallel) /
+                      fmax(1, likely_value(stager->parallel->grain, 1)));
+    }
     /* Pieces that wait for one another run side by side for part of the time only. */
     if (stmt_synchronizes(piece) && !stmt_contains_kind(piece, STMT_ORDERED))
         pieces *= 0.7;
-    return 1 - staged / work / fmin(stager->plan->target->cores, pieces);
+    return 1 - staged / work / fmin(cores, pieces);
 }
 
 static bool waits_for_order(struct stmt *stmt, G_GNUC_UNUSED void *data)
@@ -109,8 +121,7 @@ static double control_share(const struct stager *stager, double saved)
     const struct target *target = stager->plan->target;
     if (!stager->machine->control_core_helps ||
         stmt_any(stager->parallel->body, waits_for_order, NULL) ||
-        stager->parallel->schedule == SCHEDULE_DYNAMIC ||
-        target->cores < g_key_file_get_integer(target->file, "target", "cores", NULL))
+        stager->parallel->schedule == SCHEDULE_DYNAMIC || target->cores < machine_cores(target))
         return 0;
     return CLAMP((1 - saved) / (2 - saved), 0, 0.5);
 }

@@ -68,7 +68,7 @@ def test_forced_onto_spes(source, tmp_path):
 
 @pytest.mark.parametrize("name", ["arithmetic_tasks", "jpeg_pipeline"])
 def test_one_spe_can_run_pieces_that_wait_for_one_another(name, tmp_path):
-    run = Run(tmp_path, HERE / f"workloads/{name}.c", SHORT, ["--force", "--cores=1"])
+    run = Run(tmp_path, HERE / f"workloads/{name}.c", SHORT, ["--cores=1"])
     assert run.busy_spes == 1
     assert run.transforms() & {"task", "pipeline"}
 
@@ -201,6 +201,42 @@ def test_rows_on_either_side_of_a_pivot_are_shared(tmp_path):
 def test_a_member_array_comes_with_its_record(tmp_path):
     run = Run(tmp_path, HERE / "ps3/structured/word_distances.c")
     assert sum(site["transfers"] for site in run.sites("dictionary", "get")) == 6
+
+
+def test_a_gather_around_a_centre_leaves_the_output_its_window(tmp_path):
+    run = Run(tmp_path, HERE / "ps3/ordinary/turned_picture.c")
+    assert {site["strategy"] for site in run.sites("turned", "put")} == {"exact"}
+    assert "cache" not in {site["strategy"] for site in run.sites("turned", "get")}
+
+
+def test_a_pointer_walk_is_tiled_and_the_ppe_takes_a_share(tmp_path):
+    run = Run(tmp_path, HERE / "ps3/ordinary/sensor_quartiles.c")
+    sensors, sensor_bytes = 8000, 108
+    [site] = [site for site in run.sites("sensors", "get") if site["line"] < 30]
+    assert 0.5 < site["bytes"] / (sensors * sensor_bytes) < 0.95
+    assert site["transfers"] < sensors / 10
+
+
+def test_small_statements_are_merged_into_the_tasks_beside_them(tmp_path):
+    source = tmp_path / "merged.c"
+    source.write_text("""
+        #include <stdio.h>
+        int main(int argc, char **argv)
+        {
+            unsigned a, b;
+            a = argc * 3;
+            for (int i = 0; i < 400000; i++)
+                a = a * 1664525 + (a >> 7) + i;
+            a ^= a >> 9;
+            b = argc * 5;
+            for (int i = 0; i < 400000; i++)
+                b = b * 22695477 + (b >> 9) + i;
+            b ^= b >> 11;
+            printf("%u %u\\n", a, b);
+        }""")
+    run = Run(tmp_path, source, options=["--force"])
+    assert [node["line"] for node in run.report["tasks"]["nodes"]] == [7, 11]
+    assert run.busy_spes >= 2
 
 
 def test_a_clamped_stencil_moves_by_rows(tmp_path):

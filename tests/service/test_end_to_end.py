@@ -88,6 +88,15 @@ def test_a_workload_on_the_ps3(daemon, name):
     assert second["cached"] and second["profile"] == first["profile"]
 
 
+def test_a_hand_written_ps3_program_is_profiled(daemon):
+    sources = {name: (TOP / "tests/programs/simulated" / name).read_text()
+               for name in ("launch.c", "spe_features.c", "cell.h", "check.h", "spe.h")}
+    job = daemon.run(sources, target="ps3", parallelize=False, args="double_buffered 6")
+    assert job["state"] == "succeeded", job["error"]
+    assert "manual" in {site["strategy"] for site in job["profile"]["dma"]["sites"]}
+    assert sum(core["kind"] == "spe" and core["busy"] > 0 for core in job["profile"]["cores"]) == 6
+
+
 @pytest.mark.parametrize("homing, home", [("auto", "local"), ("all", "hashed")])
 def test_homing_on_the_tilepro64(daemon, homing, home):
     job = curl_job(daemon, "tile_encoder.c", "target=tile", "cflags=-DSMALL -DQUALITIES=1", f"homing={homing}")
