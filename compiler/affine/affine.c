@@ -79,12 +79,42 @@ static bool has_update(const struct model *model)
     return false;
 }
 
+static bool sums_along_rows(const struct statement *statement)
+{
+    return statement->depth == 2 && statement_is_update(statement) &&
+           reference_follows(statement->write, statement->dims[0]) &&
+           !reference_follows(statement->write, statement->dims[1]);
+}
+
+static bool read_one_matrix(const struct statement *a, const struct statement *b)
+{
+    FOR_EACH(struct reference, first, a->reads)
+        FOR_EACH(struct reference, second, b->reads)
+            if (first->lvalue == second->lvalue && reference_follows(first, a->dims[0]) &&
+                reference_follows(first, a->dims[1]))
+                return true;
+    return false;
+}
+
+/* Distributed, each of these sums would read the matrix again. */
+static bool has_sums_of_one_matrix(const struct model *model)
+{
+    FOR_EACH(struct statement, a, model->statements)
+        FOR_EACH(struct statement, b, model->statements)
+            if (a != b && sums_along_rows(a) && sums_along_rows(b) && read_one_matrix(a, b))
+                return true;
+    return false;
+}
+
 /* The vectorizer does better at branches, library calls and plain streams, and threads inside beat
  * none at all. Neither can block a nest. */
 static bool does_better_elsewhere(struct plan *plan, const struct planner *planner,
                                   struct stmt *code)
 {
     struct stmt *tree = planner->model->tree;
+    if (!planner->has_product && has_sums_of_one_matrix(planner->model) &&
+        is_sharable_loop(block_at(tree, 0), plan))
+        return true;
     if (planner->is_blocked)
         return !planner->has_product && !planner->is_time_tiled && lanes_prefers(tree);
     return lanes_prefers(tree) ||

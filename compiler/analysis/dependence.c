@@ -344,8 +344,9 @@ static bool picks_iterations(struct stmt *stmt, void *counter)
            (stmt->kind == STMT_IF && expr_any(stmt->value, is_remainder_of, counter));
 }
 
-static struct independence *test_loop(struct stmt *loop, bool are_apart)
+static struct independence *test_region(const struct region *region, bool are_apart)
 {
+    struct stmt *loop = region->tree;
     struct independence *result = independence_new();
     struct stmt *exit = loop->body;
     if (stmt_any(loop->body, leaves_body, &exit)) {
@@ -354,7 +355,6 @@ static struct independence *test_loop(struct stmt *loop, bool are_apart)
                                   "let it run to the end, and note the first match in a variable");
         return result;
     }
-    g_autoptr(Region) region = region_new(loop);
     carries_find(loop, region, result);
     bool registers_hold = result->holds;
     if (loop->shares_no_memory)
@@ -380,6 +380,17 @@ static struct independence *test_loop(struct stmt *loop, bool are_apart)
                           affine_accepts(loop) &&
                           affine_loop_is_independent(loop, second->guard) == AFFINE_YES;
     return is_independent ? second : result;
+}
+
+static struct independence *test_loop(struct stmt *loop, bool are_apart)
+{
+    g_autoptr(Region) region = region_new(loop);
+    return test_region(region, are_apart);
+}
+
+struct independence *dependence_test_region(const struct region *region)
+{
+    return test_region(region, false);
 }
 
 struct independence *dependence_test(struct stmt *loop)

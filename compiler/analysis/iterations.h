@@ -4,6 +4,9 @@
 #include "compiler/analysis/arrays.h"
 #include "compiler/analysis/dependence.h"
 
+/* For a caller that has changed the region's accesses. */
+struct independence *dependence_test_region(const struct region *region);
+
 void independence_add_conflict(struct independence *result, struct stmt *first, struct stmt *second,
                                const char *reason, const char *advice);
 
@@ -45,6 +48,9 @@ bool is_workspace(const struct region *region, const struct array *array, struct
 /* The condition for one run of any region to write all of `bytes` in the array; or NULL. */
 struct expr *array_fills(const struct region *region, const struct array *array,
                          struct bounds bytes);
+
+/* The condition for each iteration to read only what it has written to the array; or NULL. */
+struct expr *array_is_filled_first(const struct region *region, const struct array *array);
 
 /* NULL unless each piece of the loop can have an array of its own. */
 struct private_object *privatize(struct guard *guard, const struct region *region,

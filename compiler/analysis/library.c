@@ -15,6 +15,10 @@ static const struct library_function floating[] = {
           "fdim fma ldexp scalbn lround llround lrint llrint nextafter ilogb j0 j1 y0 y1",
       .kind = LIBRARY_MATH,
       .arguments = "-" },
+    { .names = "cabs carg cexp clog cpow csqrt cproj csin ccos ctan casin cacos catan csinh ccosh "
+               "ctanh casinh cacosh catanh",
+      .kind = LIBRARY_MEMORY,
+      .arguments = "-" },
     { .names = "frexp modf", .kind = LIBRARY_MEMORY, .arguments = "-w" },
 };
 
@@ -24,10 +28,10 @@ static const struct library_function functions[] = {
                "rotateleft64 rotateright32 rotateright64 isnan isinf isinf_sign isfinite isnormal "
                "signbit htonl htons ntohl ntohs toupper tolower isalpha isdigit isalnum isspace "
                "isupper islower ispunct isprint isxdigit __ctype_b_loc __ctype_tolower_loc "
-               "__ctype_toupper_loc",
+               "__ctype_toupper_loc weft_product_re weft_product_im",
       .kind = LIBRARY_PURE,
       .arguments = "-" },
-    { .names = "prefetch", .kind = LIBRARY_MEMORY, .arguments = "-" },
+    { .names = "prefetch __divsc3 __divdc3", .kind = LIBRARY_MEMORY, .arguments = "-" },
     { "memcpy memmove", LIBRARY_MEMORY, "wrn", true, true },
     { "memset", LIBRARY_MEMORY, "w-n", true, false },
     { "bzero", LIBRARY_MEMORY, "wn", false, false },

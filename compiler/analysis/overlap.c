@@ -26,6 +26,23 @@ struct key {
     int64_t step;
 };
 
+/* A condition that only a loop of very few iterations meets would hide a better answer. */
+static struct expr *useful_if_nonnegative(const struct pair *pair, const struct poly *value)
+{
+    enum { FEWEST_TRIPS = 4 };
+    const struct stmt *loop = pair->loop->stmt;
+    struct poly *span = poly_sub(poly_modular(loop->upper), poly_modular(loop->lower));
+    int64_t room;
+    if (!value || !value->count || !span || poly_is_constant(span, NULL))
+        return condition_nonnegative(value);
+    int64_t each =
+        -value->terms[value->count - 1].coefficient / span->terms[span->count - 1].coefficient;
+    return each > 0 && poly_is_constant(poly_add(value, poly_scale(span, each)), &room) &&
+                   room / each < FEWEST_TRIPS
+               ? NULL
+               : condition_nonnegative(value);
+}
+
 /* That `width` bytes hold every offset that either side has, apart from `shift` times the key. */
 static struct expr *fits_window(const struct pair *pair, const struct bounds within[2],
                                 const struct poly *shift, const struct poly *width,
@@ -39,8 +56,9 @@ static struct expr *fits_window(const struct pair *pair, const struct bounds wit
     }
     struct expr *holds = expr_int(type_int(), 1);
     for (int i = 0; i < 2; i++)
-        holds = condition_and(holds, condition_nonnegative(poly_plus(
-                                         poly_sub(poly_add(low[1 - i], width), high[i]), -1)));
+        holds = condition_and(
+            holds, useful_if_nonnegative(
+                       pair, poly_plus(poly_sub(poly_add(low[1 - i], width), high[i]), -1)));
     return holds;
 }
 
@@ -210,14 +228,59 @@ static bool are_interleaved(const struct pair *pair)
     return period && phase >= a_size && phase + b_size <= period;
 }
 
+/* An offset with small coefficients that is the same modulo `period`: a number, or n + 1 elements.
+ */
+static struct poly *reduced(const struct poly *offset, const struct poly *period)
+{
+    int64_t bytes = poly_constant_part(period);
+    if (period->count == 2 && period->terms[1].degree == 1 && bytes &&
+        ABS(period->terms[1].coefficient) == ABS(bytes))
+        return poly_substitute(offset, period->terms[1].atoms[0],
+                               poly_constant(-bytes / period->terms[1].coefficient));
+    struct poly *small = poly_is_constant(period, NULL) && bytes ? poly_constant(0) : NULL;
+    for (int i = 0; small && i < offset->count; i++) {
+        struct term term = offset->terms[i];
+        term.coefficient = (term.coefficient % bytes + bytes + bytes / 2) % bytes - bytes / 2;
+        small = term.coefficient ? poly_add(small, poly_of_term(&term)) : small;
+    }
+    return small;
+}
+
+/* A loop along a diagonal of a table writes there, and reads the diagonals below it. */
+static struct expr *are_on_other_diagonals(const struct pair *pair)
+{
+    struct poly *period = NULL, *rest;
+    const struct access *writer = &pair->sides[!pair->sides[0].is_write];
+    if (!poly_split(writer->address.offset, expr_var(pair->loop->stmt->var), &period, &rest) ||
+        !period->count || poly_any_atom(period, varies, (void *)pair->region))
+        return NULL;
+    period = magnitude(period);
+    g_autoptr(GPtrArray) needs = g_ptr_array_new();
+    struct bounds bytes[2];
+    for (int i = 0; i < 2; i++) {
+        struct access side = pair->sides[i];
+        side.address.offset = reduced(side.address.offset, period);
+        bytes[i] = region_footprint(pair->region, &side, needs);
+    }
+    struct expr *holds = NULL;
+    for (int i = 0; i < 2; i++) {
+        struct poly *gap = poly_plus(poly_sub(bytes[i].low, bytes[1 - i].high), -1);
+        struct poly *room =
+            poly_plus(poly_sub(poly_add(bytes[1 - i].low, period), bytes[i].high), -1);
+        if (poly_range(gap).low >= 0)
+            holds = condition_nonnegative(room);
+    }
+    return condition_and(condition_all_nonnegative(needs), holds);
+}
+
 static struct expr *never_meet(const struct pair *pair)
 {
     g_autoptr(GPtrArray) needs = g_ptr_array_new();
     struct bounds a = region_footprint(pair->region, &pair->sides[0], needs);
     struct bounds b = region_footprint(pair->region, &pair->sides[1], needs);
     struct expr *either =
-        condition_or(condition_nonnegative(poly_plus(poly_sub(b.low, a.high), -1)),
-                     condition_nonnegative(poly_plus(poly_sub(a.low, b.high), -1)));
+        condition_or(useful_if_nonnegative(pair, poly_plus(poly_sub(b.low, a.high), -1)),
+                     useful_if_nonnegative(pair, poly_plus(poly_sub(a.low, b.high), -1)));
     return condition_and(condition_all_nonnegative(needs), either);
 }
 
@@ -233,6 +296,8 @@ static struct expr *test_pair(const struct pair *pair, bool is_one_access)
         if (!holds && (poly_any_atom(pair->sides[0].address.offset, try_quotient, &search) ||
                        poly_any_atom(pair->sides[0].address.offset, try_rotation, &search)))
             holds = search.holds;
+        if (!is_one_access && !(holds && expr_is_int(holds, 1)))
+            holds = condition_or(are_on_other_diagonals(pair), holds);
     }
     return is_one_access || (holds && expr_is_int(holds, 1))
                ? holds

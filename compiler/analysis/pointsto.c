@@ -507,6 +507,12 @@ bool pointsto_overlap(const struct object_set *a, const struct object_set *b)
 }
 
 /* Whether two lvalues are different fields of one kind of record, each reached without a cast. */
+static bool are_in_one_array(const struct expr *a, const struct expr *b)
+{
+    return a == b ||
+           (a->kind == EXPR_INDEX && b->kind == EXPR_INDEX && a->operands[0] == b->operands[0]);
+}
+
 static bool are_different_fields(struct expr *a, struct expr *b)
 {
     while (a->kind == EXPR_INDEX && a->operands[0]->type->kind == TYPE_ARRAY)
@@ -520,7 +526,7 @@ static bool are_different_fields(struct expr *a, struct expr *b)
     const struct type *record = a->operands[0]->type;
     return record == b->operands[0]->type && !record->is_union && !a->field->width_bits &&
            !b->field->width_bits && (first->type->kind != TYPE_ARRAY || first->type->count > 1) &&
-           a->operands[0] == b->operands[0];
+           are_in_one_array(a->operands[0], b->operands[0]);
 }
 
 static bool is_punning(struct expr *expr, G_GNUC_UNUSED void *data)

@@ -253,15 +253,26 @@ static struct expr *and_needs(const struct coverage *state, struct expr *holds)
     return holds;
 }
 
+static struct expr *and_reads_covered(const struct coverage *state, struct expr *holds)
+{
+    for (guint i = 0; holds && i < state->array->accesses->len; i++)
+        if (!((struct access *)state->array->accesses->pdata[i])->is_write)
+            holds = condition_and(holds, is_read_covered(state, i));
+    return and_needs(state, holds);
+}
+
+struct expr *array_is_filled_first(const struct region *region, const struct array *array)
+{
+    g_autoptr(GPtrArray) needs = g_ptr_array_new();
+    return and_reads_covered(&(struct coverage){ region, array, needs }, expr_int(type_int(), 1));
+}
+
 static bool is_scratch(struct guard *guard, const struct coverage *state, struct bounds bytes)
 {
     const struct scope *loop = outermost_scope(state->array->accesses->pdata[0]);
     struct expr *holds =
         loop ? is_filled(state, loop, state->array->accesses->len, loop, bytes) : NULL;
-    for (guint i = 0; holds && i < state->array->accesses->len; i++)
-        if (!((struct access *)state->array->accesses->pdata[i])->is_write)
-            holds = condition_and(holds, is_read_covered(state, i));
-    return guard_require(guard, and_needs(state, holds));
+    return guard_require(guard, and_reads_covered(state, holds));
 }
 
 struct expr *array_fills(const struct region *region, const struct array *array,

@@ -75,7 +75,10 @@ static struct program *read_program(const struct link *link)
     if (link->options->target->scratchpad_beside_cache && !link->options->transcribe)
         FOR_EACH(struct unit, unit, units)
             g_ptr_array_add(pragmas, scm_pragmas_expose(unit));
-    struct program *program = front_read(units, &link->inputs->reach);
+    struct front_options options = link->inputs->reach;
+    /* x86-64 does, and the boards' processors do not. */
+    options.passes_complex_as_records = !link->options->target->simulated;
+    struct program *program = front_read(units, &options);
     FOR_EACH(GPtrArray, found, pragmas)
         scm_pragmas_finish(program, units->pdata[found_at], found);
     return program;

@@ -246,7 +246,9 @@ void host_add_runtime(struct emission *emission)
     for (size_t i = 0; i < G_N_ELEMENTS(runtime); i++)
         g_ptr_array_add(emission->runtime, (char *)runtime[i]);
     if (!emission->plan->target->simulated) {
+        g_ptr_array_add(emission->runtime, "threads/attempt.c");
         g_ptr_array_add(emission->runtime, "threads/log.c");
+        g_ptr_array_add(emission->runtime, "threads/race.c");
         g_ptr_array_add(emission->runtime, "threads/touch.c");
         g_ptr_array_add(emission->runtime, "threads/sort.c");
         g_ptr_array_add(emission->runtime, "include/weft_merge.h");

@@ -94,6 +94,8 @@ static struct expr *lower_builtin(struct lowering *l, CXCursor call, const char 
     /* In toupper and the like, both answers lead to one result. */
     if (g_str_equal(stem, "constant_p") && l->at.in_library_macro)
         return expr_int(type, 0);
+    if (g_str_equal(stem, "complex"))
+        return complex_call(l, stem, lower_operands(l, operands, 1));
     if (!is_plain_builtin(stem))
         lower_fail(l);
     return lower_builtin_call(l, name, type, lower_operands(l, operands, 1), used);
@@ -154,5 +156,8 @@ struct expr *lower_call(struct lowering *l, CXCursor call, bool used)
         !passed_alike(type->element, types_convert(cursor_type(call))))
         lower_fail(l);
     fit_arguments(l, type, arguments);
-    return emit_call(l, callee, arguments, used);
+    bool is_library = declaration.kind == CXCursor_FunctionDecl && callee->kind == EXPR_FUNCTION &&
+                      clang_Cursor_isNull(clang_getCursorDefinition(declaration));
+    struct expr *value = is_library ? complex_call(l, callee->function->name, arguments) : NULL;
+    return value ? value : emit_call(l, callee, arguments, used);
 }

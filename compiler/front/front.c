@@ -52,6 +52,7 @@ struct program *front_read(GPtrArray *units, const struct front_options *options
     g_ptr_array_unref(program->units);
     program->units = units;
     program->has_foreign_code = options->has_foreign_code;
+    types_set_complex_records(options->passes_complex_as_records);
     struct symbols *symbols = symbols_new(program, options);
     CXIndex index = clang_createIndex(false, false);
     struct source *kept[MOST_KEPT_PARSES] = { NULL };

@@ -9,6 +9,7 @@ struct front_options {
     bool all_reachable; /* -shared or -rdynamic */
     bool interposable;  /* -shared: the loader may replace what has default visibility */
     bool has_foreign_code;
+    bool passes_complex_as_records;
 };
 
 /* Each unit has its path, text and flags, the target's (such as -m32) included; its index is set

@@ -38,7 +38,7 @@ static struct part whole_object(struct expr *object)
 
 static bool is_aggregate(const struct type *type)
 {
-    return type->kind == TYPE_ARRAY || type->kind == TYPE_RECORD;
+    return type->kind == TYPE_ARRAY || (type->kind == TYPE_RECORD && !type->is_complex);
 }
 
 static struct part member_of(struct part whole, int64_t index)

@@ -47,7 +47,7 @@ static void read_header(struct lowering *l, CXCursor cursor G_GNUC_UNUSED, void 
     loop->before_test = l->at.out = stmt_block(l->at.loc);
     loop->after_test = lower_begin_deferring(l, loop->condition);
     loop->test = clang_Cursor_isNull(loop->condition) ? expr_int(type_int(), 1)
-                                                      : lower_value(l, loop->condition);
+                                                      : lower_condition(l, loop->condition);
     lower_end_deferring(l);
     loop->advance = l->at.out = stmt_block(l->at.loc);
     if (!clang_Cursor_isNull(loop->step))

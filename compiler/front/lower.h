@@ -95,6 +95,8 @@ void lower_jump(struct lowering *l, CXCursor jump);
 
 /* value.c */
 struct expr *lower_value(struct lowering *l, CXCursor expression);
+/* A scalar to compare with zero. */
+struct expr *lower_condition(struct lowering *l, CXCursor expression);
 /* For its side effects alone. */
 void lower_effects(struct lowering *l, CXCursor expression);
 struct expr *lower_convert(struct lowering *l, struct type *type, struct expr *value);
@@ -105,6 +107,17 @@ CXCursor lower_unwrap(struct lowering *l, CXCursor expression);
 struct expr *lower_unary(struct lowering *l, CXCursor expression, bool used);
 struct expr *lower_binary(struct lowering *l, CXCursor expression, bool used);
 struct expr *lower_conditional(struct lowering *l, CXCursor expression, bool used);
+
+/* complex.c; values of a complex type are lvalues */
+struct expr *complex_part(struct expr *value, bool is_imaginary);
+struct expr *complex_of(struct lowering *l, struct expr *real, struct expr *imaginary);
+/* In these two, one side may be real. */
+struct expr *complex_convert(struct lowering *l, struct type *type, struct expr *value);
+struct expr *complex_arithmetic(struct lowering *l, enum op op, struct expr *left,
+                                struct expr *right);
+struct expr *complex_negate(struct lowering *l, struct expr *value, bool is_conjugate);
+/* The value of a library function that only picks or joins parts; NULL for any other. */
+struct expr *complex_call(struct lowering *l, const char *name, const GPtrArray *arguments);
 
 /* call.c */
 struct expr *lower_call(struct lowering *l, CXCursor call, bool used);

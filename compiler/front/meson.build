@@ -5,7 +5,7 @@ compiler_dependencies += declare_dependency(
 )
 
 compiler_sources += files(
-  'call.c', 'cursor.c', 'declaration.c', 'front.c', 'initializer.c', 'jump.c', 'lengths.c',
-  'loop.c', 'lower.c', 'operator.c', 'place.c', 'scm_pragmas.c', 'sequence.c', 'source.c',
-  'statement.c', 'symbols.c', 'types.c', 'usage.c', 'value.c',
+  'call.c', 'complex.c', 'cursor.c', 'declaration.c', 'front.c', 'initializer.c', 'jump.c',
+  'lengths.c', 'loop.c', 'lower.c', 'operator.c', 'place.c', 'scm_pragmas.c', 'sequence.c',
+  'source.c', 'statement.c', 'symbols.c', 'types.c', 'usage.c', 'value.c',
 )

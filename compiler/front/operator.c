@@ -56,6 +56,8 @@ static struct expr *as_unsigned(struct expr *value)
 static struct expr *arithmetic(struct lowering *l, enum op op, struct expr *left,
                                struct expr *right)
 {
+    if (left->type->is_complex || right->type->is_complex)
+        return complex_arithmetic(l, op, left, right);
     if (!is_shift(op))
         right = lower_convert(l, left->type, right);
     if (!wraps(l, left->type) || (op != OP_ADD && op != OP_SUB && op != OP_MUL && op != OP_SHL))
@@ -76,6 +78,10 @@ static struct expr *updated(struct lowering *l, enum op op, CXCursor target, str
 {
     if (place->type->kind == TYPE_POINTER)
         return move_pointer(l, op, target, place, operand);
+    if (place->type->is_complex)
+        return complex_arithmetic(l, op, place, operand);
+    if (operand->type->is_complex)
+        lower_fail(l);
     struct type *type = is_shift(op) ? promoted(place->type) : operand->type;
     return expr_cast(place->type, arithmetic(l, op, lower_convert(l, type, place), operand));
 }
@@ -158,12 +164,20 @@ struct expr *lower_unary(struct lowering *l, CXCursor expression, bool used)
         return lower_value(l, operand);
     case CXUnaryOperator_Minus: {
         struct expr *value = lower_value(l, operand);
+        if (value->type->is_complex)
+            return complex_negate(l, value, false);
         return expr_unary(OP_NEGATE, wraps(l, value->type) ? as_unsigned(value) : value);
     }
-    case CXUnaryOperator_Not:
-        return expr_unary(OP_COMPLEMENT, lower_value(l, operand));
+    case CXUnaryOperator_Not: {
+        struct expr *value = lower_value(l, operand);
+        return value->type->is_complex ? complex_negate(l, value, true)
+                                       : expr_unary(OP_COMPLEMENT, value);
+    }
     case CXUnaryOperator_LNot:
-        return expr_unary(OP_NOT, lower_value(l, operand));
+        return expr_unary(OP_NOT, lower_condition(l, operand));
+    case CXUnaryOperator_Real:
+    case CXUnaryOperator_Imag:
+        return lower_load(l, expression);
     default:
         lower_fail(l);
     }
@@ -190,13 +204,13 @@ static struct expr *lower_assignment(struct lowering *l, enum op op, CXCursor le
 
 /* Lowers an operand that is evaluated on some paths only, into a block of its own. */
 static struct expr *lower_branch(struct lowering *l, struct stmt **block, CXCursor operand,
-                                 bool used)
+                                 struct expr *(*lower)(struct lowering *, CXCursor), bool used)
 {
     *block = stmt_block(l->at.loc);
     struct stmt *outer = lower_switch_to(l, *block);
     struct expr *value = NULL;
     if (used)
-        value = lower_value(l, operand);
+        value = lower(l, operand);
     else
         lower_effects(l, operand);
     lower_switch_to(l, outer);
@@ -213,9 +227,9 @@ static struct expr *truth(struct expr *value)
 static struct expr *lower_logical(struct lowering *l, enum op op, CXCursor first, CXCursor second,
                                   bool used)
 {
-    struct expr *left = lower_value(l, first);
+    struct expr *left = lower_condition(l, first);
     struct stmt *effects;
-    struct expr *right = lower_branch(l, &effects, second, used);
+    struct expr *right = lower_branch(l, &effects, second, lower_condition, used);
     if (!effects->children->len)
         return used ? expr_binary(op, left, right) : NULL;
     if (used) {
@@ -232,6 +246,17 @@ static struct expr *pointer_difference(struct lowering *l, CXCursor pointer, str
 {
     struct expr *bytes = expr_binary(OP_SUB, as_unsigned(left), as_unsigned(right));
     return expr_binary(OP_DIV, expr_cast(type_index(), bytes), lower_pointee_bytes(l, pointer));
+}
+
+/* clang may work it out itself, and it divides complex numbers in another way than the library. */
+static bool is_constant(struct lowering *l, CXCursor expression)
+{
+    g_autoptr(GPtrArray) mentions = g_ptr_array_new();
+    lower_mentions(l, expression, mentions);
+    FOR_EACH(struct expr, mention, mentions)
+        if (mention->kind == EXPR_VAR && !mention->var->is_const)
+            return false;
+    return true;
 }
 
 struct expr *lower_binary(struct lowering *l, CXCursor expression, bool used)
@@ -252,6 +277,8 @@ struct expr *lower_binary(struct lowering *l, CXCursor expression, bool used)
         return NULL;
     }
 
+    if (op == OP_DIV && cursor_type(second).kind == CXType_Complex && is_constant(l, expression))
+        lower_fail(l);
     struct expr *left = lower_value(l, first);
     guint mark = lower_mark(l);
     struct expr *right = lower_value(l, second);
@@ -271,13 +298,18 @@ struct expr *lower_conditional(struct lowering *l, CXCursor expression, bool use
 {
     struct cursors operands = cursor_operands(expression);
     struct type *type = types_convert_value(cursor_type(expression));
-    struct expr *condition = lower_value(l, operands.at[0]), *values[2] = { condition };
+    if (type->is_complex && operands.count != 3)
+        lower_fail(l);
+    struct expr *condition = lower_condition(l, operands.at[0]), *values[2] = { condition };
     struct stmt *branches[2] = { stmt_block(l->at.loc) };
     if (operands.count == 3)
-        values[0] = lower_branch(l, &branches[0], operands.at[1], used);
-    values[1] = lower_branch(l, &branches[1], cursors_last(operands), used);
-    for (int i = 0; used && i < 2; i++)
+        values[0] = lower_branch(l, &branches[0], operands.at[1], lower_value, used);
+    values[1] = lower_branch(l, &branches[1], cursors_last(operands), lower_value, used);
+    for (int i = 0; used && i < 2; i++) {
+        struct stmt *outer = lower_switch_to(l, branches[i]);
         values[i] = lower_convert(l, type, values[i]);
+        lower_switch_to(l, outer);
+    }
 
     bool has_effects = branches[0]->children->len || branches[1]->children->len;
     if (!has_effects && (!used || type_is_scalar(type)))

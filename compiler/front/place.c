@@ -131,6 +131,18 @@ static bool is_plain_access(CXCursor lvalue)
            clang_Type_getAlignOf(clang_getCursorType(lvalue)) >= clang_Type_getAlignOf(type);
 }
 
+static struct expr *lower_unary_place(struct lowering *l, CXCursor lvalue)
+{
+    enum CXUnaryOperatorKind kind = clang_getCursorUnaryOperatorKind(lvalue);
+    struct expr *operand = lower_value(l, cursor_operands(lvalue).at[0]);
+    if (kind == CXUnaryOperator_Deref)
+        return dereference(l, operand);
+    if (!operand->type->is_complex ||
+        (kind != CXUnaryOperator_Real && kind != CXUnaryOperator_Imag))
+        lower_fail(l);
+    return complex_part(operand, kind == CXUnaryOperator_Imag);
+}
+
 struct expr *lower_place(struct lowering *l, CXCursor lvalue)
 {
     lvalue = lower_unwrap(l, lvalue);
@@ -148,9 +160,7 @@ struct expr *lower_place(struct lowering *l, CXCursor lvalue)
     case CXCursor_StringLiteral:
         return expr_string(types_convert(cursor_type(lvalue)), cursor_name(lvalue));
     case CXCursor_UnaryOperator:
-        if (clang_getCursorUnaryOperatorKind(lvalue) != CXUnaryOperator_Deref)
-            lower_fail(l);
-        return dereference(l, lower_value(l, cursor_operands(lvalue).at[0]));
+        return lower_unary_place(l, lvalue);
     default:
         lower_fail(l);
     }

@@ -42,7 +42,7 @@ struct expr *lower_hold(struct lowering *l, struct expr *value, guint mark)
 {
     if (mark == lower_mark(l))
         return value;
-    if (value->type->kind == TYPE_RECORD)
+    if (value->type->kind == TYPE_RECORD && !value->type->is_complex)
         return lower_hold_place(l, value, mark);
     struct change_search search = { l->at.out, mark, false };
     expr_visit_reads(value, find_change, &search);

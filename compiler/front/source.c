@@ -15,6 +15,8 @@ static const char *const opaque_flags[] = {
     "-ffp-eval-method",
     "-fsanitize=",
     "-fshort-wchar",
+    "-fcx-",
+    "-fcomplex-arithmetic",
     "-fblocks",
     "-fprofile-arcs",
     "--coverage",

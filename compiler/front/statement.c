@@ -50,7 +50,7 @@ void lower_opaque_child(struct lowering *l, struct stmt *opaque, CXCursor statem
 
 static void read_condition(struct lowering *l, CXCursor condition, void *value)
 {
-    *(struct expr **)value = lower_value(l, condition);
+    *(struct expr **)value = lower_condition(l, condition);
 }
 
 static void lower_if(struct lowering *l, CXCursor statement)

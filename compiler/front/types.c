@@ -8,6 +8,7 @@
 static GHashTable *by_shape;       /* text to struct type, for the whole program */
 static GHashTable *by_declaration; /* a record's cursor to struct type, for one parse */
 static GHashTable *shape_digests;  /* a record's cursor to text, for one parse */
+static bool has_complex_records;
 
 void types_forget_unit(void)
 {
@@ -206,6 +207,30 @@ static struct type *convert_opaque(CXType type)
     return intern(shape, TYPE_OPAQUE, &type, &is_new);
 }
 
+void types_set_complex_records(bool are_records)
+{
+    has_complex_records = are_records;
+}
+
+struct type *types_complex(struct type *element)
+{
+    if (!has_complex_records || element->kind != TYPE_FLOAT || element->size > 8)
+        return NULL;
+    bool is_new;
+    struct type *type = intern(element->name, TYPE_RECORD, NULL, &is_new);
+    if (is_new) {
+        struct field fields[] = { { "re", element, 0, 0 },
+                                  { "im", element, 8 * element->size, 0 } };
+        type->name = "number";
+        type->size = 2 * element->size;
+        type->align = element->align;
+        type->fields = arena_copy(fields, sizeof fields);
+        type->count = G_N_ELEMENTS(fields);
+        type->is_complex = true;
+    }
+    return type;
+}
+
 static struct type *flat_element(CXType type)
 {
     while (type.kind == CXType_VariableArray)
@@ -254,6 +279,10 @@ struct type *types_convert(CXType type)
     case CXType_FunctionProto:
     case CXType_FunctionNoProto:
         return convert_function(type);
+    case CXType_Complex: {
+        struct type *record = types_complex(types_convert(clang_getElementType(type)));
+        return record ? record : convert_opaque(type);
+    }
     default:
         return convert_opaque(type);
     }

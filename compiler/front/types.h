@@ -26,3 +26,9 @@ int types_variable_levels(CXType type);
 int types_find_field(const struct type *record, const char *name);
 /* The name of a field's declaration, or NULL if it has none. */
 const char *types_field_name(CXCursor field);
+
+/* Whether `float _Complex` and `double _Complex` become records, which is right where they are
+ * passed like them. Otherwise they are opaque. */
+void types_set_complex_records(bool are_records);
+/* The record for a complex number with such parts, or NULL. */
+struct type *types_complex(struct type *element);

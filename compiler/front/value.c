@@ -5,6 +5,8 @@ struct expr *lower_convert(struct lowering *l, struct type *type, struct expr *v
 {
     if (value->type == type)
         return value;
+    if (type->is_complex || value->type->is_complex)
+        return complex_convert(l, type, value);
     if (!type_is_scalar(type) || !type_is_scalar(value->type))
         lower_fail(l);
     return expr_cast(type, value);
@@ -137,6 +139,21 @@ static struct expr *lower_unexposed(struct lowering *l, CXCursor expression, str
     return lower_plain_constant(l, expression, type);
 }
 
+/* Without digit separators, and without the suffix that makes it imaginary. */
+static struct expr *lower_floating(struct lowering *l, CXCursor literal, struct type *type)
+{
+    g_auto(GStrv) pieces = g_strsplit_set(source_text(l->source, literal), "'iIjJ", -1);
+    g_autofree char *spelling = g_strjoinv("", pieces);
+    return expr_float(type, g_intern_string(spelling));
+}
+
+static struct expr *lower_imaginary(struct lowering *l, CXCursor literal, struct type *type)
+{
+    struct type *element = type->fields[0].type;
+    return complex_of(l, expr_cast(element, expr_int(type_int(), 0)),
+                      lower_floating(l, literal, element));
+}
+
 static struct expr *lower_by_kind(struct lowering *l, CXCursor expression, struct type *type,
                                   bool used)
 {
@@ -148,11 +165,10 @@ static struct expr *lower_by_kind(struct lowering *l, CXCursor expression, struc
         return lower_constant(l, expression, type);
     case CXCursor_GenericSelectionExpr:
         return lower_plain_constant(l, expression, type);
-    case CXCursor_FloatingLiteral: {
-        g_auto(GStrv) digit_groups = g_strsplit(source_text(l->source, expression), "'", -1);
-        g_autofree char *spelling = g_strjoinv("", digit_groups);
-        return expr_float(type, g_intern_string(spelling));
-    }
+    case CXCursor_FloatingLiteral:
+        return lower_floating(l, expression, type);
+    case CXCursor_ImaginaryLiteral:
+        return lower_imaginary(l, expression, type);
     case CXCursor_UnaryExpr:
         return cursor_integer(expression, &size) ? expr_int(type, size)
                                                  : lower_variable_sizeof(l, expression);
@@ -204,6 +220,12 @@ static struct expr *lower_expression(struct lowering *l, CXCursor expression, bo
 struct expr *lower_value(struct lowering *l, CXCursor expression)
 {
     return lower_expression(l, expression, true);
+}
+
+struct expr *lower_condition(struct lowering *l, CXCursor expression)
+{
+    struct expr *value = lower_value(l, expression);
+    return value->type->is_complex ? complex_convert(l, type_bool(), value) : value;
 }
 
 void lower_effects(struct lowering *l, CXCursor expression)

@@ -38,6 +38,7 @@ struct type {
     struct field *fields;
     struct type **parameters;
     bool is_union, is_variadic, has_prototype;
+    bool is_complex; /* a record that stands for a _Complex type */
 };
 
 /* Sets the target's data model. Call it before anything else in the IR. */

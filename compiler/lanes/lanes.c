@@ -18,6 +18,7 @@
 
 enum {
     FEWEST_TRIPS = 8,
+    TINY_TRIPS = 16,
     MAX_LOOP_WEIGHT = 6000,
     MAX_REGISTERS_A_VALUE = 4,
     MAX_INTERLEAVED_WEIGHT = 5000, /* of a body, times the registers that each value fills */
@@ -46,6 +47,7 @@ struct chooser {
     struct plan *plan;
     const struct lanes_piece *piece; /* or NULL */
     int piece_lanes;
+    bool races_piece;
     GHashTable *chosen;      /* loop -> struct widening */
     GHashTable *ours;        /* loop -> its price as planned */
     GHashTable *clangs;      /* loop -> its price once clang has vectorized it */
@@ -100,7 +102,6 @@ static bool has_divergent_loop(struct stmt *stmt, void *nest)
 /* clang unrolls such a loop, which may free its arrays. */
 static bool is_tiny(const struct stmt *loop)
 {
-    enum { TINY_TRIPS = 16 };
     int64_t trips = loop_constant_trips(loop);
     return trips >= 0 && trips <= TINY_TRIPS;
 }
@@ -163,13 +164,25 @@ static bool is_best_left(const struct stmt *loop)
             (expr_is_lvalue(only->value) || !expr_mentions(only->value, loop->var)));
 }
 
+/* What lanes gain when they run loops of different lengths depends on the data. */
+static bool is_raced(const struct chooser *chooser, struct stmt *loop,
+                     const struct widening *widening)
+{
+    enum { LEAST_CYCLES = 1000 };
+    const struct plan *plan = chooser->plan;
+    return widening->is_doubtful && widening->cycles >= LEAST_CYCLES &&
+           stmt_contains_loop(loop->body) && !plan->target->simulated && !plan->options->force;
+}
+
 static void adopt(struct chooser *chooser, struct stmt *loop, struct widening *widening)
 {
     bool is_forced = chooser->plan->options->force;
     if (!widening)
         return;
     const struct target *target = chooser->plan->target;
-    double least_gain = widening->is_doubtful ? LEAST_DIVERGENT_GAIN : LEAST_GAIN;
+    double least_gain = widening->is_doubtful && !is_raced(chooser, loop, widening)
+                            ? LEAST_DIVERGENT_GAIN
+                            : LEAST_GAIN;
     if (!is_forced &&
         (widening->cycles * least_gain > price_code(target, loop, NULL, chooser->clangs) ||
          widening->cycles * LEAST_WIDER_GAIN > price_code(target, loop, NULL, chooser->ours)))
@@ -328,6 +341,31 @@ static void choose(struct chooser *chooser, struct stmt *stmt, bool may_split)
         adopt(chooser, stmt, scan_row(chooser, stmt));
 }
 
+static void apply(struct chooser *chooser, struct stmt *stmt);
+
+/* Leaves the choice between the vector code and the loop to the running program. */
+static void race(struct chooser *chooser, struct stmt *place, struct stmt *code)
+{
+    struct srcloc loc = place->loc;
+    struct stmt *loop = stmt_detach(place);
+    FOR_EACH_STMT(child, loop)
+        apply(chooser, child);
+    struct expr *trips = block_let(place, "trips",
+                                   expr_binary(OP_SUB, expr_cast(type_index(), loop->upper),
+                                               expr_cast(type_index(), loop->lower)));
+    struct expr *form = block_let(place, "form", expr_int(type_int(), 0));
+    struct expr *site = expr_int(type_int(), chooser->plan->races++);
+    block_append(place, stmt_evaluate(loc, form, PRIMITIVE(type_int(), "weft_race_start", site)));
+    block_append(place, stmt_if(loc, form, loop, NULL));
+    struct stmt *vectors = block_last(place)->otherwise;
+    block_append(vectors, code);
+    block_append(place,
+                 stmt_evaluate(loc, NULL, PRIMITIVE(type_void(), "weft_race_stop", site, trips)));
+    loop_note_transform(loop, "raced");
+    chooser->races_piece |= is_piece(chooser, loop);
+    apply(chooser, vectors);
+}
+
 static void apply(struct chooser *chooser, struct stmt *stmt)
 {
     const struct widening *widening = g_hash_table_lookup(chooser->chosen, stmt);
@@ -339,6 +377,10 @@ static void apply(struct chooser *chooser, struct stmt *stmt)
         explain(chooser->plan, stmt, "chosen, with %d lanes", widening->lanes);
         if (is_piece(chooser, stmt))
             chooser->piece_lanes = widening->lanes;
+        if (is_raced(chooser, stmt, widening)) {
+            race(chooser, stmt, widening->code);
+            return;
+        }
         stmt_detach(stmt);
         block_append(stmt, widening->code);
     }
@@ -351,6 +393,8 @@ static bool vectorize(struct chooser *chooser, struct stmt *tree)
     const struct target *target = chooser->plan->target;
 
     /* clang unrolls these, and then keeps small arrays in registers. */
+    if (!target->scratchpad_bytes)
+        prepare_triangles(tree, TINY_TRIPS);
     prepare_unroll(tree, FEWEST_TRIPS - 1);
     prepare_merge_stores(tree);
     normalize_again(tree);
@@ -395,6 +439,15 @@ void lanes_plan_piece(struct plan *plan, struct stmt *tree, const struct lanes_p
     struct expr *share = expr_binary_int(OP_DIV, expr_binary_int(OP_ADD, span, cores - 1), cores);
     parallel->grain = expr_binary(OP_MAX, parallel->grain,
                                   expr_binary_int(OP_MIN, share, MIN(chooser.piece_lanes, most)));
+    if (!chooser.races_piece || parallel->schedule != SCHEDULE_GUIDED)
+        return;
+    /* A race needs many pieces of one size. */
+    enum { PIECES_FOR_EACH_CORE = 128 };
+    struct expr *grain = expr_binary_int(OP_MAX, parallel->grain, 1);
+    struct expr *grains =
+        expr_binary(OP_DIV, expr_binary_int(OP_DIV, share, PIECES_FOR_EACH_CORE), grain);
+    parallel->schedule = SCHEDULE_DYNAMIC;
+    parallel->grain = expr_binary(OP_MUL, grain, expr_binary_int(OP_MAX, grains, 1));
 }
 
 static bool is_slow_call(struct expr *expr, G_GNUC_UNUSED void *data)

@@ -100,6 +100,8 @@ struct stmt *loop_with_copied_body(const struct stmt *loop);
 struct stmt *loop_only_child(const struct stmt *loop);
 /* Replaces small loops of up to `most` iterations by copies of their bodies. */
 void prepare_unroll(struct stmt *tree, int most);
+/* Unrolls such loops where that gives all the loops inside constant bounds. */
+void prepare_triangles(struct stmt *tree, int most);
 /* `if (c) x[i] = a; else x[i] = b;` becomes one store, which is then sure to happen. */
 void prepare_merge_stores(struct stmt *tree);
 void prepare_statements(struct stmt *tree);

@@ -29,6 +29,40 @@ struct stmt *loop_only_child(const struct stmt *loop)
     return at->kind == STMT_FOR ? (struct stmt *)at : NULL;
 }
 
+static struct stmt *body_at_trip(const struct stmt *loop, int64_t trip)
+{
+    struct stmt *copy = stmt_clone(loop->body);
+    stmt_substitute(copy, loop->var, expr_binary_int(OP_ADD, loop->lower, trip * loop->step));
+    return copy;
+}
+
+static bool is_bounded_by(struct stmt *stmt, void *counter)
+{
+    return stmt->kind == STMT_FOR &&
+           (expr_mentions(stmt->lower, counter) || expr_mentions(stmt->upper, counter));
+}
+
+static bool is_uncounted_loop(struct stmt *stmt, G_GNUC_UNUSED void *data)
+{
+    return stmt_is_loop(stmt) && loop_constant_trips(stmt) < 0;
+}
+
+void prepare_triangles(struct stmt *tree, int most)
+{
+    FOR_EACH_STMT(child, tree)
+        prepare_triangles(child, most);
+    int64_t trips = loop_constant_trips(tree);
+    if (trips < 2 || trips > most || tree->claim != CLAIM_NONE || stmt_jumps_out(tree->body) ||
+        trips * stmt_weight(tree->body) > 2 * MAX_UNROLLED_WEIGHT ||
+        !stmt_any(tree->body, is_bounded_by, tree->var))
+        return;
+    struct stmt *copies = stmt_block(tree->loc);
+    for (int64_t trip = 0; trip < trips; trip++)
+        block_append(copies, body_at_trip(tree, trip));
+    if (!stmt_any(copies, is_uncounted_loop, NULL))
+        *tree = *copies;
+}
+
 /* An outer loop is tried even where its inner loops stay, because their bounds may be its counter.
  */
 void prepare_unroll(struct stmt *tree, int most)
@@ -41,8 +75,7 @@ void prepare_unroll(struct stmt *tree, int most)
         return;
     struct stmt *copies = stmt_block(tree->loc);
     for (int64_t trip = 0; trip < trips; trip++) {
-        struct stmt *copy = stmt_clone(tree->body);
-        stmt_substitute(copy, tree->var, expr_binary_int(OP_ADD, tree->lower, trip * tree->step));
+        struct stmt *copy = body_at_trip(tree, trip);
         prepare_unroll(copy, most);
         block_append(copies, copy);
         if (stmt_contains_loop(copy) || stmt_weight(copies) > 2 * MAX_UNROLLED_WEIGHT)

@@ -92,7 +92,8 @@ static bool match_comparison(struct stmt *loop, const GArray *inductions, struct
             return test->op == OP_NE ||
                    (test->step > 0) == (test->op == OP_LT || test->op == OP_LE);
         if (test->induction && !poly_is_constant(test->induction->step, NULL) &&
-            !test->induction->wraps && test->moving->type == type_int() &&
+            !test->induction->wraps &&
+            (test->moving->type == type_int() || test->moving->type == type_int64()) &&
             (test->op == OP_LT || test->op == OP_LE) && !tree_may_change(loop, test->bound)) {
             test->step = 1;
             test->stride = poly_to_expr(test->induction->step, type_int64());

@@ -1,6 +1,7 @@
 /* Keeps scalars of fixed address in registers across a loop: `image->width`, a global size, a
  * global sum. A load that the loop might never make is made only under the condition that it does,
  * since its address may be bad otherwise. */
+#include "compiler/analysis/fields.h"
 #include "compiler/analysis/library.h"
 #include "compiler/analysis/region.h"
 #include "compiler/normalize/passes.h"
@@ -246,7 +247,7 @@ static void keep_in_register(struct stmt *before, struct stmt *loop, struct stmt
     pointsto_adopt(held->var, lvalue);
     held->var->is_hoisted = true;
     held->var->is_one_load = !candidate->is_written;
-    held->var->likely = lvalue->kind == EXPR_VAR ? lvalue->var->likely : NULL;
+    held->var->likely = lvalue->kind == EXPR_VAR ? lvalue->var->likely : field_usual_value(lvalue);
     stmt_map(loop, replace_value, (struct expr *[]){ lvalue, held });
     if (candidate->is_written)
         block_append(

@@ -11,5 +11,6 @@ compiler_sources += files(
   'propagate.c',
   'ranges.c',
   'records.c',
+  'reloads.c',
   'tidy.c',
 )

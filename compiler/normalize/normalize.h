@@ -29,3 +29,7 @@ void normalize_inner_loads(struct stmt *tree);
 /* For the body of a loop that stays serial: what changes only between its iterations becomes
  * invariant in the nests inside. */
 void normalize_inner_nests(struct stmt *block);
+
+/* Keeps in a register a value that a statement loads and another loads again, past a store that
+ * cannot change it. For code that is planned no further. */
+void normalize_reloads(struct stmt *tree);

@@ -148,7 +148,7 @@ static struct poly *total_room(const struct independence *independence)
     return total;
 }
 
-static int64_t stack_room(const struct plan *plan)
+int64_t copies_stack_room(const struct plan *plan)
 {
     if (plan->target->scratchpad_bytes)
         return plan->target->scratchpad_bytes;
@@ -160,9 +160,9 @@ bool copies_are_large(const struct plan *plan, const struct independence *indepe
     enum { UNKNOWN_SIZE = 2048 };
     struct poly *total = total_room(independence);
     return total && !plan->target->scratchpad_bytes && !plan->options->check_claims &&
-           poly_range(total).high > stack_room(plan) &&
+           poly_range(total).high > copies_stack_room(plan) &&
            poly_likely_value(total, UNKNOWN_SIZE) * (poly_is_constant(total, NULL) ? 1 : 2) >
-               (double)stack_room(plan);
+               (double)copies_stack_room(plan);
 }
 
 bool copies_require_room(const struct plan *plan, const struct independence *independence)
@@ -174,7 +174,7 @@ bool copies_require_room(const struct plan *plan, const struct independence *ind
             return false;
     int64_t limit = copies_are_large(plan, independence)
                         ? MAX_SLOT_BYTES_IN_ALL / MAX(plan->target->cores, 1)
-                        : stack_room(plan);
+                        : copies_stack_room(plan);
     return guard_require(
         independence->guard,
         condition_nonnegative(poly_plus(poly_scale(total_room(independence), -1), limit)));

@@ -20,3 +20,6 @@ struct var *private_copy(const struct var *var);
 struct expr *own_variable(struct pieces *pieces, struct var *var, struct expr *initial);
 struct expr *zero_of(struct type *type);
 struct stmt *join_partial(struct srcloc loc, enum op op, struct expr *shared, struct expr *own);
+
+/* The bytes of its own that a piece may have on the stack. */
+int64_t copies_stack_room(const struct plan *plan);

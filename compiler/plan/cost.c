@@ -190,7 +190,7 @@ static double cost_of_own(struct stmt *stmt)
 
 static const double BRANCH_SHARE = 0.6;
 
-static double repeats(const struct stmt *stmt)
+double cost_repeats(const struct stmt *stmt)
 {
     return stmt_is_loop(stmt) ? cost_trips(stmt) : stmt->kind == STMT_IF ? BRANCH_SHARE : 1;
 }
@@ -200,8 +200,8 @@ double cost_of_stmt(struct stmt *tree)
     double inside = stmt_is_loop(tree) ? prices.simple : 0;
     FOR_EACH_STMT(child, tree)
         inside += cost_of_stmt(child);
-    return MIN(tree->kind == STMT_WHILE ? repeats(tree) * (inside + cost_of_own(tree))
-                                        : repeats(tree) * inside + cost_of_own(tree),
+    return MIN(tree->kind == STMT_WHILE ? cost_repeats(tree) * (inside + cost_of_own(tree))
+                                        : cost_repeats(tree) * inside + cost_of_own(tree),
                MAX_CYCLES);
 }
 
@@ -287,8 +287,8 @@ static struct estimate estimate(const struct region *region, const struct scope 
                                 (stmt->kind == STMT_CALL && summary_of_call(stmt).has_loop),
                             cost_of_own(stmt) };
     if (stmt->kind == STMT_WHILE)
-        return estimate_times(estimate_sum(own, inside), repeats(stmt));
-    return estimate_sum(own, estimate_times(inside, repeats(stmt)));
+        return estimate_times(estimate_sum(own, inside), cost_repeats(stmt));
+    return estimate_sum(own, estimate_times(inside, cost_repeats(stmt)));
 }
 
 struct estimate cost_estimate(struct stmt *tree)
@@ -314,7 +314,7 @@ static void spread_runs(struct stmt *stmt, double runs, GHashTable *calls)
             *count += runs / callees->count;
     }
     FOR_EACH_STMT(child, stmt)
-        spread_runs(child, runs * repeats(stmt), calls);
+        spread_runs(child, runs * cost_repeats(stmt), calls);
 }
 
 /* A guess at the runs of a function's body for each call from outside. */

@@ -9,6 +9,8 @@ void cost_fit(const struct target *target);
 
 /* The likely number of iterations of a loop; a guess where nothing is known. */
 double cost_trips(const struct stmt *loop);
+/* How often the statements directly inside one run, each time that it does. */
+double cost_repeats(const struct stmt *stmt);
 /* One evaluation, or one run of a tree, in scalar code. */
 double cost_of_expr(struct expr *expr);
 double cost_of_stmt(struct stmt *tree);

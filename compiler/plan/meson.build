@@ -1,5 +1,6 @@
 compiler_sources += files(
   'aligned.c',
+  'attempt.c',
   'collapse.c',
   'copies.c',
   'cost.c',
@@ -7,6 +8,7 @@ compiler_sources += files(
   'dispatch.c',
   'effects.c',
   'fusion.c',
+  'journal.c',
   'locality.c',
   'lookahead.c',
   'nearfine.c',
@@ -22,6 +24,7 @@ compiler_sources += files(
   'report.c',
   'scratch.c',
   'scout.c',
+  'shares.c',
   'sorts.c',
   'stages.c',
   'tallies.c',
@@ -31,6 +34,7 @@ compiler_sources += files(
   'tasks.c',
   'threads.c',
   'tree.c',
+  'usual.c',
   'versions.c',
   'wavefront.c',
 )

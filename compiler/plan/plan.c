@@ -1,6 +1,7 @@
 /* Picks the statements of the user's program that become kernels. Callers come before callees, so
  * that a function which runs only inside parallel loops is never planned for its own sake. */
 #include "compiler/analysis/constants.h"
+#include "compiler/analysis/fields.h"
 #include "compiler/analysis/library.h"
 #include "compiler/analysis/readers.h"
 #include "compiler/analysis/summary.h"
@@ -11,6 +12,7 @@
 #include "compiler/plan/overlap.h"
 #include "compiler/plan/strategies.h"
 #include "compiler/plan/tree.h"
+#include "compiler/plan/usual.h"
 #include "compiler/scratchpad/directives.h"
 #include "compiler/scratchpad/scratchpad.h"
 
@@ -162,6 +164,8 @@ static void add_kernel(struct plan *plan, struct kernel *kernel)
     kernel->index = (int)plan->kernels->len;
     g_ptr_array_add(plan->kernels, kernel);
     plan_sorts(plan, kernel);
+    if (!plan->target->simulated)
+        normalize_reloads(kernel->body);
     note_serial_calls(kernel->body);
     for (guint i = 0; kernel->functions && i < kernel->functions->len; i++)
         note_serial_calls(((struct function *)kernel->functions->pdata[i])->body);
@@ -217,12 +221,15 @@ static double try_site(struct plan *plan, struct function *owner, struct stmt *s
         drop_dead_work(plan, owner, body);
     find_sole_users(body, owner, site);
     struct estimate work = estimate_on_entry(body);
-    double cycles = MAX(cost_of_stmt(body), 1);
     int weight = stmt_weight(body);
     bool is_claimed = stmt_any(body, has_claim, NULL);
     /* A large loop that stays serial is not worth a copy of all that it calls. */
     bool is_large = weight > LARGE_NEST_WEIGHT && weight > 2 * stmt_weight(site);
     struct stmt *touches = loop_of(site) ? first_touches(plan, loop_of(site), body) : NULL;
+    struct stmt *whole = body;
+    if (!plan->target->simulated)
+        body = assume_usual_sizes(whole);
+    double cycles = MAX(cost_of_stmt(body), 1);
     /* Planning a callee may come in between. */
     struct stmt *outer_site = plan->site, *outer_copy = plan->site_copy;
     struct stay *outer_stay = g_steal_pointer(&plan->stay);
@@ -239,7 +246,7 @@ static double try_site(struct plan *plan, struct function *owner, struct stmt *s
     plan->site_copy = outer_copy;
     plan->stay = outer_stay;
     if (touches && gain.threads == 0) {
-        block_insert(body, 0, touches);
+        block_insert(whole, 0, touches);
         gain.vectors = cycles;
         loop_note_transform(loop_of(site), "first-touch");
     }
@@ -250,10 +257,10 @@ static double try_site(struct plan *plan, struct function *owner, struct stmt *s
     if (improved == 0 || (improved < 0.5 * cycles && spares_rest))
         return -1;
     scratchpad_finish_kernel(plan, site, body);
-    dump(plan, "plan", site, body);
+    dump(plan, "plan", site, whole);
     struct kernel kernel = { .owner = owner,
                              .site = site,
-                             .body = body,
+                             .body = whole,
                              .worthwhile = is_claimed ? NULL : worthwhile_test(plan, work, gain) };
     add_kernel(plan, arena_copy(&kernel, sizeof kernel));
     return MIN(gain.threads / cycles, 1);
@@ -494,6 +501,7 @@ void plan_analyse(struct program *program)
     rows_find_copied(program);
     summaries_compute(program);
     constants_find(program);
+    fields_find(program);
 }
 
 struct plan *plan_program(struct program *program, const struct target *target,

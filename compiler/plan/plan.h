@@ -39,6 +39,7 @@ struct plan {
     const struct plan_options *options;
     GPtrArray *kernels;
     double minor_cycles; /* a light loop that takes less over the whole run is not planned */
+    int races;           /* loops whose form is chosen at run time */
     json_t *task_nodes, *task_edges; /* for the report */
     json_t *notes;                   /* strings for the report */
     json_t *arrays;                  /* an object whose values are the report's rows */

@@ -19,6 +19,17 @@ bool plan_wavefront(struct plan *plan, struct stmt *place, const struct independ
 /* For a search that ends at its first match: finds that on all cores. */
 bool plan_lookahead(struct plan *plan, struct stmt *place);
 
+/* For a serial loop around a short parallel one: starts the cores once, outside both. */
+bool plan_shares(struct plan *plan, struct stmt *place);
+
+/* For a loop whose only conflicts are sums and stores that it does not read: notes them on all
+ * cores, and carries them out in order. */
+bool plan_journal(struct plan *plan, struct stmt *place, const struct independence *known);
+
+/* For a loop whose iterations seem to keep to compartments of an array: runs them on all cores, and
+ * starts again on one if they do not. */
+bool plan_attempt(struct plan *plan, struct stmt *place);
+
 /* Runs independent statements of a block side by side. `is_parallel`, given the plan, says which
  * statements keep all cores busy by themselves. */
 bool plan_tasks(struct plan *plan, struct stmt *block, stmt_test *is_parallel);

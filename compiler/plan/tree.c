@@ -134,6 +134,25 @@ static bool starves_pipeline(const struct plan *plan, struct stmt *loop)
            independent_cycles(plan, loop->body) >= 0.9 * cost_of_stmt(loop->body);
 }
 
+/* Checks cost time, and keep the loops that they are in from being vectorized. */
+static bool try_attempt(struct plan *plan, struct stmt *loop,
+                        const struct independence *independence)
+{
+    return independence->conflicts && stmt_contains_loop(loop->body) &&
+           (plan->options->force ||
+            independent_cycles(plan, loop->body) < 0.7 * cost_of_stmt(loop->body)) &&
+           plan_attempt(plan, loop);
+}
+
+static bool try_despite_conflicts(struct plan *plan, struct stmt *loop,
+                                  const struct independence *independence)
+{
+    return plan_lookahead(plan, loop) || plan_wavefront(plan, loop, independence) ||
+           (!starves_pipeline(plan, loop) && plan_stages(plan, loop, independence)) ||
+           try_attempt(plan, loop, independence) || plan_shares(plan, loop) ||
+           plan_journal(plan, loop, independence);
+}
+
 /* `independence` is NULL for a loop that does not count. */
 static bool try_sharing(struct plan *plan, struct stmt *loop, struct independence *independence)
 {
@@ -144,8 +163,7 @@ static bool try_sharing(struct plan *plan, struct stmt *loop, struct independenc
     if (!independence ? try_counting(plan, loop)
         : independence->holds
             ? plan_threads(plan, loop, independence, collapse_suits(plan, loop, independence))
-            : plan_lookahead(plan, loop) || plan_wavefront(plan, loop, independence) ||
-                  (!starves_pipeline(plan, loop) && plan_stages(plan, loop, independence)))
+            : try_despite_conflicts(plan, loop, independence))
         return true;
     if (independence && independence->reason && loop->claim == CLAIM_PARALLEL)
         note_serial(
@@ -203,19 +221,42 @@ static bool prefers_inner_loops(struct plan *plan, struct stmt *loop, struct gai
     return true;
 }
 
-static double independent_cycles(const struct plan *plan, struct stmt *stmt)
+static bool is_rounded(struct expr *expr, G_GNUC_UNUSED void *data)
 {
-    const struct independence *independence =
-        stmt->kind == STMT_FOR && cost_of_stmt(stmt) >= least_shared_cycles(plan)
-            ? dependence_test(stmt)
-            : NULL;
-    if (independence && independence->holds && !copies_are_large(plan, independence))
+    return expr->kind == EXPR_CAST && expr->operands[0]->type->kind == TYPE_FLOAT;
+}
+
+/* A loop that runs between coordinates, as over a triangle's pixels, is mostly short. */
+static bool has_steady_length(const struct region *region, const struct stmt *loop)
+{
+    struct expr *span =
+        poly_to_expr(poly_sub(poly_modular(loop->upper), poly_modular(loop->lower)), type_int64());
+    span = span ? region_expand(region, span) : NULL;
+    return span && !(expr_any(span, is_rounded, NULL) && !region_is_invariant(region, span));
+}
+
+static double independent_within(const struct plan *plan, const struct region *region,
+                                 struct stmt *stmt)
+{
+    struct independence *independence = stmt->kind == STMT_FOR &&
+                                                cost_of_stmt(stmt) >= least_shared_cycles(plan) &&
+                                                has_steady_length(region, stmt)
+                                            ? dependence_test(stmt)
+                                            : NULL;
+    if (independence && independence->holds && !copies_are_large(plan, independence) &&
+        require_enough_work(plan, independence, cost_estimate(stmt)))
         return cost_of_stmt(stmt);
     double cycles = 0;
     if (stmt_contains_loop(stmt))
         FOR_EACH_STMT(child, stmt)
-            cycles += independent_cycles(plan, child);
+            cycles += independent_within(plan, region, child);
     return stmt_is_loop(stmt) ? cycles * cost_trips(stmt) : cycles;
+}
+
+static double independent_cycles(const struct plan *plan, struct stmt *stmt)
+{
+    g_autoptr(Region) region = region_new(stmt);
+    return independent_within(plan, region, stmt);
 }
 
 /* Large copies for each core crowd the caches, which loops inside would not. */

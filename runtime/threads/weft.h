@@ -86,6 +86,25 @@ void *weft_scratch_take(__SIZE_TYPE__ bytes);
 /* The same, for an area of `bytes`, or of that many for each thread. */
 void *weft_scratch_reserve(double bytes, int for_each_thread);
 void weft_scratch_give(void *scratch);
+
+/* The parts of (a + bi)(c + di), for where the plain formula gives two NaNs. The compiler takes
+ * them for builtins, which it does not declare. */
+#define __builtin_weft_product_re(a, b, c, d)                                                      \
+    __real__(__builtin_complex(a, b) * __builtin_complex(c, d))
+#define __builtin_weft_product_im(a, b, c, d)                                                      \
+    __imag__(__builtin_complex(a, b) * __builtin_complex(c, d))
+
+/* Around each run of a loop that has two forms: says which to take, 0 at first or 1. */
+int weft_race_start(int site);
+void weft_race_stop(int site, weft_index iterations);
+
+/* An attempt at a loop that may have to be undone. `site` tells the loops apart: after one failure,
+ * no more are made there, and the attempt is NULL. So it is when memory is short. */
+void *weft_attempt_begin(int site);
+/* Keeps a copy of the bytes, and gives the attempt; or ends it, and gives NULL. */
+void *weft_attempt_keep(void *attempt, void *start, weft_index bytes);
+/* Puts the bytes back if it has failed. */
+void weft_attempt_end(void *attempt, int has_failed);
 /* The block at `offset`, rounded up to a cache line, in the calling thread's part of an area.
  * `part_bytes` is 0 for a shared area. Between these two calls the C compiler may take the block to
  * overlap nothing else. */

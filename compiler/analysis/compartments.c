@@ -1,0 +1,229 @@
+#include "compiler/analysis/compartments.h"
+
+#include "compiler/analysis/iterations.h"
+#include "compiler/analysis/summary.h"
+
+struct search {
+    struct compartments result;
+    struct region *region;
+    GPtrArray *checked; /* of struct array */
+    struct guard *guard;
+};
+
+/* The bytes [start, start + length) after an array's base, in one iteration. */
+struct compartment {
+    struct poly *start, *length;
+};
+
+/* The fields of one element share a check. */
+static struct expr *element_of(struct expr *lvalue)
+{
+    return lvalue->kind == EXPR_MEMBER ? element_of(lvalue->operands[0]) : lvalue;
+}
+
+static bool varies(struct expr *atom, void *region)
+{
+    return !region_is_invariant(region, atom);
+}
+
+/* A guess, for the checks are exact: the counter's factor, and whole multiples of that. */
+static struct compartment compartment_of(const struct region *region, const struct access *access)
+{
+    g_autoptr(GPtrArray) ignored = g_ptr_array_new();
+    struct expr *counter = expr_var(region->tree->var);
+    struct poly *offset = address_of_lvalue(region_expand(region, access->lvalue), ignored).offset;
+    struct poly *stride, *rest;
+    if (!offset || !poly_split(offset, counter, &stride, &rest) || stride->count != 1 ||
+        poly_any_atom(stride, varies, (void *)region))
+        return (struct compartment){ NULL, NULL };
+    struct poly *start = poly_mul(stride, poly_atom(counter));
+    for (int i = 0; i < rest->count; i++) {
+        struct poly *term = poly_of_term(&rest->terms[i]);
+        if (!poly_any_atom(term, varies, (void *)region) && poly_divide(term, stride))
+            start = poly_add(start, term);
+    }
+    if (stride->terms[0].coefficient < 0)
+        stride = poly_scale(stride, -1);
+    return (struct compartment){ start, poly_scale(stride, region->tree->step) };
+}
+
+static bool is_assigned_register(struct expr *expr, void *data)
+{
+    const struct region *region = data;
+    return expr->kind == EXPR_VAR && g_hash_table_contains(region->assigned, expr->var);
+}
+
+static bool comes_from_data(const struct region *region, const struct access *access)
+{
+    struct expr *address = expr_address(region_expand(region, access->lvalue));
+    return expr_reads_memory(address) || expr_any(address, is_assigned_register, (void *)region);
+}
+
+static bool stays_inside(const struct region *region, const struct access *access,
+                         struct compartment own)
+{
+    struct bounds bytes = region_footprint_within(region, access, outermost_scope(access), NULL);
+    return poly_range(poly_sub(bytes.low, own.start)).low >= 0 &&
+           poly_range(poly_sub(poly_add(own.start, own.length), bytes.high)).low > 0;
+}
+
+/* Notes the check, and has the access cover the whole compartment and no more. */
+static bool confine(struct search *search, struct access *access, struct compartment own)
+{
+    struct expr *element = element_of(access->lvalue);
+    struct poly *places = poly_plus(own.length, 1 - element->type->size);
+    if (access->stmt->kind == STMT_CALL || element->type->size <= 0 ||
+        !guard_require(search->guard, condition_nonnegative(poly_plus(places, -1))))
+        return false;
+    struct expr *start = expr_cast(type_address(), address_plus(access->address.base, own.start));
+    struct expr *place =
+        expr_binary(OP_SUB, expr_cast(type_address(), expr_address(element)), start);
+    g_hash_table_insert(
+        search->result.strays, element,
+        expr_binary(OP_GE, place, expr_cast(type_address(), poly_to_expr(places, type_int64()))));
+    access->address.offset = own.start;
+    access->size = own.length;
+    access->certain = false;
+    g_ptr_array_set_size(access->assumptions, 0);
+    return true;
+}
+
+static bool confine_array(struct search *search, struct array *array)
+{
+    const struct region *region = search->region;
+    if (array->is_table || !region_is_invariant(region, array->base))
+        return true;
+    FOR_EACH(struct access, access, array->accesses) {
+        if (!access->address.offset || !comes_from_data(region, access))
+            continue;
+        struct compartment own = compartment_of(region, access);
+        if (!own.start || !own.length || stays_inside(region, access, own))
+            continue;
+        if (!confine(search, access, own))
+            return false;
+        if (!g_ptr_array_find(search->checked, array, NULL))
+            g_ptr_array_add(search->checked, array);
+    }
+    return true;
+}
+
+static bool is_read(const struct array *array)
+{
+    FOR_EACH(struct access, access, array->accesses)
+        if (!access->is_write)
+            return true;
+    return false;
+}
+
+/* Whether `part` is in `value` only as an operand of arithmetic that cannot trap. */
+static bool only_feeds(struct expr *value, struct expr *part)
+{
+    if (value == part || !expr_any(value, expr_is, part))
+        return true;
+    bool feeds = value->kind == EXPR_CAST ||
+                 (value->kind == EXPR_BINARY && value->op < OP_FLOOR_DIV && value->op != OP_MOD &&
+                  (value->op != OP_DIV || value->type->kind == TYPE_FLOAT));
+    for (int i = 0; i < value->count; i++)
+        feeds = feeds && only_feeds(value->operands[i], part);
+    return feeds;
+}
+
+static bool only_accumulates(const struct array *array)
+{
+    FOR_EACH(struct access, access, array->accesses)
+        if (!access->is_write &&
+            (access->stmt->kind != STMT_ASSIGN || access->stmt->target != access->lvalue ||
+             !only_feeds(access->stmt->value, access->lvalue)))
+            return false;
+    return true;
+}
+
+/* A store that should have strayed into a compartment is missed by that one's iteration, which must
+ * therefore decide nothing by what it finds there. */
+static bool is_harmless(const struct search *search, const struct array *array,
+                        const GPtrArray *arrays)
+{
+    FOR_EACH(struct array, other, arrays)
+        if (other != array && arrays_may_overlap(array, other))
+            return false;
+    return only_accumulates(array) ||
+           guard_require(search->guard, array_is_filled_first(search->region, array));
+}
+
+static bool is_scratch(const struct independence *independence, const struct array *array)
+{
+    FOR_EACH(struct private_object, object, independence->private_objects)
+        if (object->base == array->base && object->op == OP_NONE)
+            return true;
+    return false;
+}
+
+/* The bytes that the loop may write, if all of them are sure to exist. */
+static bool note_changed(struct search *search, const struct array *array)
+{
+    const struct region *region = search->region;
+    g_autoptr(GPtrArray) needs = g_ptr_array_new();
+    struct bounds bytes = region_footprint(region, array->accesses->pdata[0], needs);
+    FOR_EACH(struct access, access, array->accesses)
+        bytes = bounds_union(bytes, region_footprint(region, access, needs));
+    struct poly *last = poly_plus(array_whole_bytes(array), -1);
+    struct expr *exist = condition_and(condition_nonnegative(bytes.low),
+                                       condition_nonnegative(poly_sub(last, bytes.high)));
+    if (array->is_table || !region_is_invariant(region, array->base))
+        return false;
+    if (!bytes.low || !bytes.high ||
+        !guard_require(search->guard,
+                       condition_and(condition_all_nonnegative(needs),
+                                     condition_or(array_fills(region, array, bytes), exist))))
+        bytes = (struct bounds){ poly_constant(0), last };
+    if (!bytes.high)
+        return false;
+    struct extent extent = { expr_advance_bytes(expr_cast(type_pointer(type_void()), array->base),
+                                                poly_to_expr(bytes.low, type_index())),
+                             poly_to_expr(bounds_extent(bytes), type_index()) };
+    g_ptr_array_add(search->result.changed, arena_copy(&extent, sizeof extent));
+    return true;
+}
+
+static bool may_be_read(const struct array *array, const GPtrArray *arrays)
+{
+    FOR_EACH(struct array, other, arrays)
+        if (is_read(other) && (other == array || arrays_may_overlap(array, other)))
+            return true;
+    return false;
+}
+
+struct compartments *compartments_find(struct stmt *loop)
+{
+    g_autoptr(Region) region = region_new(loop);
+    g_autoptr(GPtrArray) arrays = arrays_of(region);
+    g_autoptr(GPtrArray) checked = g_ptr_array_new();
+    struct search search = {
+        { NULL, g_hash_table_new(NULL, NULL), g_ptr_array_new() }, region, checked, guard_new()
+    };
+    FOR_EACH(struct stmt, call, region->calls)
+        if (call->kind != STMT_CALL || region_shared_objects(region, summary_of_call(call).writes))
+            return NULL;
+    FOR_EACH(struct array, array, arrays)
+        if (array->is_written && !confine_array(&search, array))
+            return NULL;
+    FOR_EACH(struct array, array, checked)
+        if (!is_harmless(&search, array, arrays))
+            return NULL;
+    /* The test must not work the offsets out again. */
+    FOR_EACH(struct array, array, checked)
+        FOR_EACH(struct access, access, array->accesses)
+            if (g_hash_table_contains(search.result.strays, element_of(access->lvalue)))
+                access->lvalue = region_expand(region, access->lvalue);
+    struct independence *independence = checked->len ? dependence_test_region(region) : NULL;
+    if (!independence || !independence->holds)
+        return NULL;
+    /* What is only written gets the same values again. */
+    FOR_EACH(struct array, array, arrays)
+        if (array->is_written && may_be_read(array, arrays) && !is_scratch(independence, array) &&
+            !note_changed(&search, array))
+            return NULL;
+    guard_extend(independence->guard, search.guard);
+    search.result.independence = independence;
+    return arena_copy(&search.result, sizeof search.result);
+}

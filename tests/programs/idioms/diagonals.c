@@ -1,0 +1,66 @@
+/* Tables over intervals, filled one diagonal at a time. */
+#include "common.h"
+
+enum { SIDE = 160 };
+
+static int fixed[SIDE][SIDE];
+static unsigned char letters[SIDE];
+
+static int bonus(int i, int j)
+{
+    static const int scores[4] = { 3, -1, 0, 7 };
+    return scores[(letters[i] ^ letters[j]) & 3];
+}
+
+static void fold(int n)
+{
+    for (int d = 1; d < n; d++)
+        for (int i = 0; i + d < n; i++) { /* parallel */
+            int j = i + d, best = bonus(i, j);
+            for (int k = i; k < j; k++) {
+                if (k - i > 100 + bonus(k, j))
+                    break;
+                int split = fixed[i][k] + fixed[k + 1][j] + bonus(k, j);
+                best = split > best ? split : best;
+            }
+            fixed[i][j] = best;
+        }
+    show("fixed", fixed, sizeof fixed);
+}
+
+/* Rows that are too short let a diagonal run into another. */
+static void flat(int n, int width, int reach)
+{
+    int *cells = allocate(sizeof(int) * (n + 2) * (n + 2));
+    for (int d = 1; d < n; d++)
+        for (int i = 0; i + d < n; i++) { /* parallel */
+            int j = i + d, best = 0;
+            for (int k = i; k < j; k++)
+                best += (cells[i * width + k] ^ cells[(k + 1) * width + j]) % (5 + bonus(k, j));
+            cells[i * width + j] = best + reach;
+        }
+    show("flat", cells, sizeof(int) * (n + 2) * (n + 2));
+    free(cells);
+}
+
+static void same_diagonal(int n)
+{
+    for (int d = 1; d < n; d++)
+        for (int i = 1; i + d < n; i++) {
+            int j = i + d, best = 0;
+            for (int k = i; k < j; k++)
+                best = (best * 3 + fixed[i - 1][k] % (5 + bonus(k, j))) % 1000;
+            fixed[i][j] = best;
+        }
+    show("same", fixed, sizeof fixed);
+}
+
+int main(void)
+{
+    for (int i = 0; i < SIDE; i++)
+        letters[i] = (unsigned char)(i * i / 7);
+    fold(size(SIDE));
+    flat(size(SIDE), size(SIDE), 1);
+    flat(size(SIDE), size(SIDE / 3), 2);
+    same_diagonal(size(SIDE));
+}

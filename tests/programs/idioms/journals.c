@@ -1,0 +1,80 @@
+/* Sums and stores in inner loops, which nothing reads until the outer loop has ended. */
+#include "common.h"
+
+enum { BINS = 40, SIDE = 20 };
+
+static struct tally {
+    double weight;
+    int visits;
+    float depth;
+} tallies[BINS];
+static double table[SIDE][SIDE];
+
+static double next(uint64_t *state)
+{
+    *state = *state * 6364136223846793005U + 1;
+    return (double)(*state >> 11) / 9007199254740992.0;
+}
+
+/* One walk is longer than a journal. */
+static void walks(int count, double poison)
+{
+    double lost = 0.25;
+    long steps = 0;
+    for (int walk = 0; walk < count; walk++) { /* parallel */
+        uint64_t state = walk * 977u;
+        double weight = 1;
+        while (weight > 0.01) {
+            double x = exp(-next(&state)) * cos(next(&state)) * sin(1 + next(&state));
+            int bin = (int)(x * BINS);
+            tallies[bin].weight += weight * x;
+            tallies[bin].visits -= walk % 3;
+            tallies[bin / 2].depth += log(x);
+            if (bin % 5 == 0)
+                lost -= walk == 77 ? poison : weight / 3;
+            else
+                lost = x + lost;
+            weight *= walk == 500 ? 0.99995 : 0.5 + x / 2;
+            steps++;
+        }
+    }
+    show("tallies", tallies, sizeof tallies);
+    printf("%a %ld\n", fabs(lost), steps);
+}
+
+static double heavy(int i, int j)
+{
+    double sum = 0;
+    for (int k = 1; k < 300; k++)
+        sum += 1.0 / (i + 2 * j + k);
+    return sum;
+}
+
+static void overwrites(void)
+{
+    for (int i = 0; i < SIDE; i++) /* parallel */
+        for (int j = 0; j < SIDE - i / 2; j++)
+            table[i][j] = table[j][i * 7 % SIDE] = heavy(i, j);
+    show("table", table, sizeof table);
+}
+
+static void reads_its_sums(int count)
+{
+    for (int walk = 0; walk < count; walk++) { /* serial */
+        uint64_t state = walk;
+        for (double x = 1; x > 0.1;) {
+            x *= cos(next(&state)) * exp(-next(&state));
+            tallies[(int)(x * BINS)].weight += sin(x + tallies[walk % BINS].weight);
+        }
+    }
+    show("tallies", tallies, sizeof tallies);
+}
+
+int main(void)
+{
+    walks(size(1000), 0.5);
+    walks(size(100), NAN * size(1));
+    walks(size(0), 0);
+    overwrites();
+    reads_its_sums(size(2000));
+}
