@@ -289,8 +289,7 @@ static void forget_effects(LLVMValueRef function)
 {
     static const char *const names[] = { "memory", "nosync", "speculatable", "willreturn" };
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
-        LLVMRemoveEnumAttributeAtIndex(function, LLVMAttributeFunctionIndex,
-                                       LLVMGetEnumAttributeKindForName(names[i], strlen(names[i])));
+        llvm_remove_attribute(function, names[i]);
 }
 
 /* Returns the function's size on the board, in instructions. */
@@ -315,18 +314,12 @@ static int instrument_function(struct probes *probes, LLVMValueRef function)
     return size;
 }
 
-static bool is_naked(LLVMValueRef function)
-{
-    return LLVMGetEnumAttributeAtIndex(function, LLVMAttributeFunctionIndex,
-                                       LLVMGetEnumAttributeKindForName("naked", strlen("naked")));
-}
-
 static GPtrArray *prepare_functions(LLVMModuleRef module)
 {
     llvm_run_passes(module, "elim-avail-extern,function(break-crit-edges)");
     GPtrArray *functions = g_ptr_array_new();
     FOR_EACH_FUNCTION(function, module)
-        if (!LLVMIsDeclaration(function) && !is_naked(function))
+        if (!LLVMIsDeclaration(function) && !llvm_has_attribute(function, "naked"))
             g_ptr_array_add(functions, function);
     return functions;
 }

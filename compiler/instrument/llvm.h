@@ -47,5 +47,12 @@ bool llvm_constant_integer(LLVMValueRef value, int64_t *result);
 /* `pointer` without the offsets that were added to it. */
 LLVMValueRef llvm_base_pointer(LLVMValueRef pointer);
 
+unsigned llvm_attribute_kind(const char *name);
+
+/* A function's attributes that have no value, such as "noinline". */
+bool llvm_has_attribute(LLVMValueRef function, const char *name);
+void llvm_add_attribute(LLVMValueRef function, const char *name);
+void llvm_remove_attribute(LLVMValueRef function, const char *name);
+
 /* Runs passes that need no target machine. */
 void llvm_run_passes(LLVMModuleRef module, const char *passes);

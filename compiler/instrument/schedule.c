@@ -134,7 +134,7 @@ static bool is_distinct_object(LLVMValueRef base)
 {
     if (LLVMIsAArgument(base)) {
         LLVMValueRef function = LLVMGetParamParent(base);
-        unsigned index = 0, noalias = LLVMGetEnumAttributeKindForName("noalias", strlen("noalias"));
+        unsigned index = 0, noalias = llvm_attribute_kind("noalias");
         while (LLVMGetParam(function, index) != base)
             index++;
         return LLVMGetEnumAttributeAtIndex(function, index + 1, noalias);

@@ -8,6 +8,7 @@
 #include "compiler/instrument/spe_layout.h"
 #include "compiler/instrument/spe_programs.h"
 #include "compiler/instrument/split.h"
+#include "compiler/ir/print_literal.h"
 #include "compiler/oscar/team.h"
 
 #include <llvm-c/BitReader.h>
@@ -349,9 +350,9 @@ static bool build_spe_programs(struct simulation *simulation, GPtrArray *main_mo
  * size, so that the prefix moves no address and changes no profile. */
 static const char *with_compiler_path(const struct simulation *simulation, const char *description)
 {
-    g_autofree char *folder = g_strescape(simulation->support_dir, NULL);
-    return arena_printf("%sconst char weft_opencl_compiler[%d] = \"%s/../../bin/weftcc\";\n",
-                        description, PATH_MAX, folder);
+    const char *path = arena_printf("%s/../../bin/weftcc", simulation->support_dir);
+    return arena_printf("%sconst char weft_opencl_compiler[%d] = %s;\n", description, PATH_MAX,
+                        print_string_literal(path));
 }
 
 static bool build_description(struct simulation *simulation, GError **error)

@@ -130,18 +130,12 @@ static bool is_entry(LLVMValueRef function)
 /* Hardware has no calls. */
 static void inline_everything(struct compilation *compilation)
 {
-    static const char always[] = "alwaysinline";
-    static const char *const obstacles[] = { "noinline", "optnone" };
     FOR_EACH_FUNCTION(function, compilation->module) {
         if (LLVMIsDeclaration(function) || is_entry(function))
             continue;
-        for (size_t i = 0; i < G_N_ELEMENTS(obstacles); i++)
-            LLVMRemoveEnumAttributeAtIndex(
-                function, LLVMAttributeFunctionIndex,
-                LLVMGetEnumAttributeKindForName(obstacles[i], strlen(obstacles[i])));
-        unsigned kind = LLVMGetEnumAttributeKindForName(always, strlen(always));
-        LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex,
-                                LLVMCreateEnumAttribute(compilation->context, kind, 0));
+        llvm_remove_attribute(function, "noinline");
+        llvm_remove_attribute(function, "optnone");
+        llvm_add_attribute(function, "alwaysinline");
         LLVMSetLinkage(function, LLVMInternalLinkage);
     }
     llvm_run_passes(compilation->module, "globaldce,function(sroa),always-inline");

@@ -13,11 +13,6 @@ static LLVMTargetDataRef layout_of(LLVMValueRef value)
     return LLVMGetModuleDataLayout(LLVMGetGlobalParent(value));
 }
 
-static unsigned attribute_kind(const char *name)
-{
-    return LLVMGetEnumAttributeKindForName(name, strlen(name));
-}
-
 /* An element of the list that clang attaches to a kernel under `name`; NULL if there is none. */
 static LLVMValueRef listed(LLVMValueRef function, const char *name, unsigned index)
 {
@@ -49,7 +44,7 @@ static const char *listed_text(LLVMValueRef function, const char *name, unsigned
 static LLVMTypeRef copied_type(LLVMValueRef function, unsigned index)
 {
     LLVMAttributeRef copy =
-        LLVMGetEnumAttributeAtIndex(function, index + 1, attribute_kind("byval"));
+        LLVMGetEnumAttributeAtIndex(function, index + 1, llvm_attribute_kind("byval"));
     return copy ? LLVMGetTypeAttributeValue(copy) : NULL;
 }
 

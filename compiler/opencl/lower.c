@@ -69,8 +69,8 @@ static void lower_print(const struct lowering *lowering, LLVMValueRef call, LLVM
     for (unsigned i = 1; i <= count; i++) {
         LLVMValueRef slot = offset_by(lowering, slots, (i - 1) * PRINT_SLOT_BYTES);
         LLVMValueRef value = LLVMGetOperand(call, i);
-        LLVMAttributeRef copy = LLVMGetCallSiteEnumAttribute(
-            call, i + 1, LLVMGetEnumAttributeKindForName("byval", strlen("byval")));
+        LLVMAttributeRef copy =
+            LLVMGetCallSiteEnumAttribute(call, i + 1, llvm_attribute_kind("byval"));
         if (copy)
             value = LLVMBuildLoad2(builder, LLVMGetTypeAttributeValue(copy), value, "");
         LLVMTypeRef type = LLVMTypeOf(value);
