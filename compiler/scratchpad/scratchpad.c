@@ -10,6 +10,7 @@
 enum {
     GUESSED_TRIPS = 1024,
     MIN_WINDOW_BYTES = 4096,
+    MAX_RETRIES = 2,
     /* Machine code: for a stream's inlined calls, and for the runtime and its data. */
     STREAM_CODE_BYTES = 1200,
     RUNTIME_BYTES = 30 * 1024,
@@ -256,6 +257,7 @@ static const char *stage(struct stager *stager, int jammed_rows, int64_t reserve
     if (why_not)
         return why_not;
     int64_t budget = stager->machine->data_bytes - stager->private_bytes - STORE_ALIGN - reserved;
+    budget -= stager->margin_bytes;
     budget -= stager_may_err(stager, stager->staging->body) ? UNDO_BYTES : 0;
     if (budget < MIN_WINDOW_BYTES)
         return arena_printf("its private variables take %" PRId64
@@ -298,7 +300,8 @@ static const char *finish(struct stager *stager)
     stager_use_mirrors(stager);
     stager_use_idioms(stager);
     stager->spare_bytes = stager->machine->data_bytes - all_bytes(stager) - UNDO_BYTES +
-                          stager->machine->code_bytes - RUNTIME_BYTES - code_bytes(stager);
+                          stager->machine->code_bytes - RUNTIME_BYTES - code_bytes(stager) -
+                          stager->margin_bytes;
     stager_finish_loops(stager);
     stager_lay_out_frame(stager);
     open_store(stager);
@@ -308,9 +311,10 @@ static const char *finish(struct stager *stager)
     staging->code_bytes = code_bytes(stager);
     staging->stack_bytes = all_bytes(stager) + stager->machine->stack_bytes;
     staging->code_room = stager->machine->code_bytes - RUNTIME_BYTES;
-    if (staging->code_bytes - staging->code_room > stager->machine->data_bytes - all_bytes(stager))
-        return "its code does not fit the local store";
     staging->code_room += stager->machine->data_bytes - all_bytes(stager);
+    stager->missing_bytes = staging->code_bytes - staging->code_room;
+    if (stager->missing_bytes > 0)
+        return "its code does not fit the local store";
     staging->control_cycles = stager->machine->control_cycles;
     staging->start_cycles = stager->machine->start_cycles / stager->machine->control_cycles;
     FOR_EACH(struct tiling, tiling, stager->tilings)
@@ -318,6 +322,19 @@ static const char *finish(struct stager *stager)
     FOR_EACH(char, note, stager->notes)
         json_array_append_new(plan->notes, json_string(note));
     return NULL;
+}
+
+static struct stager another_attempt(const struct stager *stager)
+{
+    struct stager fresh = stager_new(stager->plan, stager->machine, stager->parallel);
+    fresh.margin_bytes = stager->margin_bytes;
+    return fresh;
+}
+
+static void start_again(struct stager *stager)
+{
+    stager_clear(stager);
+    *stager = another_attempt(stager);
 }
 
 /* What the caches and the code take is known only afterwards, and then it is set aside. */
@@ -330,8 +347,7 @@ static const char *stage_to_fit(struct stager *stager, int jammed_rows)
     int64_t more_code = MAX(0, code_bytes(stager) * 5 / 4 + RUNTIME_BYTES - machine->code_bytes);
     if (all_bytes(stager) + more_code <= machine->data_bytes)
         return NULL;
-    stager_clear(stager);
-    *stager = stager_new(stager->plan, machine, stager->parallel);
+    start_again(stager);
     return stage(stager, jammed_rows,
                  cache_bytes(CACHE_CONSTANT) + cache_bytes(CACHE_SHARED) + more_code);
 }
@@ -343,13 +359,21 @@ static double overhead_cycles(const struct stager *stager)
 
 static void try_jamming(struct stager *stager, int rows)
 {
-    struct stager jammed = stager_new(stager->plan, stager->machine, stager->parallel);
+    struct stager jammed = another_attempt(stager);
     bool is_better = !stage_to_fit(&jammed, rows) &&
                      all_bytes(&jammed) <= stager->machine->data_bytes &&
                      overhead_cycles(&jammed) < JAM_MARGIN * overhead_cycles(stager);
     stager_clear(is_better ? stager : &jammed);
     if (is_better)
         *stager = jammed;
+}
+
+static const char *stage_and_finish(struct stager *stager)
+{
+    const char *why_not = stage_to_fit(stager, 1);
+    for (int rows = 4; !why_not && stager->fusion == FUSION_AUTO && rows <= 8; rows *= 2)
+        try_jamming(stager, rows);
+    return why_not ? why_not : finish(stager);
 }
 
 bool scratchpad_plan(struct plan *plan, struct stmt *parallel, const char **why_not)
@@ -361,11 +385,13 @@ bool scratchpad_plan(struct plan *plan, struct stmt *parallel, const char **why_
         return false;
     }
     struct stager stager = stager_new(plan, machine, parallel);
-    *why_not = stage_to_fit(&stager, 1);
-    for (int rows = 4; !*why_not && stager.fusion == FUSION_AUTO && rows <= 8; rows *= 2)
-        try_jamming(&stager, rows);
-    if (!*why_not)
-        *why_not = finish(&stager);
+    *why_not = stage_and_finish(&stager);
+    /* Vector code and careful copies are known last, and then smaller tiles make room for them. */
+    for (int retries = 0; stager.missing_bytes > 0 && retries < MAX_RETRIES; retries++) {
+        stager.margin_bytes = 2 * (stager.margin_bytes + stager.missing_bytes) + MIN_WINDOW_BYTES;
+        start_again(&stager);
+        *why_not = stage_and_finish(&stager) ? *why_not : NULL;
+    }
     if (!*why_not)
         parallel->staging = stager.staging;
     stager_clear(&stager);

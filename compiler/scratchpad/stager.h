@@ -57,6 +57,8 @@ struct stager {
     double cached_accesses;     /* in one piece */
     struct var *era, *undo;     /* once they are needed */
     int64_t spare_bytes;        /* that vector code may take */
+    int64_t margin_bytes;       /* that neither it nor the windows may take */
+    int64_t missing_bytes;      /* if the finished code does not fit */
     double extra_cycles;        /* in one piece, beyond the computing */
     double transfer_ns;         /* of its streams */
     GPtrArray *tilings, *notes; /* for the report */

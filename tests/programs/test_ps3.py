@@ -112,6 +112,12 @@ def test_inexact_library_calls_stay_on_the_ppe(tmp_path):
     assert "sin at line" in run.reasons()
 
 
+def test_room_is_made_for_code_that_turns_out_large(tmp_path):
+    run = Run(tmp_path, HERE / "workloads/aac_encoder.c", ["-DFRAMES=256"])
+    assert "does not fit" not in run.reasons()
+    assert any(loop["parallel"] for loop in run.report["loops"] if loop["line"] == 270)
+
+
 def test_a_kernel_that_the_local_store_cannot_hold_runs_on_the_ppe(tmp_path):
     conf = (WEFTCC.parents[1] / "lib/weft/targets/ps3.conf").read_text()
     (tmp_path / "small.conf").write_text(
