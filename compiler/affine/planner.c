@@ -129,6 +129,14 @@ static bool try_threads(const struct site *site, GPtrArray *group, struct piece 
     return true;
 }
 
+static bool reads_matrix(const struct statement *statement)
+{
+    FOR_EACH(struct reference, read, statement->reads)
+        if (read->rank > 1 || !read->elements)
+            return true;
+    return false;
+}
+
 static void sweep(const struct site *site, GPtrArray *group, struct piece *main, int lane_level,
                   const struct axis *axis, int lanes)
 {
@@ -144,7 +152,8 @@ static void sweep(const struct site *site, GPtrArray *group, struct piece *main,
             return;
         }
         /* A matrix that is read once is read along its rows, a few at a time. */
-        if (group->len == 1 && lanes > 1 && piece_sum_length(main) > 8 * (int64_t)STREAMS &&
+        if (group->len == 1 && lanes > 1 && reads_matrix(main->statement) &&
+            piece_sum_length(main) > 8 * (int64_t)STREAMS &&
             piece_extent(main, level) > STREAMS &&
             piece_extent(main, lane_level) > 2 * (int64_t)lanes * SWEEP_VECTORS &&
             group_find_axis(planner->model, group, main, level, false, &other)) {

@@ -97,6 +97,9 @@ static bool confine_array(struct search *search, struct array *array)
         if (!access->address.offset || !comes_from_data(region, access))
             continue;
         struct compartment own = compartment_of(region, access);
+        /* Scratch of unknown size: each core gets a copy of the part that is filled. */
+        if (!own.start && !array_whole_bytes(array))
+            own = (struct compartment){ poly_constant(0), array_filled_prefix(region, array) };
         if (!own.start || !own.length || stays_inside(region, access, own))
             continue;
         if (!confine(search, access, own))

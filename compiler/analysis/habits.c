@@ -135,6 +135,12 @@ static bool fails_only_without_memory(struct function *function)
     return g_hash_table_lookup(verdicts, function);
 }
 
+static bool sets_plain_field(const struct stmt *stmt)
+{
+    return stmt->kind == STMT_ASSIGN && stmt->target->kind == EXPR_MEMBER &&
+           !stmt->target->operands[0]->type->is_union && !type_holds_pointer(stmt->target->type);
+}
+
 /* `fresh` holds the places that have just been given new memory. */
 static void find_last_resorts(struct stmt *stmt, GPtrArray *fresh)
 {
@@ -149,7 +155,7 @@ static void find_last_resorts(struct stmt *stmt, GPtrArray *fresh)
         g_ptr_array_add(fresh, stmt->target);
     else if (stmt->kind == STMT_ASSIGN && has_allocated(fresh, stmt->value))
         g_ptr_array_add(fresh, stmt->target);
-    else if (stmt->kind != STMT_BLOCK && stmt->kind != STMT_DECLARE)
+    else if (stmt->kind != STMT_BLOCK && stmt->kind != STMT_DECLARE && !sets_plain_field(stmt))
         g_ptr_array_set_size(fresh, 0);
     FOR_EACH_STMT(child, stmt) {
         find_last_resorts(child, fresh);

@@ -49,6 +49,9 @@ bool is_workspace(const struct region *region, const struct array *array, struct
 struct expr *array_fills(const struct region *region, const struct array *array,
                          struct bounds bytes);
 
+/* How many bytes from the array's start the region seems to write, all of them; or NULL. */
+struct poly *array_filled_prefix(const struct region *region, const struct array *array);
+
 /* The condition for each iteration to read only what it has written to the array; or NULL. */
 struct expr *array_is_filled_first(const struct region *region, const struct array *array);
 

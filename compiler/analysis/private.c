@@ -216,6 +216,61 @@ static struct expr *is_filled(const struct coverage *state, const struct scope *
     return holds;
 }
 
+static bool always_assigns(struct stmt *stmt, struct expr *lvalue)
+{
+    if (stmt->kind == STMT_IF)
+        return always_assigns(stmt->body, lvalue) && always_assigns(stmt->otherwise, lvalue);
+    for (guint i = 0; stmt->kind == STMT_BLOCK && i < stmt->children->len; i++)
+        if (always_assigns(block_at(stmt, i), lvalue))
+            return true;
+    return stmt->kind == STMT_ASSIGN && stmt->target == lvalue;
+}
+
+/* Whether a jump may leave a block that holds `part`. */
+static bool may_skip(struct stmt *tree, const struct stmt *part)
+{
+    FOR_EACH_STMT(child, tree)
+        if (stmt_contains(child, part))
+            return (tree->kind == STMT_BLOCK && stmt_jumps_to(tree, tree)) || may_skip(child, part);
+    return false;
+}
+
+/* The loop in whose every iteration some side of the branches makes this store; or NULL. */
+static const struct scope *sure_scope(const struct access *write)
+{
+    const struct scope *scope = write->scope;
+    while (scope && scope->stmt->kind == STMT_IF)
+        scope = scope->outer;
+    if (!scope || scope == write->scope || stmt_contains_kind(scope->stmt, STMT_LEAVE) ||
+        stmt_contains_kind(scope->stmt, STMT_RETURN))
+        return NULL;
+    for (const struct scope *outer = scope->outer; outer; outer = outer->outer)
+        if (outer->stmt->kind != STMT_FOR || stmt_jumps_out(outer->stmt->body) ||
+            may_skip(outer->stmt->body, scope->stmt))
+            return NULL;
+    return scope->stmt->kind == STMT_FOR && always_assigns(scope->stmt->body, write->lvalue) ? scope
+                                                                                            : NULL;
+}
+
+/* The accesses, with a certain write after the last side of branches that all make it. */
+static GPtrArray *with_joined_writes(const GPtrArray *accesses)
+{
+    GPtrArray *joined = g_ptr_array_new();
+    FOR_EACH(struct access, access, accesses) {
+        g_ptr_array_add(joined, access);
+        bool is_last = access->is_write && !access->certain && access->address.offset;
+        for (guint later = access_at + 1; is_last && later < accesses->len; later++) {
+            const struct access *other = accesses->pdata[later];
+            is_last = !other->is_write || other->lvalue != access->lvalue;
+        }
+        struct access sure = *access;
+        sure.certain = true;
+        if (is_last && (sure.scope = sure_scope(access)))
+            g_ptr_array_add(joined, arena_copy(&sure, sizeof sure));
+    }
+    return joined;
+}
+
 struct poly *array_whole_bytes(const struct array *array)
 {
     const struct var *object = ((struct access *)array->accesses->pdata[0])->address.object;
@@ -273,6 +328,17 @@ static bool is_scratch(struct guard *guard, const struct coverage *state, struct
     struct expr *holds =
         loop ? is_filled(state, loop, state->array->accesses->len, loop, bytes) : NULL;
     return guard_require(guard, and_reads_covered(state, holds));
+}
+
+struct poly *array_filled_prefix(const struct region *region, const struct array *array)
+{
+    g_autoptr(GPtrArray) needs = g_ptr_array_new();
+    g_autoptr(GArray) runs = g_array_new(false, false, sizeof(struct run));
+    add_runs(&(struct coverage){ region, array, needs }, NULL, NULL, array->accesses->len, runs);
+    for (guint i = 0; i < runs->len; i++)
+        if (g_array_index(runs, struct run, i).low->count == 0)
+            return g_array_index(runs, struct run, i).length;
+    return NULL;
 }
 
 struct expr *array_fills(const struct region *region, const struct array *array,
@@ -360,7 +426,9 @@ struct private_object *privatize(struct guard *guard, const struct region *regio
     if (is_bounded && is_histogram(array, &bins) &&
         (is_whole || guard_require(guard, condition_all_nonnegative(needs))))
         return arena_copy(&bins, sizeof bins);
-    if (is_bounded && is_scratch(guard, &(struct coverage){ region, array, needs }, object.bytes))
+    struct array sure = *array;
+    g_autoptr(GPtrArray) joined = sure.accesses = with_joined_writes(array->accesses);
+    if (is_bounded && is_scratch(guard, &(struct coverage){ region, &sure, needs }, object.bytes))
         return arena_copy(&object, sizeof object);
     object.is_dead = true;
     return is_workspace(region, array, &object.bytes) ? arena_copy(&object, sizeof object) : NULL;

@@ -156,8 +156,66 @@ static bool reuse_results(struct stmt *block, G_GNUC_UNUSED void *data)
     return false;
 }
 
+static bool find_magnitude_of(struct expr *expr, void *data)
+{
+    struct expr **found = data;
+    bool is_found = is_call_of(expr, "fabs fabsf abs labs llabs") &&
+                    (expr->operands[0] == *found ||
+                     (expr->operands[0]->kind == EXPR_CAST && expr->operands[0]->operands[0] == *found));
+    *found = is_found ? expr : *found;
+    return is_found;
+}
+
+struct keyed {
+    struct expr *var, *magnitude, *key;
+};
+
+static bool needs_more_than_key(struct stmt *stmt, void *data)
+{
+    const struct keyed *keyed = data;
+    if (stmt->target == keyed->var)
+        return stmt->kind != STMT_ASSIGN || expr_mentions(stmt->value, keyed->var->var);
+    return stmt_any_own(stmt, expr_is, keyed->var) &&
+           (stmt->kind != STMT_ASSIGN || stmt->value != keyed->magnitude ||
+            !expr_is_register(stmt->target));
+}
+
+static void update_key(struct stmt *tree, const struct keyed *keyed)
+{
+    for (guint at = 0; stmt_child(tree, at); at++) {
+        struct stmt *stmt = stmt_child(tree, at);
+        if (stmt->target == keyed->var)
+            block_insert(tree, at++,
+                         stmt_assign(stmt->loc, keyed->key,
+                                     expr_replace(keyed->magnitude, keyed->var, stmt->value)));
+        else
+            update_key(stmt, keyed);
+    }
+}
+
+/* In  if (fabs(e) > fabs(peak)) peak = e;  the magnitude of the peak gets a variable. */
+static void name_magnitudes(struct stmt *stmt)
+{
+    g_autoptr(GPtrArray) vars = stmt->kind == STMT_FOR ? stmt_free_vars(stmt) : g_ptr_array_new();
+    FOR_EACH(struct var, var, vars) {
+        struct keyed keyed = { expr_var(var), expr_var(var), NULL };
+        if (!var_is_register(var) || !stmt_any_expr(stmt, find_magnitude_of, &keyed.magnitude) ||
+            !stmt_assigns(stmt, var) || stmt_any(stmt, needs_more_than_key, &keyed))
+            continue;
+        struct stmt *loop = stmt_detach(stmt);
+        keyed.key = block_let(stmt, "magnitude", keyed.magnitude);
+        stmt_replace(loop, keyed.magnitude, keyed.key);
+        update_key(loop, &keyed);
+        block_append(stmt, loop);
+        stmt = loop;
+    }
+    FOR_EACH_STMT(child, stmt)
+        name_magnitudes(child);
+}
+
 void unify_magnitudes(struct stmt *block)
 {
+    name_magnitudes(block);
     stmt_any(block, reuse_results, NULL);
 }
 

@@ -12,5 +12,6 @@ compiler_sources += files(
   'ranges.c',
   'records.c',
   'reloads.c',
+  'stores.c',
   'tidy.c',
 )

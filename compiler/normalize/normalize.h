@@ -33,3 +33,6 @@ void normalize_inner_nests(struct stmt *block);
 /* Keeps in a register a value that a statement loads and another loads again, past a store that
  * cannot change it. For code that is planned no further. */
 void normalize_reloads(struct stmt *tree);
+
+/* Takes the branch out of updates of a minimum or maximum in a local array. For such code too. */
+void normalize_stores(struct stmt *tree);

@@ -21,6 +21,7 @@ compiler_sources += files(
   'precount.c',
   'progress.c',
   'recursion.c',
+  'refill.c',
   'report.c',
   'scratch.c',
   'scout.c',

@@ -3,6 +3,7 @@
 
 #include "compiler/lanes/lanes.h"
 #include "compiler/plan/copies.h"
+#include "compiler/plan/strategies.h"
 #include "compiler/plan/tree.h"
 
 static struct expr *identity_of(enum op op, struct type *type)
@@ -147,13 +148,41 @@ void keep_shared_in_registers(struct stmt *block, GHashTable *own)
     block_append(block, stores);
 }
 
+struct nest_search {
+    const struct plan *plan;
+    bool trusts_guesses;
+};
+
+static bool is_large_nest(struct stmt *stmt, void *data)
+{
+    enum { LEAST_CYCLES = 500 * 1000 };
+    const struct nest_search *search = data;
+    if (stmt->kind != STMT_FOR || cost_of_stmt(stmt) < LEAST_CYCLES ||
+        !is_for_the_scheduler(search->plan, stmt))
+        return false;
+    struct estimate work = cost_estimate(stmt);
+    return search->trusts_guesses || (!work.varying && !work.is_guess);
+}
+
+/* A dense nest gains more from its own tiles than from lanes across the iterations around it. */
+static bool holds_large_nest(const struct plan *plan, const struct pieces *pieces,
+                             struct stmt *block)
+{
+    enum { FEW_TRIPS = 16 };
+    const struct stmt *parallel = pieces->parallel;
+    struct stmt whole = { STMT_FOR, .lower = parallel->lower, .upper = parallel->upper, .step = 1 };
+    struct nest_search search = { plan, cost_trips(&whole) < FEW_TRIPS };
+    return !plan->target->simulated && stmt_any(block_at(block, 0)->body, is_large_nest, &search);
+}
+
 void pieces_vectorize(struct plan *plan, const struct pieces *pieces, struct stmt *block,
                       const struct independence *independence)
 {
     if (plan->target->scratchpad_bytes)
         return;
     /* Iterations this large are planned like programs. Their pipelines gain vectors even alone. */
-    if (plan->target->has_nested_tasks && copies_are_large(plan, independence)) {
+    if (plan->target->has_nested_tasks &&
+        (copies_are_large(plan, independence) || holds_large_nest(plan, pieces, block))) {
         plan_tree(plan, block_at(block, 0)->body);
         return;
     }

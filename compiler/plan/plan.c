@@ -164,8 +164,10 @@ static void add_kernel(struct plan *plan, struct kernel *kernel)
     kernel->index = (int)plan->kernels->len;
     g_ptr_array_add(plan->kernels, kernel);
     plan_sorts(plan, kernel);
-    if (!plan->target->simulated)
+    if (!plan->target->simulated) {
+        normalize_stores(kernel->body);
         normalize_reloads(kernel->body);
+    }
     note_serial_calls(kernel->body);
     for (guint i = 0; kernel->functions && i < kernel->functions->len; i++)
         note_serial_calls(((struct function *)kernel->functions->pdata[i])->body);

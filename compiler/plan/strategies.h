@@ -19,6 +19,10 @@ bool plan_wavefront(struct plan *plan, struct stmt *place, const struct independ
 /* For a search that ends at its first match: finds that on all cores. */
 bool plan_lookahead(struct plan *plan, struct stmt *place);
 
+/* For a loop that would be independent if it filled all of the small arrays that it fills in part.
+ */
+bool plan_refilled(struct plan *plan, struct stmt *place);
+
 /* For a serial loop around a short parallel one: starts the cores once, outside both. */
 bool plan_shares(struct plan *plan, struct stmt *place);
 

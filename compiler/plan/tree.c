@@ -148,6 +148,7 @@ static bool try_despite_conflicts(struct plan *plan, struct stmt *loop,
                                   const struct independence *independence)
 {
     return plan_lookahead(plan, loop) || plan_wavefront(plan, loop, independence) ||
+           (independence->conflicts && plan_refilled(plan, loop)) ||
            (!starves_pipeline(plan, loop) && plan_stages(plan, loop, independence)) ||
            try_attempt(plan, loop, independence) || plan_shares(plan, loop) ||
            plan_journal(plan, loop, independence);
