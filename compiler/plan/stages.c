@@ -310,6 +310,43 @@ static bool frees_vector_maths(const struct plan *plan, struct stmt *loop, struc
            lanes_has_maths(plan, loop);
 }
 
+/* A copy of the loop, made ready to be cut. */
+struct staging {
+    struct stmt *loop;
+    struct independence *independence;
+    struct expr *row_length;
+    struct split split;
+    bool has_scout;
+};
+
+static struct staging prepare_staging(struct stmt *loop, bool has_scout)
+{
+    struct guard *room = guard_new();
+    struct staging staging = { .loop = loop, .has_scout = has_scout };
+    staging.row_length = defer_updates(loop, room);
+    staging.independence = dependence_test(loop);
+    if (!staging.independence->conflicts)
+        return staging;
+    FOR_EACH(struct expr, condition, room->conditions)
+        guard_require(staging.independence->guard, condition);
+    staging.split = choose_split(loop->body, staging.independence->conflicts);
+    return staging;
+}
+
+static struct staging choose_staging(const struct plan *plan, struct stmt *place,
+                                     const struct independence *known)
+{
+    struct stmt *loop = stmt_clone(place);
+    /* A scratchpad core is too slow a scout. */
+    if (plan->target->scratchpad_bytes || !scout_generators(loop, known, plan->options->force))
+        return prepare_staging(loop, false);
+    struct staging scouted = prepare_staging(loop, true);
+    struct staging plain = prepare_staging(stmt_clone(place), false);
+    /* Where something else keeps the draws in order, a scout would only repeat them. */
+    return scouted.split.cycles[FREE_STAGE] > 1.01 * plain.split.cycles[FREE_STAGE] ? scouted
+                                                                                    : plain;
+}
+
 bool plan_stages(struct plan *plan, struct stmt *place, const struct independence *known)
 {
     struct estimate work = cost_estimate(place);
@@ -319,27 +356,18 @@ bool plan_stages(struct plan *plan, struct stmt *place, const struct independenc
         !(is_worth_sharing(plan, share) || frees_vector_maths(plan, place, work)) ||
         cost_trips(place) < 4)
         return false;
-    struct stmt *loop = stmt_clone(place);
-    struct guard *room = guard_new();
-    /* A scratchpad core is too slow a scout. */
-    bool has_scout =
-        !plan->target->scratchpad_bytes && scout_generators(loop, known, plan->options->force);
-    struct expr *row_length = defer_updates(loop, room);
-    struct independence *independence = dependence_test(loop);
-    if (!independence->conflicts)
-        return false;
-    FOR_EACH(struct expr, condition, room->conditions)
-        guard_require(independence->guard, condition);
-    struct split split = choose_split(loop->body, independence->conflicts);
-    if (!is_worth_splitting(plan, &split, row_length) ||
+    struct staging staging = choose_staging(plan, place, known);
+    struct independence *independence = staging.independence;
+    if (!independence->conflicts || !is_worth_splitting(plan, &staging.split, staging.row_length) ||
         !require_enough_work(plan, independence, work))
         return false;
-    struct stmt *fast = build_pipeline(plan, loop, independence, &split, work, row_length);
+    struct stmt *fast =
+        build_pipeline(plan, staging.loop, independence, &staging.split, work, staging.row_length);
     if (!fast)
         return false;
     note_parallel(place, independence);
     loop_note_transform(place, "pipeline");
-    if (has_scout)
+    if (staging.has_scout)
         loop_note_transform(place, "scout");
     struct stmt *plain = stmt_detach(place);
     block_append(place,

@@ -239,3 +239,9 @@ def test_sorts_inline_only_comparisons_that_cannot_tell(tmp_path):
 def test_an_idiom_gets_its_transforms(name, transforms, tmp_path):
     loops = report_of(HERE / f"idioms/{name}.c", tmp_path)["loops"]
     assert transforms <= {transform for loop in loops for transform in loop["transforms"]}
+
+
+def test_no_scout_repeats_draws_that_stay_in_order(tmp_path):
+    loops = report_of(HERE / "workloads/jpeg_pipeline.c", tmp_path)["loops"]
+    transforms = {transform for loop in loops for transform in loop["transforms"]}
+    assert "pipeline" in transforms and "scout" not in transforms
