@@ -135,10 +135,24 @@ static bool fails_only_without_memory(struct function *function)
     return g_hash_table_lookup(verdicts, function);
 }
 
+static bool is_field(struct expr *expr, void *field)
+{
+    return expr->kind == EXPR_MEMBER && expr->field == field;
+}
+
 static bool sets_plain_field(const struct stmt *stmt)
 {
     return stmt->kind == STMT_ASSIGN && stmt->target->kind == EXPR_MEMBER &&
            !stmt->target->operands[0]->type->is_union && !type_holds_pointer(stmt->target->type);
+}
+
+/* As in  rows[table.count] = malloc(...); table.count++;  where the place is no longer the same. */
+static bool moves_a_place(const struct stmt *stmt, const GPtrArray *fresh)
+{
+    FOR_EACH(struct expr, place, fresh)
+        if (expr_any(place, is_field, (void *)stmt->target->field))
+            return true;
+    return false;
 }
 
 /* `fresh` holds the places that have just been given new memory. */
@@ -155,7 +169,8 @@ static void find_last_resorts(struct stmt *stmt, GPtrArray *fresh)
         g_ptr_array_add(fresh, stmt->target);
     else if (stmt->kind == STMT_ASSIGN && has_allocated(fresh, stmt->value))
         g_ptr_array_add(fresh, stmt->target);
-    else if (stmt->kind != STMT_BLOCK && stmt->kind != STMT_DECLARE && !sets_plain_field(stmt))
+    else if (stmt->kind != STMT_BLOCK && stmt->kind != STMT_DECLARE &&
+             (!sets_plain_field(stmt) || moves_a_place(stmt, fresh)))
         g_ptr_array_set_size(fresh, 0);
     FOR_EACH_STMT(child, stmt) {
         find_last_resorts(child, fresh);

@@ -228,13 +228,24 @@ static bool are_interleaved(const struct pair *pair)
     return period && phase >= a_size && phase + b_size <= period;
 }
 
+/* Whether each step of `atom` moves the offset by a multiple of `bytes`. */
+static bool moves_by_multiples(const struct poly *offset, const struct expr *atom, int64_t bytes)
+{
+    for (int i = 0; i < offset->count; i++)
+        for (int k = 0; k < offset->terms[i].degree; k++)
+            if (offset->terms[i].atoms[k] == atom && offset->terms[i].coefficient % bytes)
+                return false;
+    return true;
+}
+
 /* An offset with small coefficients that is the same modulo `period`: a number, or n + 1 elements.
  */
 static struct poly *reduced(const struct poly *offset, const struct poly *period)
 {
     int64_t bytes = poly_constant_part(period);
     if (period->count == 2 && period->terms[1].degree == 1 && bytes &&
-        ABS(period->terms[1].coefficient) == ABS(bytes))
+        ABS(period->terms[1].coefficient) == ABS(bytes) &&
+        moves_by_multiples(offset, period->terms[1].atoms[0], bytes))
         return poly_substitute(offset, period->terms[1].atoms[0],
                                poly_constant(-bytes / period->terms[1].coefficient));
     struct poly *small = poly_is_constant(period, NULL) && bytes ? poly_constant(0) : NULL;

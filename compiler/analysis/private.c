@@ -249,7 +249,14 @@ static const struct scope *sure_scope(const struct access *write)
             may_skip(outer->stmt->body, scope->stmt))
             return NULL;
     return scope->stmt->kind == STMT_FOR && always_assigns(scope->stmt->body, write->lvalue) ? scope
-                                                                                            : NULL;
+                                                                                             : NULL;
+}
+
+/* A store to a bit-field, or by a call, counts as one to more bytes than it is sure to set. */
+static bool sets_all_its_bytes(const struct access *access)
+{
+    return access->is_write && access->stmt->kind == STMT_ASSIGN && access->address.offset &&
+           !(access->lvalue->kind == EXPR_MEMBER && access->lvalue->field->width_bits);
 }
 
 /* The accesses, with a certain write after the last side of branches that all make it. */
@@ -258,7 +265,7 @@ static GPtrArray *with_joined_writes(const GPtrArray *accesses)
     GPtrArray *joined = g_ptr_array_new();
     FOR_EACH(struct access, access, accesses) {
         g_ptr_array_add(joined, access);
-        bool is_last = access->is_write && !access->certain && access->address.offset;
+        bool is_last = !access->certain && sets_all_its_bytes(access);
         for (guint later = access_at + 1; is_last && later < accesses->len; later++) {
             const struct access *other = accesses->pdata[later];
             is_last = !other->is_write || other->lvalue != access->lvalue;

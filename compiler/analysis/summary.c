@@ -82,10 +82,22 @@ struct summary summary_of_call(const struct stmt *call)
     return summary;
 }
 
-bool calls_recursion(struct stmt *stmt, G_GNUC_UNUSED void *data)
+bool may_call_recursion(struct stmt *stmt, G_GNUC_UNUSED void *data)
+{
+    const struct object_set *callees =
+        stmt->kind == STMT_CALL ? pointsto_targets(stmt->value) : NULL;
+    for (int i = 0; callees && i < callees->count; i++) {
+        const struct function *callee = callees->members[i]->function;
+        if (callee && callee->summary && callee->summary->is_recursive)
+            return true;
+    }
+    return false;
+}
+
+bool calls_recursion(struct stmt *stmt, void *data)
 {
     return stmt->kind == STMT_CALL && stmt->value->kind == EXPR_FUNCTION &&
-           stmt->value->function->summary && stmt->value->function->summary->is_recursive;
+           may_call_recursion(stmt, data);
 }
 
 static bool is_out_of_reach(struct expr *lvalue)
@@ -199,6 +211,8 @@ static bool add_stmt(struct stmt *stmt, void *data)
 /* A depth-first walk of the call graph. */
 struct ordering {
     GPtrArray *order, *path;
+    GHashTable
+        *callers; /* for a function in a cycle: the one before it on the path, if that is too */
 };
 
 static void order_function(struct function *function, struct ordering *ordering);
@@ -215,15 +229,26 @@ static bool order_callees(struct stmt *stmt, void *ordering)
     return false;
 }
 
+/* A function that was met before closes a cycle if it is on the path, or leads back to it. */
+static void note_cycle(struct function *function, struct ordering *ordering)
+{
+    const GPtrArray *path = ordering->path;
+    guint first = 0;
+    while (function && !g_ptr_array_find(ordering->path, function, &first))
+        function = g_hash_table_lookup(ordering->callers, function);
+    for (guint at = first; function && at < path->len; at++) {
+        ((struct function *)path->pdata[at])->summary->is_recursive = true;
+        if (at > first)
+            g_hash_table_insert(ordering->callers, path->pdata[at], path->pdata[at - 1]);
+    }
+}
+
 static void order_function(struct function *function, struct ordering *ordering)
 {
-    guint at;
     if (!function->body)
         return;
     if (function->summary) {
-        if (g_ptr_array_find(ordering->path, function, &at))
-            for (; at < ordering->path->len; at++)
-                ((struct function *)ordering->path->pdata[at])->summary->is_recursive = true;
+        note_cycle(function, ordering);
         return;
     }
     function->summary = NEW(struct summary);
@@ -247,7 +272,8 @@ void summaries_compute(struct program *program)
     summarized = program;
     habits_find(program);
     g_autoptr(GPtrArray) path = g_ptr_array_new();
-    struct ordering ordering = { g_ptr_array_new(), path };
+    g_autoptr(GHashTable) callers = g_hash_table_new(NULL, NULL);
+    struct ordering ordering = { g_ptr_array_new(), path, callers };
     FOR_EACH(struct function, function, program->functions)
         order_function(function, &ordering);
     for (bool changed = true; changed;) {

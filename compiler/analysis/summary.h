@@ -36,7 +36,8 @@ const struct habits *program_habits(void);
 
 /* For one STMT_CALL. */
 struct summary summary_of_call(const struct stmt *call);
-stmt_test calls_recursion; /* by its name */
+stmt_test calls_recursion;    /* by its name */
+stmt_test may_call_recursion; /* or through a pointer */
 bool call_may_read(const struct stmt *call, struct expr *lvalue);
 bool call_may_write(const struct stmt *call, struct expr *lvalue);
 

@@ -41,7 +41,7 @@ static bool lives_in_context(const struct capture *capture)
 static bool may_reenter(struct kernel_file *file, struct stmt *parallel)
 {
     const struct summary *owner = file->kernel->owner->summary;
-    if (!owner || !owner->is_recursive || !stmt_any(parallel->body, calls_recursion, NULL))
+    if (!owner || !owner->is_recursive || !stmt_any(parallel->body, may_call_recursion, NULL))
         return false;
     file->reentry_flag = arena_printf("%s_depth", file->name);
     g_string_append_printf(file->functions, "\nextern __thread int %s;\n", file->reentry_flag);

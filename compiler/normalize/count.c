@@ -191,9 +191,31 @@ static bool is_moderate(struct expr *end)
     return range_fits(range_of_expr(end), type_int());
 }
 
+/* As from LONG_MAX to LONG_MIN, the least and greatest of nothing: the distance would overflow. */
+static bool may_be_far_reversed(struct expr *from, struct expr *to)
+{
+    int64_t highest = range_of_expr(from).high;
+    return highest > 0 && range_of_expr(to).low < INT64_MIN + highest;
+}
+
+/* With a 64-bit stride, a few iterations may cover more than an int64_t holds. */
+static struct expr *count_of_long_strides(const struct test *test)
+{
+    struct type *modular = type_integer(8, false);
+    struct expr *distance =
+        expr_binary(OP_SUB, expr_cast(modular, test->bound), expr_cast(modular, test->moving));
+    struct expr *later = expr_binary(OP_DIV, expr_binary_int(OP_SUB, distance, test->op == OP_LT),
+                                     expr_cast(modular, expr_binary_int(OP_MAX, test->stride, 1)));
+    return expr_select(expr_binary(test->op, test->moving, test->bound),
+                       expr_cast(type_int64(), expr_binary_int(OP_ADD, later, 1)),
+                       expr_int(type_int64(), 0));
+}
+
 /* The number of iterations, as an int64_t that is negative for none. */
 static struct expr *iteration_count(const struct test *test)
 {
+    if (test->stride && test->moving->type->size == 8)
+        return count_of_long_strides(test);
     struct expr *from = test->step > 0 ? test->moving : test->bound;
     struct expr *to = test->step > 0 ? test->bound : test->moving;
     struct type *type = from->type;
@@ -225,6 +247,9 @@ static struct expr *iteration_count(const struct test *test)
                 expr_select(expr_binary(OP_LE, from, to), distance, expr_int(type_int64(), -1));
     } else {
         distance = expr_binary(OP_SUB, expr_cast(type_int64(), to), expr_cast(type_int64(), from));
+        if (may_be_far_reversed(from, to))
+            distance =
+                expr_select(expr_binary(OP_LE, from, to), distance, expr_int(type_int64(), -1));
     }
     bool is_inclusive = test->op == OP_LE || test->op == OP_GE;
     distance = expr_binary_int(OP_ADD, distance, is_inclusive + stride - 1);

@@ -1,6 +1,7 @@
 /* A loop whose iterations seem to keep to compartments runs on all cores, with a check before each
  * doubtful access. If one would stray, all is undone and the loop runs as written. */
 #include "compiler/analysis/compartments.h"
+#include "compiler/analysis/summary.h"
 #include "compiler/plan/strategies.h"
 
 struct checker {
@@ -123,7 +124,8 @@ bool plan_attempt(struct plan *plan, struct stmt *place)
     struct srcloc loc = place->loc;
     struct stmt *loop = stmt_clone(place);
     struct compartments *found = compartments_find(loop);
-    if (!found)
+    /* An undo also puts back the bytes between the loop's own, which another thread may use. */
+    if (!found || (found->changed->len && program_habits()->starts_threads))
         return false;
     struct guard *guard = found->independence->guard;
     if (!plan->options->force && !work.is_guess && !require_work_beside_copies(found, work, guard))

@@ -1,16 +1,17 @@
 /* A small array of which every iteration sets the same few elements, and then reads all:
  *     for (...) { sources[NO] = ...; solve(sources); }
- * It becomes scratch if each iteration first gives it the contents that it had before the loop. */
+ * The loop gets a copy, which is scratch because each iteration first fills it from the array. */
 #include "compiler/analysis/arrays.h"
+#include "compiler/plan/copies.h"
 #include "compiler/plan/strategies.h"
 
 enum { MOST_BYTES = 2048, LEAST_CYCLES_FOR_EACH_BYTE = 2 };
 
 static bool runs_alike(const struct region *region, const struct scope *scope)
 {
-    return !scope || (region_is_invariant(region, scope->stmt->lower) &&
-                      region_is_invariant(region, scope->stmt->upper) &&
-                      runs_alike(region, scope->outer));
+    return !scope ||
+           (region_is_invariant(region, scope->stmt->lower) &&
+            region_is_invariant(region, scope->stmt->upper) && runs_alike(region, scope->outer));
 }
 
 static bool is_within(const struct scope *scope, const struct scope *outer)
@@ -30,19 +31,40 @@ static bool is_overwritten_in_part(const struct region *region, const struct arr
     FOR_EACH(struct access, access, array->accesses) {
         has_read |= !access->is_write;
         if (!is_within(access->scope, first->scope) ||
-            (access->is_write &&
-             (has_read || !access->certain || access->scope != first->scope ||
-              access->stmt->kind != STMT_ASSIGN || !poly_is_constant(access->address.offset, NULL))))
+            (access->is_write && (has_read || !access->certain || access->scope != first->scope ||
+                                  access->stmt->kind != STMT_ASSIGN ||
+                                  !poly_is_constant(access->address.offset, NULL))))
             return false;
     }
     return has_read && runs_alike(region, first->scope);
+}
+
+static struct stmt *copy_element(struct srcloc loc, struct var *to, struct var *from,
+                                 struct expr *at)
+{
+    return stmt_assign(loc, expr_index(expr_var(to), at), expr_index(expr_var(from), at));
 }
 
 static struct stmt *copy_array(struct srcloc loc, struct var *to, struct var *from)
 {
     struct expr *at = expr_var(var_new("at", type_index()));
     return stmt_for(loc, at->var, expr_int(at->type, 0), expr_int(at->type, to->type->count), 1,
-                    stmt_assign(loc, expr_index(expr_var(to), at), expr_index(expr_var(from), at)));
+                    copy_element(loc, to, from, at));
+}
+
+/* The other elements may be another task's or thread's to change. */
+static void copy_stores_back(struct stmt *block, const struct array *array, struct var *to,
+                             struct var *from)
+{
+    int64_t each = to->type->element->size;
+    FOR_EACH(struct access, access, array->accesses) {
+        if (!access->is_write)
+            continue;
+        int64_t first = poly_constant_part(access->address.offset);
+        int64_t end = MIN(first + access->lvalue->type->size, to->type->size);
+        for (int64_t at = MAX(first, 0) / each; at * each < end; at++)
+            block_append(block, copy_element(block->loc, to, from, expr_int(type_index(), at)));
+    }
 }
 
 static bool is_alone(const struct array *array, const GPtrArray *arrays)
@@ -57,24 +79,27 @@ bool plan_refilled(struct plan *plan, struct stmt *place)
 {
     g_autoptr(Region) region = region_new(place);
     g_autoptr(GPtrArray) arrays = arrays_of(region);
-    struct stmt *code = stmt_block(place->loc), *loop = NULL;
+    struct stmt *code = stmt_block(place->loc), *after = stmt_block(place->loc), *loop = NULL;
     FOR_EACH(struct array, array, arrays) {
-        if (region->calls->len || !is_overwritten_in_part(region, array) || !is_alone(array, arrays))
+        if (region->calls->len || !is_overwritten_in_part(region, array) ||
+            !is_alone(array, arrays))
             continue;
         struct var *var = ((struct access *)array->accesses->pdata[0])->address.object;
         if (cost_of_stmt(place->body) < LEAST_CYCLES_FOR_EACH_BYTE * (double)var->type->size)
             continue;
-        struct var *initial = var_new("initial", var->type);
-        initial->address_taken = true;
+        struct var *scratch = private_copy(var);
         loop = loop ? loop : stmt_clone(place);
-        block_append(code, stmt_declare(place->loc, initial));
-        block_append(code, copy_array(place->loc, initial, var));
-        block_insert(loop->body, 0, copy_array(place->loc, var, initial));
+        stmt_substitute(loop, var, expr_var(scratch));
+        block_append(code, stmt_declare(place->loc, scratch));
+        block_append(code, copy_array(place->loc, scratch, var));
+        block_insert(loop->body, 0, copy_array(place->loc, scratch, var));
+        copy_stores_back(after, array, var, scratch);
     }
     struct independence *independence = loop ? dependence_test(loop) : NULL;
     if (!independence || !independence->holds || !plan_threads(plan, loop, independence, false))
         return false;
     block_append(code, loop);
+    block_append(code, after);
     stmt_detach(place);
     block_append(place, code);
     return true;

@@ -38,6 +38,15 @@ static bool feeds_the_rest(const struct region *outer, struct stmt *inner)
     return region->calls->len > 0;
 }
 
+/* The rest runs once on each core, and not at all if the inner loop is empty. */
+static bool rest_stores(const struct region *outer, struct stmt *inner)
+{
+    FOR_EACH(struct access, access, outer->accesses)
+        if (access->is_write && !access->is_own && !stmt_contains(inner, access->stmt))
+            return true;
+    return false;
+}
+
 /* Tests the nest with its inner loop outermost. */
 static struct independence *test_interchanged(struct stmt *place, struct stmt *inner)
 {
@@ -62,7 +71,8 @@ bool plan_shares(struct plan *plan, struct stmt *place)
     g_autoptr(Region) region = region_new(place);
     double all = cost_of_stmt(place), cycles;
     struct stmt *inner = find_inner(region, place, 1, LEAST_SHARE * all, &cycles);
-    if (!inner || feeds_the_rest(region, inner) || type_index()->size < inner->var->type->size)
+    if (!inner || feeds_the_rest(region, inner) || rest_stores(region, inner) ||
+        type_index()->size < inner->var->type->size)
         return false;
     struct estimate each = cost_estimate(inner);
     /* The cheap part is not shared, and neighbours in the inner loop pass a cache line around. */

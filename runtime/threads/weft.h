@@ -99,7 +99,8 @@ int weft_race_start(int site);
 void weft_race_stop(int site, weft_index iterations);
 
 /* An attempt at a loop that may have to be undone. `site` tells the loops apart: after one failure,
- * no more are made there, and the attempt is NULL. So it is when memory is short. */
+ * no more are made there, and the attempt is NULL. So it is when memory is short, when the copies
+ * have lately cost more than the loop, and when other pieces may be using the bytes. */
 void *weft_attempt_begin(int site);
 /* Keeps a copy of the bytes, and gives the attempt; or ends it, and gives NULL. */
 void *weft_attempt_keep(void *attempt, void *start, weft_index bytes);

@@ -86,6 +86,25 @@ static void decides_by_what_it_finds(void)
     show("marks", marks, sizeof marks);
 }
 
+/* An undo of one half must not put back the other, which lies between its elements. */
+static double pairs[2 * (ROWS + 2) * BINS];
+
+__attribute__((noinline)) static void add_half(int half)
+{
+    for (int row = 0; row < ROWS; row++) /* parallel */
+        for (int i = 0; i < ITEMS; i++)
+            pairs[2 * row * BINS + 2 * places[row][i] + half] += 1.0 / (i + 1);
+}
+
+static void interleaved(void)
+{
+#pragma weft parallel
+    for (int half = 0; half < 2; half++)
+        add_half(half);
+    add_half(size(0));
+    show("pairs", pairs, sizeof pairs);
+}
+
 int main(void)
 {
     int n = size(BINS);
@@ -99,5 +118,6 @@ int main(void)
     }
     scatter(2 * BINS + 1);
     decides_by_what_it_finds();
+    interleaved();
     free(out);
 }

@@ -55,6 +55,23 @@ static void same_diagonal(int n)
     show("same", fixed, sizeof fixed);
 }
 
+/* The reads start on the odd elements of the diagonal, and a long row of them reaches an even one.
+ */
+static void every_other_element(int n, int length)
+{
+    double *cells = allocate(sizeof(double) * n * n);
+    for (int i = 0; i < n * n; i++)
+        cells[i] = i % 7;
+    for (int i = 2; i < n / 2; i++) {
+        double sum = 0;
+        for (int k = 1; k <= length; k++)
+            sum = sum * 0.999 + cells[(2 * i - 3) * n + 2 * i - 3 + k];
+        cells[2 * i * n + 2 * i] = sum + 1;
+    }
+    show("every other", cells, sizeof(double) * n * n);
+    free(cells);
+}
+
 int main(void)
 {
     for (int i = 0; i < SIDE; i++)
@@ -63,4 +80,5 @@ int main(void)
     flat(size(SIDE), size(SIDE), 1);
     flat(size(SIDE), size(SIDE / 3), 2);
     same_diagonal(size(SIDE));
+    every_other_element(size(300), size(301));
 }

@@ -52,6 +52,49 @@ static void filled_in_branches(int cells)
     show("sources", sources, sizeof sources);
 }
 
+static void sets_one_bit_in_branches(int cells)
+{
+    static struct {
+        unsigned is_on : 1, weight : 31;
+    } gates[KINDS];
+    for (int k = 0; k < KINDS; k++)
+        gates[k].weight = links[k] + 1;
+    for (int cell = 0; cell < cells; cell++) { /* serial */
+        for (int k = 0; k < KINDS; k++) {
+            if ((cell + links[k]) % 3)
+                gates[k].is_on = 1;
+            else
+                gates[k].is_on = 0;
+        }
+        double y = 0;
+        for (int step = 0; step < 40; step++)
+            for (int k = 0; k < KINDS; k++)
+                y = y * 0.5 + gates[k].is_on * gates[k].weight;
+        results[cell] = y;
+    }
+    show("results", results, sizeof results);
+    show("gates", gates, sizeof gates);
+}
+
+/* The two loops may be tasks, and the first must leave the second's half alone. */
+static void shares_an_array(void)
+{
+    static double state[2 * KINDS];
+    for (int cell = 0; cell < CELLS; cell++) { /* parallel */
+        state[2] = cell;
+        double y = 1;
+        for (int step = 0; step < 400; step++)
+            for (int k = 0; k < KINDS; k++)
+                y = y * 0.5 + state[k];
+        results[cell] = y;
+    }
+    for (int step = 0; step < 300; step++)
+        for (int k = KINDS; k < 2 * KINDS; k++)
+            state[k] = state[k] * 0.5 + sqrt(state[k] + step);
+    show("results", results, sizeof results);
+    show("state", state, sizeof state);
+}
+
 static void visit_all(char *seen, int count, int cells)
 {
     for (int cell = 0; cell < cells; cell++) { /* parallel */
@@ -86,6 +129,8 @@ int main(void)
     for (int i = 0; i < LINKS; i++)
         links[i] = i * i % 97;
     filled_in_branches(size(CELLS));
+    sets_one_bit_in_branches(size(CELLS));
+    shares_an_array();
     char *seen = allocate(size(100));
     for (int round = 0; round < size(3); round++)
         visit_all(seen, round == 1 ? 90 : 97, size(CELLS));
