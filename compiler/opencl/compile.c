@@ -50,6 +50,8 @@ static struct command *new_front_end(const struct opencl_request *request, const
                                      const char *output)
 {
     struct command *command = new_command(request);
+    /* Generated kernels copy records and packets as integers, and built-ins pun as well. */
+    WORDS_ADD(command->words, "-fno-strict-aliasing");
     WORDS_ADD(
         command->words, "-x", "cl", "-cl-std=CL3.0", "-cl-kernel-arg-info", "-malign-double",
         "-ffp-contract=off", "-Wno-psabi", "-O2", "-Xclang", "-disable-llvm-passes", "-Xclang",
@@ -114,8 +116,7 @@ static bool add_builtins(struct compilation *compilation)
     const char *source = builtins_source(compilation->module, folder);
     file_write(path, source, strlen(source));
     struct command *command = new_front_end(compilation->request, path, bitcode);
-    WORDS_ADD(command->words, "-w", "-fno-strict-aliasing", "-fwrapv", "-I", folder, "-I",
-              support_path("opencl/include"));
+    WORDS_ADD(command->words, "-w", "-fwrapv", "-I", folder, "-I", support_path("opencl/include"));
     if (command_run(command))
         return link_bitcode(compilation, bitcode);
     fputs(command_errors(command), stderr);

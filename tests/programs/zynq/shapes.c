@@ -197,6 +197,21 @@ CASE records(struct particle *all, int count)
     }
 }
 
+/* The copy moves integers, and must still see the store before it. */
+CASE copies_what_it_has_stored(int count)
+{
+    static double state[12] = { 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12 }, sums[8];
+    for (int i = 0; i < count; i++) {
+        state[2] = i;
+        double copy[12], sum = 1;
+        memcpy(copy, state, sizeof copy);
+        for (int k = 0; k < 24; k++)
+            sum = sum * 0.5 + copy[(k + i) % 12];
+        sums[i] = sum;
+    }
+    show("sums", sums, sizeof sums);
+}
+
 CASE stays_on_the_cores(int **rows, double *out)
 {
     for (int i = 0; i < ALL; i++) /* needs the C library */
@@ -251,6 +266,7 @@ int main(void)
 #pragma weft serial
     for (int i = 0; i < 500; i += 41)
         printf("%a %a\n", particles[i].x, particles[i].energy);
+    copies_what_it_has_stored(7 + (table[2] & 1));
     int *rows[ROWS];
 #pragma weft serial
     for (int row = 0; row < ROWS; row++)
