@@ -153,8 +153,7 @@ static void sweep(const struct site *site, GPtrArray *group, struct piece *main,
         }
         /* A matrix that is read once is read along its rows, a few at a time. */
         if (group->len == 1 && lanes > 1 && reads_matrix(main->statement) &&
-            piece_sum_length(main) > 8 * (int64_t)STREAMS &&
-            piece_extent(main, level) > STREAMS &&
+            piece_sum_length(main) > 8 * (int64_t)STREAMS && piece_extent(main, level) > STREAMS &&
             piece_extent(main, lane_level) > 2 * (int64_t)lanes * SWEEP_VECTORS &&
             group_find_axis(planner->model, group, main, level, false, &other)) {
             plan_strips(site, group, &other, serial_strips(site, group, &other, STREAMS));

@@ -160,8 +160,8 @@ static bool find_magnitude_of(struct expr *expr, void *data)
 {
     struct expr **found = data;
     bool is_found = is_call_of(expr, "fabs fabsf abs labs llabs") &&
-                    (expr->operands[0] == *found ||
-                     (expr->operands[0]->kind == EXPR_CAST && expr->operands[0]->operands[0] == *found));
+                    (expr->operands[0] == *found || (expr->operands[0]->kind == EXPR_CAST &&
+                                                     expr->operands[0]->operands[0] == *found));
     *found = is_found ? expr : *found;
     return is_found;
 }

@@ -297,6 +297,25 @@ struct estimate cost_estimate(struct stmt *tree)
     return estimate(region, NULL, tree);
 }
 
+static void drop_dearer_sides(struct stmt *tree)
+{
+    FOR_EACH_STMT(child, tree)
+        drop_dearer_sides(child);
+    if (tree->kind != STMT_IF)
+        return;
+    if (cost_of_stmt(tree->body) > cost_of_stmt(tree->otherwise))
+        tree->body = stmt_clone(tree->otherwise);
+    else
+        tree->otherwise = stmt_clone(tree->body);
+}
+
+struct stmt *cost_cheapest_path(struct stmt *tree)
+{
+    struct stmt *copy = stmt_clone(tree);
+    drop_dearer_sides(copy);
+    return copy;
+}
+
 struct expr *cost_at_run_time(struct stmt *tree)
 {
     return estimate_expr(cost_estimate(tree));

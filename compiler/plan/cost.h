@@ -17,6 +17,10 @@ double cost_of_stmt(struct stmt *tree);
 /* The same as a double that is computed on entry to the tree, from the trip counts known then. */
 struct expr *cost_at_run_time(struct stmt *tree);
 
+/* A copy to price, in which each branch takes its cheaper side: for plans that lose much where the
+ * work is less than it seems. */
+struct stmt *cost_cheapest_path(struct stmt *tree);
+
 /* Cycles as `fixed` plus `varying`, which is NULL or a double. */
 struct estimate {
     double fixed;

@@ -120,13 +120,22 @@ static bool find_updates(struct keeper *keeper, const GArray *conflicts)
     return keeper->journals->len <= MAX_JOURNALS;
 }
 
-/* How many entries one run of a statement makes. */
-static double entries_of(const struct keeper *keeper, struct stmt *stmt)
+/* How many entries one run of a statement makes, with or without those in branches. */
+static double entries_of(const struct keeper *keeper, struct stmt *stmt, bool in_branches)
 {
     double entries = is_update(keeper, stmt);
     FOR_EACH_STMT(child, stmt)
-        entries += entries_of(keeper, child);
-    return entries * cost_repeats(stmt);
+        entries += entries_of(keeper, child, in_branches);
+    return stmt->kind != STMT_IF || in_branches ? entries * cost_repeats(stmt) : 0;
+}
+
+/* Work in a branch that may be rare does not pay for entries that are always made. */
+static bool has_work_between_entries(const struct keeper *keeper, struct stmt *body)
+{
+    enum { LEAST_CYCLES_FOR_EACH_ENTRY = 15 };
+    return cost_of_stmt(body) >= LEAST_CYCLES_FOR_EACH_ENTRY * entries_of(keeper, body, true) &&
+           cost_of_stmt(cost_cheapest_path(body)) >=
+               LEAST_CYCLES_FOR_EACH_ENTRY * entries_of(keeper, body, false);
 }
 
 static bool is_update_stmt(struct stmt *stmt, void *keeper)
@@ -294,7 +303,6 @@ static void finish_pieces(struct plan *plan, struct keeper *keeper, struct piece
 
 bool plan_journal(struct plan *plan, struct stmt *place, const struct independence *known)
 {
-    enum { LEAST_CYCLES_FOR_EACH_ENTRY = 15 };
     struct estimate work = cost_estimate(place);
     struct estimate share = { work.fixed / 8, work.varying, work.is_guess, work.most / 8 };
     if (plan->target->simulated || !known->conflicts || place->claim != CLAIM_NONE ||
@@ -308,10 +316,9 @@ bool plan_journal(struct plan *plan, struct stmt *place, const struct independen
     struct keeper keeper = { place, updates, journals, .declarations = stmt_block(loc) };
     if (!find_updates(&keeper, known->conflicts) || updates_own_memory(&keeper))
         return false;
-    double entries = entries_of(&keeper, place->body);
-    if (!plan->options->force &&
-        (cost_of_stmt(place->body) < LEAST_CYCLES_FOR_EACH_ENTRY * entries ||
-         stmt_any(place->body, is_long_updater, &keeper)))
+    double entries = entries_of(&keeper, place->body, true);
+    if (!plan->options->force && (!has_work_between_entries(&keeper, place->body) ||
+                                  stmt_any(place->body, is_long_updater, &keeper)))
         return false;
 
     struct stmt *plain = stmt_clone(place), *loop = keeper.loop = stmt_detach(place);

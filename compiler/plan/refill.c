@@ -75,11 +75,26 @@ static bool is_alone(const struct array *array, const GPtrArray *arrays)
     return true;
 }
 
+/* Trip counts that are known on entry decide whether an iteration is worth its copies. */
+static struct guard *guard_of_work(const struct plan *plan, const struct region *region,
+                                   int64_t bytes)
+{
+    struct guard *guard = guard_new();
+    struct estimate each = cost_estimate(region->tree->body);
+    if (!plan->options->force && each.varying && !each.is_guess &&
+        region_is_invariant(region, each.varying))
+        guard_require(guard,
+                      expr_binary(OP_GE, estimate_expr(each),
+                                  cost_constant(LEAST_CYCLES_FOR_EACH_BYTE * (double)bytes)));
+    return guard;
+}
+
 bool plan_refilled(struct plan *plan, struct stmt *place)
 {
     g_autoptr(Region) region = region_new(place);
     g_autoptr(GPtrArray) arrays = arrays_of(region);
     struct stmt *code = stmt_block(place->loc), *after = stmt_block(place->loc), *loop = NULL;
+    int64_t bytes = 0;
     FOR_EACH(struct array, array, arrays) {
         if (region->calls->len || !is_overwritten_in_part(region, array) ||
             !is_alone(array, arrays))
@@ -87,6 +102,7 @@ bool plan_refilled(struct plan *plan, struct stmt *place)
         struct var *var = ((struct access *)array->accesses->pdata[0])->address.object;
         if (cost_of_stmt(place->body) < LEAST_CYCLES_FOR_EACH_BYTE * (double)var->type->size)
             continue;
+        bytes += var->type->size;
         struct var *scratch = private_copy(var);
         loop = loop ? loop : stmt_clone(place);
         stmt_substitute(loop, var, expr_var(scratch));
@@ -100,7 +116,8 @@ bool plan_refilled(struct plan *plan, struct stmt *place)
         return false;
     block_append(code, loop);
     block_append(code, after);
-    stmt_detach(place);
-    block_append(place, code);
+    struct guard *guard = guard_of_work(plan, region, bytes);
+    struct stmt *plain = stmt_detach(place);
+    block_append(place, guard_wrap(guard, code, plain));
     return true;
 }

@@ -74,7 +74,7 @@ bool plan_shares(struct plan *plan, struct stmt *place)
     if (!inner || feeds_the_rest(region, inner) || rest_stores(region, inner) ||
         type_index()->size < inner->var->type->size)
         return false;
-    struct estimate each = cost_estimate(inner);
+    struct estimate each = cost_estimate(cost_cheapest_path(inner));
     /* The cheap part is not shared, and neighbours in the inner loop pass a cache line around. */
     double least = MAX(LEAST_INNER_CYCLES, (all - cycles) / cycles * cost_of_stmt(inner));
     bool is_known = !each.varying && !each.is_guess;

@@ -70,6 +70,21 @@ static void reads_its_sums(int count)
     show("tallies", tallies, sizeof tallies);
 }
 
+/* The only real work is in a branch, which the data never takes. */
+static void seldom_works(int count)
+{
+    static double tallies[64];
+    for (int walker = 0; walker < count; walker++) { /* serial */
+        double weight = walker % 9;
+        for (int k = 0; k < 400 + walker % 3; k += 1 + (k == walker)) {
+            if (weight < 0)
+                weight = exp(sin(weight)) * log(-weight);
+            tallies[(k + walker) % 64] += weight;
+        }
+    }
+    show("seldom", tallies, sizeof tallies);
+}
+
 int main(void)
 {
     walks(size(1000), 0.5);
@@ -77,4 +92,5 @@ int main(void)
     walks(size(0), 0);
     overwrites();
     reads_its_sums(size(2000));
+    seldom_works(size(500));
 }
