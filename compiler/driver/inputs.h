@@ -24,7 +24,7 @@ struct inputs {
     GPtrArray *units;
     struct front_options reach;
     bool has_foreign_allocator; /* unseen code may define malloc */
-    const char *outline; /* of the functions, for a simulator; NULL until the units are parsed */
+    const GArray *outline; /* of the functions, for a simulator; NULL until the units are parsed */
 };
 
 /* Whether it is a function that a program may define in place of the C library's allocator. */

@@ -186,14 +186,18 @@ static char *const *arguments_of(const struct command *command)
     return (char *const *)words->pdata;
 }
 
-void command_start(struct command *command)
+static void await_free_core(void)
 {
     static guint cores;
     if (!cores)
         cores = weft_cores_usable();
     for (int status; g_list_length(running) >= cores;)
         await_child(&status);
+}
 
+void command_start(struct command *command)
+{
+    await_free_core();
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     command->errors_path = work_path("errors");
@@ -242,24 +246,39 @@ void command_exec(struct command *command)
     fail("cannot run %s: %s", arguments[0], g_strerror(errno));
 }
 
-int process_isolate(int (*work)(void *data), void *data, const char *errors_path)
+static void start_copy(struct command *child, int (*work)(void *data), void *data)
 {
     work_folder();
     fflush(NULL);
-    struct command child = { .pid = fork() };
-    if (child.pid < 0)
+    child->pid = fork();
+    if (child->pid < 0)
         fail("cannot start a process: %s", g_strerror(errno));
-    if (child.pid == 0) {
+    if (child->pid == 0) {
         running = NULL;
         handle_interruptions(SIG_DFL);
-        if (errors_path)
-            dup2(open(errors_path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600), STDERR_FILENO);
+        if (child->errors_path)
+            dup2(open(child->errors_path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600), STDERR_FILENO);
         int result = work(data);
         clean_up();
         fflush(NULL);
         _exit(result);
     }
-    running = g_list_prepend(running, &child);
+    running = g_list_prepend(running, child);
+}
+
+struct command *command_fork(int (*work)(void *data), void *data)
+{
+    await_free_core();
+    struct command *command = NEW(struct command);
+    command->errors_path = work_path("errors");
+    start_copy(command, work, data);
+    return command;
+}
+
+int process_isolate(int (*work)(void *data), void *data, const char *errors_path)
+{
+    struct command child = { .errors_path = errors_path };
+    start_copy(&child, work, data);
     int status;
     while (await_child(&status) != child.pid)
         continue;

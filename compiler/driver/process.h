@@ -43,6 +43,8 @@ struct command {
 struct command *command_new(void);
 /* Starts it, once fewer commands are running than there are cores. */
 void command_start(struct command *command);
+/* Starts a command that is a copy of this process, and that exits with the result of `work`. */
+struct command *command_fork(int (*work)(void *data), void *data);
 /* Waits for it, and says whether it succeeded. */
 bool command_finish(struct command *command);
 bool command_run(struct command *command);

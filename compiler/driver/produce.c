@@ -90,14 +90,25 @@ bool build_native(struct build *build, const char *output)
     return finish_or_tell(linker);
 }
 
-static bool simulate_part(struct simulation *simulation, const struct part *part)
+struct kernels_job {
+    const struct part *part;
+    const char *object;
+};
+
+static int compile_kernels(void *data)
+{
+    const struct kernels_job *job = data;
+    return !opencl_write_object(job->part->path, WORDS_OF(job->part->flags), job->object);
+}
+
+static void simulate_part(struct simulation *simulation, const struct part *part)
 {
     if (part->input)
         input_replace(part->input, NULL);
     if (is_opencl(part)) {
-        const char *object = work_path("weft_kernels.o");
-        simulation_add_object(simulation, object);
-        return opencl_write_object(part->path, WORDS_OF(part->flags), object);
+        struct kernels_job job = { part, work_path("weft_kernels.o") };
+        simulation_add_object(simulation, job.object, command_fork(compile_kernels, &job));
+        return;
     }
     if (part->is_spe)
         simulation_add_spe_source(simulation, part->spe_symbol, part->path, WORDS_OF(part->flags));
@@ -105,7 +116,6 @@ static bool simulate_part(struct simulation *simulation, const struct part *part
         simulation_add_runtime_source(simulation, part->path);
     else
         simulation_add_source(simulation, part->path, WORDS_OF(part->flags));
-    return true;
 }
 
 bool build_simulated(struct build *build, const char *output)
@@ -116,11 +126,11 @@ bool build_simulated(struct build *build, const char *output)
     struct simulation *simulation = simulation_new(options->target, cores, build->inputs->outline,
                                                    support_path(""), work_path(""));
     g_autoptr(GError) error = NULL;
-    /* OpenCL C is waited for, so the others start first. */
-    for (int waits = 0; waits < 2; waits++)
+    /* OpenCL C goes through the most steps, so it starts first. */
+    for (int is_late = 0; is_late < 2; is_late++)
         FOR_EACH(struct part, part, build->parts)
-            if (is_opencl(part) == waits && !simulate_part(simulation, part))
-                fail("compiling the kernels failed");
+            if (is_opencl(part) != is_late)
+                simulate_part(simulation, part);
 
     GPtrArray *words = words_new();
     inputs_add_words(words, build->inputs);

@@ -1,11 +1,9 @@
 #include "compiler/instrument/accesses.h"
 
+#include "compiler/instrument/rights.h"
 #include "compiler/ir/names.h"
-#include "runtime/sim/abi.h"
 
 #include <string.h>
-
-enum { QUADWORD_BYTES = 16, MAX_RIGHTS_BYTES = 64 };
 
 /* How long a buffer is: an argument's index, or one of these. */
 enum { BY_RESULT = -1, BY_STRING = -2, BY_ITEMS = -3, BY_RESULT_ITEMS = -4, ONE_BYTE = -5 };
@@ -61,34 +59,6 @@ static void check_range(struct probes *probes, LLVMValueRef pointer, LLVMValueRe
                 VALUES(pointer, bytes, probes_word(probes, is_write), probes->line));
 }
 
-/* Constants are never the target of a get; the C library's own variables stay where they are. */
-static bool needs_no_rights(LLVMValueRef pointer, bool is_write)
-{
-    LLVMValueRef base = llvm_base_pointer(pointer);
-    if (!LLVMIsAGlobalVariable(base))
-        return strcmp(llvm_callee_name(base), "__errno_location") == 0;
-    if (LLVMIsDeclaration(base))
-        return names_include("stdin stdout stderr", llvm_name(base));
-    return LLVMIsGlobalConstant(base) && !is_write;
-}
-
-static void check_rights(struct probes *probes, LLVMValueRef pointer, uint64_t bytes,
-                         unsigned alignment, bool is_write)
-{
-    uint64_t reach = bytes + QUADWORD_BYTES - MIN(alignment, QUADWORD_BYTES);
-    unsigned quadwords = (unsigned)((reach + QUADWORD_BYTES - 1) / QUADWORD_BYTES), span = 1;
-    while (span < quadwords)
-        span *= 2;
-    uint64_t needed = 0;
-    for (unsigned i = 0; i < quadwords; i++)
-        needed = needed << 8 | (is_write ? SIM_MAY_WRITE : SIM_MAY_READ);
-    g_autofree char *name = g_strdup_printf("rights_i%u", 8 * span);
-    probes_call(probes, name,
-                VALUES(pointer,
-                       LLVMConstInt(LLVMIntTypeInContext(probes->context, 8 * span), needed, false),
-                       probes_word(probes, bytes), probes_word(probes, is_write), probes->line));
-}
-
 static void count(const struct probes *probes, struct access_counts *counts, bool is_write,
                   int accesses)
 {
@@ -109,15 +79,15 @@ static void check_fixed(struct probes *probes, LLVMValueRef pointer, uint64_t by
                         unsigned alignment, bool is_write, struct access_counts *counts)
 {
     if (bytes == 0 || LLVMGetPointerAddressSpace(LLVMTypeOf(pointer)) != 0 ||
-        (!probes->l1.sets && needs_no_rights(pointer, is_write)))
+        (!probes->l1.sets && !rights_are_needed(pointer, is_write)))
         return;
-    if (bytes > (uint64_t)(probes->l1.sets ? probes->l1.line_bytes : MAX_RIGHTS_BYTES)) {
+    if (bytes > (uint64_t)(probes->l1.sets ? probes->l1.line_bytes : RIGHTS_MAX_BYTES)) {
         check_range(probes, pointer, probes_word(probes, bytes), is_write);
         return;
     }
     count(probes, counts, is_write, 1);
     if (!probes->l1.sets) {
-        check_rights(probes, pointer, bytes, MAX(alignment, 1), is_write);
+        rights_check(probes, pointer, bytes, MAX(alignment, 1), is_write);
         return;
     }
     bool stays_in_line = bytes <= alignment;

@@ -5,8 +5,15 @@
 #include "compiler/instrument/probes.h"
 #include "compiler/targets/target.h"
 
-/* The C text that defines what machine.h declares; the caller frees it. `outline` may be NULL. */
-char *description_source(const struct target *target, int cores, const char *outline,
-                         GError **error);
+struct description {
+    const struct target *target;
+    int cores;
+    const GArray *outline;     /* may be NULL */
+    const char *compiler_path; /* for the OpenCL library, or NULL */
+};
+
+/* A new module that defines what machine.h declares. */
+LLVMModuleRef description_module(const struct description *description, LLVMContextRef context,
+                                 GError **error);
 
 bool description_l1(const struct target *target, struct l1_shape *l1, GError **error);

@@ -9,12 +9,13 @@ compiler_sources += files('outline.c')
 instrument_library = static_library(
   'instrument',
   'accesses.c', 'description.c', 'flow.c', 'instrument.c', 'llvm.c', 'pipes.c', 'price.c',
-  'probes.c', 'schedule.c', 'spe_float.c', 'spe_layout.c', 'spe_programs.c', 'split.c', 'tables.c',
+  'probes.c', 'rights.c', 'schedule.c', 'spe_float.c', 'spe_layout.c', 'spe_programs.c', 'split.c',
+  'tables.c',
   include_directories: top_include, dependencies: [glib, llvm.partial_dependency(compile_args: true)],
 )
 
 # These run clang through the driver's commands, so they are part of the driver.
-simulate_sources = files('prebuilt.c', 'simulate.c')
+simulate_sources = files('backend.c', 'prebuilt.c', 'simulate.c')
 
 prebuild = executable(
   'prebuild', 'prebuild.c', simulate_sources, '../driver/process.c', '../ir/arena.c',

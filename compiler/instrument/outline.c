@@ -1,27 +1,19 @@
 #include "compiler/instrument/outline.h"
 
-#include "compiler/ir/print_literal.h"
+#include "runtime/sim/abi.h"
 
 struct outline {
-    GString *rows;
+    GArray *rows;
     const struct function *function;
     GHashTable *callees;
 };
 
-static void add_string(GString *rows, const char *text)
-{
-    g_string_append_printf(rows, "%s, ", print_string_literal(text));
-}
-
 static void add_row(struct outline *outline, const char *callee)
 {
-    g_string_append(outline->rows, "    { ");
-    add_string(outline->rows, outline->function->name);
-    add_string(outline->rows, outline->function->body->loc.file);
-    g_string_append_printf(outline->rows, "%d, ", outline->function->body->loc.line);
-    if (callee)
-        add_string(outline->rows, callee);
-    g_string_append(outline->rows, "},\n");
+    const struct function *function = outline->function;
+    struct sim_outline row = { function->name, function->body->loc.file, function->body->loc.line,
+                               callee };
+    g_array_append_val(outline->rows, row);
 }
 
 static bool add_callee(struct expr *expr, void *data)
@@ -33,9 +25,9 @@ static bool add_callee(struct expr *expr, void *data)
     return false;
 }
 
-const char *outline_rows(const struct program *program)
+GArray *outline_rows(const struct program *program)
 {
-    g_autoptr(GString) rows = g_string_new(NULL);
+    GArray *rows = g_array_new(FALSE, FALSE, sizeof(struct sim_outline));
     FOR_EACH(struct function, function, program->functions) {
         if (!function->body || !function->body->loc.file)
             continue;
@@ -44,5 +36,5 @@ const char *outline_rows(const struct program *program)
         add_row(&outline, NULL);
         stmt_any_expr(function->body, add_callee, &outline);
     }
-    return arena_printf("%s", rows->str);
+    return rows;
 }

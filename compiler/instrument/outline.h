@@ -3,5 +3,5 @@
 
 #include "compiler/ir/program.h"
 
-/* C text, in the arena: the rows of abi.h's table of struct sim_outline. */
-const char *outline_rows(const struct program *program);
+/* Of abi.h's struct sim_outline. Like the arena, it lasts as long as the process. */
+GArray *outline_rows(const struct program *program);

@@ -4,8 +4,6 @@
  */
 #include "compiler/instrument/probes.h"
 
-#include "runtime/sim/abi.h"
-
 #include <llvm-c/DebugInfo.h>
 #include <llvm-c/IRReader.h>
 #include <llvm-c/Linker.h>
@@ -188,22 +186,6 @@ static const char store_text[] =
     "  %frame = inttoptr WORD %bottom to ptr\n"
     "  ret ptr %frame }\n";
 
-/* Reads the rights of as many quadwords as SPAN has bytes. */
-static const char store_check_text[] =
-    "define void @weftsim_rights_SPAN(ptr %pointer, SPAN %needed, WORD %bytes, WORD %is_write,\n"
-    "    ptr %line) alwaysinline {\n"
-    "  %address = ptrtoint ptr %pointer to WORD\n"
-    "  %quadword = lshr WORD %address, 4\n"
-    "  %slot = getelementptr i8, ptr inttoptr (WORD RIGHTS to ptr), WORD %quadword\n"
-    "  %rights = load SPAN, ptr %slot, align 1\n"
-    "  %held = and SPAN %rights, %needed\n"
-    "  %lacks = icmp ne SPAN %held, %needed\n"
-    "  br i1 %lacks, label %slow, label %done, !prof !0\n"
-    "slow:\n"
-    "  call void @weftsim_store_range(ptr %pointer, WORD %bytes, WORD %is_write, ptr %line) cold\n"
-    "  br label %done\n"
-    "done: ret void }\n";
-
 static void replace_by_number(GString *text, const char *name, long long number)
 {
     g_autofree char *digits = g_strdup_printf("%lld", number);
@@ -219,14 +201,8 @@ static GString *probes_text(const struct probes *probes)
         g_string_replace(text, "USE", is_write ? "write" : "read", 0);
         replace_by_number(text, "FIRST_TAG", is_write ? probes->l1.sets : 0);
     }
-    for (int bits = 8; !probes->l1.sets && bits <= 64; bits *= 2) {
-        g_autofree char *type = g_strdup_printf("i%d", bits);
-        g_string_append(text, store_check_text);
-        g_string_replace(text, "SPAN", type, 0);
-    }
     replace_by_number(text, "LINE_SHIFT", g_bit_nth_lsf((gulong)probes->l1.line_bytes, -1));
     replace_by_number(text, "SET_MASK", probes->l1.sets - 1);
-    replace_by_number(text, "RIGHTS", SIM_RIGHTS_ADDRESS);
     g_string_replace(text, "WORD", LLVMPointerSize(probes->layout) == 8 ? "i64" : "i32", 0);
     return text;
 }

@@ -1,6 +1,7 @@
 #include "compiler/instrument/simulate.h"
 
 #include "compiler/driver/process.h"
+#include "compiler/instrument/backend.h"
 #include "compiler/instrument/description.h"
 #include "compiler/instrument/instrument.h"
 #include "compiler/instrument/prebuilt.h"
@@ -8,12 +9,10 @@
 #include "compiler/instrument/spe_layout.h"
 #include "compiler/instrument/spe_programs.h"
 #include "compiler/instrument/split.h"
-#include "compiler/ir/print_literal.h"
 #include "compiler/oscar/team.h"
 
-#include <llvm-c/BitReader.h>
-#include <llvm-c/BitWriter.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 static const char *const core_groups[] = { "simulator.core", "simulator.spe" };
@@ -34,7 +33,8 @@ struct source {
 struct simulation {
     const struct target *target;
     int cores;
-    const char *outline, *support_dir, *work_dir;
+    const GArray *outline;
+    const char *support_dir, *work_dir;
     int file_count;
     LLVMContextRef context;
     GPtrArray *sources;
@@ -79,7 +79,7 @@ enum core_kind simulate_kind_of_source(const struct target *target, const char *
     return is_spe ? CORE_SPE : CORE_MAIN;
 }
 
-struct simulation *simulation_new(const struct target *target, int cores, const char *outline,
+struct simulation *simulation_new(const struct target *target, int cores, const GArray *outline,
                                   const char *support_dir, const char *work_dir)
 {
     struct simulation *simulation = g_new(struct simulation, 1);
@@ -138,6 +138,8 @@ static struct source *add_source(struct simulation *simulation, enum core_kind k
     WORDS_ADD(source->flags, "-g", "-fdebug-compilation-dir=.",
               arena_printf("-ffile-prefix-map=%s/=", folder), "-fno-pic", "-fno-pie", "-fno-lto",
               "-fno-sanitize=all", "-Qunused-arguments");
+    /* Where local variables live is of no interest, and costs the optimizer time to follow. */
+    WORDS_ADD(source->flags, "-Xclang", "-fexperimental-assignment-tracking=disabled");
     g_ptr_array_add(simulation->sources, source);
     start_compiler(simulation, source, path, kind != CORE_SPE);
     return source;
@@ -175,8 +177,9 @@ void simulation_add_spe_source(struct simulation *simulation, const char *symbol
     add_source(simulation, CORE_SPE, symbol, path, flags);
 }
 
-void simulation_add_object(struct simulation *simulation, const char *path)
+void simulation_add_object(struct simulation *simulation, const char *path, struct command *maker)
 {
+    g_ptr_array_add(simulation->generators, maker);
     WORDS_ADD(simulation->objects, path);
 }
 
@@ -194,47 +197,33 @@ static LLVMModuleRef read_module(struct simulation *simulation, struct source *s
 {
     if (source->module || !finish_command(source->compiler, "compiling", error))
         return source->module;
-    size_t length;
-    const char *bytes = file_read(source->bitcode, &length);
-    LLVMMemoryBufferRef buffer = LLVMCreateMemoryBufferWithMemoryRange(bytes, length, "", false);
-    if (LLVMParseBitcodeInContext2(simulation->context, buffer, &source->module))
+    source->module = backend_read_bitcode(simulation->context, source->bitcode);
+    if (!source->module)
         fail("cannot read the bitcode that clang wrote");
-    LLVMDisposeMemoryBuffer(buffer);
     return source->module;
 }
 
-static const char *write_module(struct simulation *simulation, LLVMModuleRef module)
+struct generation {
+    LLVMModuleRef module;
+    const char *object;
+};
+
+static int generate(void *data)
 {
-    const char *path = new_path(simulation, ".bc");
-    if (LLVMWriteBitcodeToFile(module, path))
-        fail("cannot write %s", path);
-    return path;
+    const struct generation *generation = data;
+    backend_write_object(generation->module, BACKEND_EXECUTABLE, generation->object);
+    return EXIT_SUCCESS;
 }
 
-static struct command *new_backend_command(const struct simulation *simulation)
+static struct command *start_generator(LLVMModuleRef module, const char *object)
 {
-    struct command *command = command_new();
-    add_listed_flags(command->words, simulation->target, "simulator");
-    WORDS_ADD(command->words, "-fno-pic", "-Qunused-arguments");
-    return command;
-}
-
-static void start_generator(struct simulation *simulation, const char *input, const char *object)
-{
-    struct command *command = new_backend_command(simulation);
-    WORDS_ADD(command->words, "-O2", "-Xclang", "-disable-llvm-passes", "-Wno-override-module",
-              "-c", input, "-o", object);
-    /* Each probe adds blocks, over all of which the register allocator would try to split. */
-    WORDS_ADD(command->words, "-mllvm=-grow-region-complexity-budget=300");
-    command_start(command);
-    g_ptr_array_add(simulation->generators, command);
+    return command_fork(generate, &(struct generation){ module, object });
 }
 
 static void generate_part(LLVMModuleRef part, void *simulation)
 {
     const char *object = new_path(simulation, ".o");
-    start_generator(simulation, write_module(simulation, part), object);
-    simulation_add_object(simulation, object);
+    simulation_add_object(simulation, object, start_generator(part, object));
 }
 
 static void generate_in_parts(struct simulation *simulation, LLVMModuleRef module, int max_parts)
@@ -269,6 +258,14 @@ static void share_callees(struct simulation *simulation, const struct source *ca
     }
 }
 
+static bool is_whole_program(const struct simulation *simulation, const struct source *source)
+{
+    int files = 0;
+    FOR_EACH(struct source, other, simulation->sources)
+        files += other->kind == CORE_SPE && g_strcmp0(other->spe_symbol, source->spe_symbol) == 0;
+    return files == 1 && defines(source, SPE_MAIN);
+}
+
 /* SPE code is optimized in a second step, after its float operations are marked. */
 static bool start_optimizing_spe_sources(struct simulation *simulation, GError **error)
 {
@@ -288,7 +285,11 @@ static bool start_optimizing_spe_sources(struct simulation *simulation, GError *
             return false;
         spe_float_mark(module);
         spe_layout_end_main(module);
-        start_compiler(simulation, source, write_module(simulation, module), true);
+        if (is_whole_program(simulation, source))
+            spe_layout_spare_unreached(module);
+        const char *marked = new_path(simulation, ".bc");
+        backend_write_bitcode(module, marked);
+        start_compiler(simulation, source, marked, true);
     }
     return true;
 }
@@ -310,7 +311,7 @@ static bool build_main_sources(struct simulation *simulation, GPtrArray *modules
             break;
         instrument_cached(module, &pipes, l1);
         if (source->object)
-            start_generator(simulation, write_module(simulation, module), source->object);
+            g_ptr_array_add(simulation->generators, start_generator(module, source->object));
         else
             generate_in_parts(simulation, module, SPLIT_MAX_PARTS);
         g_ptr_array_add(modules, module);
@@ -346,28 +347,20 @@ static bool build_spe_programs(struct simulation *simulation, GPtrArray *main_mo
     return true;
 }
 
-/* The OpenCL library runs weftcc for a program that is built from source. The array has a fixed
- * size, so that the prefix moves no address and changes no profile. */
-static const char *with_compiler_path(const struct simulation *simulation, const char *description)
-{
-    const char *path = arena_printf("%s/../../bin/weftcc", simulation->support_dir);
-    return arena_printf("%sconst char weft_opencl_compiler[%d] = %s;\n", description, PATH_MAX,
-                        print_string_literal(path));
-}
-
 static bool build_description(struct simulation *simulation, GError **error)
 {
-    g_autofree char *text =
-        description_source(simulation->target, simulation->cores, simulation->outline, error);
-    if (!text)
+    struct description description = { .target = simulation->target,
+                                       .cores = simulation->cores,
+                                       .outline = simulation->outline };
+    /* The OpenCL library runs weftcc for a program that is built from source. */
+    if (target_has_fabric(simulation->target))
+        description.compiler_path = arena_printf("%s/../../bin/weftcc", simulation->support_dir);
+    LLVMModuleRef module = description_module(&description, simulation->context, error);
+    if (!module)
         return false;
-    const char *path = new_path(simulation, ".c");
-    const char *all =
-        target_has_fabric(simulation->target) ? with_compiler_path(simulation, text) : text;
-    file_write(path, all, strlen(all));
     const char *object = new_path(simulation, ".o");
-    start_generator(simulation, path, object);
-    simulation_add_object(simulation, object);
+    backend_write_object(module, BACKEND_EXECUTABLE, object);
+    WORDS_ADD(simulation->objects, object);
     return true;
 }
 
@@ -376,7 +369,9 @@ static bool link_objects(struct simulation *simulation, const char *const *link_
 {
     int pointer_bytes =
         g_key_file_get_integer(simulation->target->file, "simulator", "pointer_bytes", NULL);
-    struct command *linker = new_backend_command(simulation);
+    struct command *linker = command_new();
+    add_listed_flags(linker->words, simulation->target, "simulator");
+    WORDS_ADD(linker->words, "-fno-pic", "-Qunused-arguments");
     words_extend(linker->words, simulation->objects);
     words_extend(linker->words, simulation->runtime_objects);
     WORDS_ADD(linker->words,

@@ -16,6 +16,7 @@ enum core_kind {
     CORE_SPE,  /* runs from a local store */
 };
 
+struct command;
 struct simulation;
 
 /*
@@ -34,7 +35,7 @@ enum core_kind simulate_kind_of_source(const struct target *target, const char *
  * files go to `work_dir`, which the caller removes. Borrows `target`. `outline` is
  * outline_rows', or NULL for a program that is built as it is.
  */
-struct simulation *simulation_new(const struct target *target, int cores, const char *outline,
+struct simulation *simulation_new(const struct target *target, int cores, const GArray *outline,
                                   const char *support_dir, const char *work_dir);
 void simulation_free(struct simulation *simulation);
 
@@ -58,8 +59,8 @@ const char *simulation_add_runtime_source(struct simulation *simulation, const c
 void simulation_add_spe_source(struct simulation *simulation, const char *symbol, const char *path,
                                const char *const *flags);
 
-/* Adds an object that is linked as it is. The path is borrowed. */
-void simulation_add_object(struct simulation *simulation, const char *path);
+/* Adds an object that the started command `maker` writes. The path is borrowed. */
+void simulation_add_object(struct simulation *simulation, const char *path, struct command *maker);
 
 /* Makes the objects of what was added, as simulation_link does first. `error` is not NULL. */
 bool simulation_compile(struct simulation *simulation, GError **error);

@@ -67,6 +67,23 @@ void spe_layout_close_program(LLVMModuleRef module)
     make_internal(entry);
 }
 
+void spe_layout_spare_unreached(LLVMModuleRef module)
+{
+    LLVMModuleRef closed = LLVMCloneModule(module);
+    spe_layout_close_program(closed);
+    FOR_EACH_FUNCTION(function, module) {
+        if (LLVMIsDeclaration(function) || LLVMGetLinkage(function) != LLVMExternalLinkage ||
+            LLVMGetNamedFunction(closed, llvm_name(function)))
+            continue;
+        static const char *const contrary[] = { "alwaysinline", "minsize", "optsize" };
+        for (size_t i = 0; i < G_N_ELEMENTS(contrary); i++)
+            llvm_remove_attribute(function, contrary[i]);
+        llvm_add_attribute(function, "noinline");
+        llvm_add_attribute(function, "optnone");
+    }
+    LLVMDisposeModule(closed);
+}
+
 static LLVMValueRef add_offset(const struct probes *probes, LLVMValueRef pointer, uint64_t bytes)
 {
     return LLVMBuildGEP2(probes->builder, LLVMInt8TypeInContext(probes->context), pointer,

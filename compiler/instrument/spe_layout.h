@@ -14,6 +14,10 @@ void spe_layout_end_main(LLVMModuleRef module);
 /* Makes every name in the program its own, and drops what main() does not reach. */
 void spe_layout_close_program(LLVMModuleRef module);
 
+/* Keeps the optimizer off the functions that closing the program will drop. They stay until then,
+ * so that it learns no more about the program's variables than the board's compiler does. */
+void spe_layout_spare_unreached(LLVMModuleRef module);
+
 /* Moves the function's variables to the local store's stack. `flow` must not be used afterwards. */
 void spe_layout_frame(struct probes *probes, const struct flow *flow);
 

@@ -1,9 +1,11 @@
 #include "compiler/instrument/split.h"
 
+#include "compiler/instrument/rights.h"
+
 #include <llvm-c/Comdat.h>
 #include <string.h>
 
-/* A part of this many instructions takes about five times as long as starting clang does. */
+/* A part of this many instructions takes many times as long as starting its process does. */
 enum { PART_INSTRUCTIONS = 4000 };
 
 struct body {
@@ -15,10 +17,11 @@ struct body {
 /* Assembly may name a local symbol, and a label's address means nothing in another module. */
 static bool ties_module_together(LLVMValueRef instruction)
 {
-    size_t length = 0;
-    if (LLVMIsACallInst(instruction) && LLVMIsAInlineAsm(LLVMGetCalledValue(instruction)))
-        LLVMGetInlineAsmAsmString(LLVMGetCalledValue(instruction), &length);
-    return length > 0 || LLVMGetInstructionOpcode(instruction) == LLVMCallBr;
+    if (!LLVMIsACallInst(instruction) || !LLVMIsAInlineAsm(LLVMGetCalledValue(instruction)))
+        return LLVMGetInstructionOpcode(instruction) == LLVMCallBr;
+    size_t length;
+    const char *text = LLVMGetInlineAsmAsmString(LLVMGetCalledValue(instruction), &length);
+    return length > 0 && !rights_wrote_assembly(text);
 }
 
 static bool has_label_addresses(LLVMValueRef function)

@@ -2,6 +2,7 @@
 
 #include "compiler/driver/options.h"
 #include "compiler/driver/process.h"
+#include "compiler/instrument/backend.h"
 #include "compiler/opencl/blame.h"
 #include "compiler/opencl/builtins.h"
 #include "compiler/opencl/estimate.h"
@@ -9,8 +10,6 @@
 #include "compiler/opencl/signature.h"
 #include "compiler/opencl/tables.h"
 
-#include <llvm-c/BitReader.h>
-#include <llvm-c/BitWriter.h>
 #include <llvm-c/DebugInfo.h>
 #include <llvm-c/Linker.h>
 #include <stdio.h>
@@ -73,16 +72,11 @@ static void note_diagnostic(LLVMDiagnosticInfoRef info, void *data)
 
 static bool link_bitcode(struct compilation *compilation, const char *path)
 {
-    size_t length;
-    const char *bytes = file_read(path, &length);
-    LLVMMemoryBufferRef buffer = LLVMCreateMemoryBufferWithMemoryRange(bytes, length, "", false);
-    LLVMModuleRef module;
-    bool is_read = !LLVMParseBitcodeInContext2(compilation->context, buffer, &module);
-    LLVMDisposeMemoryBuffer(buffer);
-    if (is_read && compilation->module)
+    LLVMModuleRef module = backend_read_bitcode(compilation->context, path);
+    if (module && compilation->module)
         return !LLVMLinkModules2(compilation->module, module);
     compilation->module = module;
-    return is_read;
+    return module;
 }
 
 static bool add_input(struct compilation *compilation, const char *path)
@@ -244,13 +238,23 @@ static const char *digest_of(const struct opencl_request *request)
     return arena_printf("%.16s", g_checksum_get_string(sum));
 }
 
-static void write_bitcode(LLVMModuleRef module, const char *path)
+static bool run_and_tell(struct command *command)
 {
-    if (LLVMWriteBitcodeToFile(module, path))
-        fail("cannot write %s", path);
+    bool has_succeeded = command_run(command);
+    fputs(command_errors(command), stderr);
+    return has_succeeded;
 }
 
-static bool write_output(const struct compilation *compilation, const char *digest)
+static bool link_tables(struct compilation *compilation, const char *path)
+{
+    const char *bitcode = work_path("tables.bc");
+    struct command *command = new_command(compilation->request);
+    WORDS_ADD(command->words, "-w", "-ffreestanding", "-I", support_path("opencl/include"),
+              "-emit-llvm", "-c", path, "-o", bitcode);
+    return run_and_tell(command) && link_bitcode(compilation, bitcode);
+}
+
+static bool write_output(struct compilation *compilation, const char *digest)
 {
     const struct opencl_request *request = compilation->request;
     const char *source = request->form == OPENCL_IMAGE ? NULL : file_read(request->paths[0], NULL);
@@ -261,19 +265,16 @@ static bool write_output(const struct compilation *compilation, const char *dige
     file_write(tables_path, tables, strlen(tables));
     if (request->form == OPENCL_TABLES)
         return true;
-    const char *bitcode = work_path("kernels.bc");
-    write_bitcode(compilation->module, bitcode);
-    struct command *command = new_command(request);
-    WORDS_ADD(command->words, "-O1", "-Xclang", "-disable-llvm-passes", "-w", "-ffreestanding",
-              "-I", support_path("opencl/include"), bitcode, tables_path, "-fuse-ld=lld", "-o",
-              request->output);
-    if (request->form == OPENCL_IMAGE)
-        WORDS_ADD(command->words, "-shared", "-nostartfiles", "-Wl,-z,defs,--threads=1", "-lm");
-    else
-        WORDS_ADD(command->words, "-r", "-Wl,--no-pie");
-    bool is_written = command_run(command);
-    fputs(command_errors(command), stderr);
-    return is_written;
+    if (!link_tables(compilation, tables_path))
+        return false;
+    const char *object = request->form == OPENCL_IMAGE ? work_path("kernels.o") : request->output;
+    backend_write_object(compilation->module, BACKEND_SHARED_OBJECT, object);
+    if (request->form != OPENCL_IMAGE)
+        return true;
+    struct command *linker = new_command(request);
+    WORDS_ADD(linker->words, object, "-fuse-ld=lld", "-shared", "-nostartfiles",
+              "-Wl,-z,defs,--threads=1", "-lm", "-o", request->output);
+    return run_and_tell(linker);
 }
 
 bool opencl_compile(const struct opencl_request *request)
@@ -284,7 +285,7 @@ bool opencl_compile(const struct opencl_request *request)
     for (const char *const *path = request->paths; is_built && *path; path++)
         is_built = add_input(&compilation, *path);
     if (is_built && request->form == OPENCL_BITCODE) {
-        write_bitcode(compilation.module, request->output);
+        backend_write_bitcode(compilation.module, request->output);
     } else if (is_built) {
         const char *digest = digest_of(request);
         is_built = build_kernels(&compilation, digest) && write_output(&compilation, digest);

@@ -76,3 +76,49 @@ def test_a_source_that_needs_the_optimizer_builds(here):
         int main(void) { return get(7); }"""})
     built = here.attempt("weftcc --profile --no-parallelize p.c -o p; ./p")
     assert (built.returncode, built.stderr) == (7, "")
+
+
+@pytest.mark.parametrize("target", ["host", "tile"])
+def test_constructors_and_destructors_run_in_their_order(here, target):
+    functions = "".join(f'__attribute__(({kind}{priority})) static void {kind}_{at}(void) {{ puts("{kind} {at}"); }}\n'
+                        for kind in ("constructor", "destructor")
+                        for at, priority in enumerate(["", "(2000)", "(300)", "", "(2000)"]))
+    here.write({"p.c": f'#include <stdio.h>\n{functions}int main(void) {{ puts("main"); }}'})
+    here.run(f"weftcc {TARGET_FLAGS[target]} --no-parallelize p.c -o p; clang-19 p.c -o native")
+    assert here.run("./p") == here.run("./native")
+
+
+def test_assembly_that_does_not_assemble_fails_the_build(here):
+    here.write({"p.c": 'static inline void run(int n) { __asm__ volatile("nonsense %0" :: "i"(n)); }\n'
+                       "int main(void) { run(7); }"})
+    built = here.attempt("weftcc --profile --no-parallelize p.c -o p")
+    assert built.returncode == 1 and "nonsense" in built.stderr
+
+
+def test_an_spes_registers_outlast_the_slow_check_of_an_access(here):
+    """Variable arguments are outside the local store, so each of them takes that path."""
+    here.write({"sum.c": """
+        #include <stdarg.h>
+        #include <stdio.h>
+        __attribute__((noinline)) static void report(int count, ...) {
+            va_list terms;
+            va_start(terms, count);
+            double sum = 0, squares = 0;
+            int weighted = 0;
+            for (int i = 0; i < count; i++) {
+                double term = va_arg(terms, double);
+                sum += term, squares += term * term, weighted += i * va_arg(terms, int);
+            }
+            va_end(terms);
+            printf("%g %g %d\\n", sum, squares, weighted);
+        }
+        int main(unsigned long long id) { report(3, 1.5, 10, 2.5, 20, 4.0, 30); }""", "p.c": """
+        #include <libspe2.h>
+        extern spe_program_handle_t sum;
+        int main(void) {
+            unsigned entry = SPE_DEFAULT_ENTRY;
+            spe_context_ptr_t context = spe_context_create(0, 0);
+            spe_program_load(context, &sum);
+            return spe_context_run(context, &entry, 0, 0, 0, 0);
+        }"""})
+    assert here.run("weftcc --target=ps3 --no-parallelize p.c sum.c -o p; ./p") == "8 24.5 80\n"

@@ -148,3 +148,13 @@ SIM_EXPORT void weftsim_store_range(uintptr_t address, size_t size_bytes, uintpt
     if (buffer)
         store_report_race(line, use, buffer);
 }
+
+#ifdef __i386__
+/* The inline check calls that through this, which keeps every register and pops the arguments. */
+__asm__(".text\n.globl weftsim_store_check\nweftsim_store_check:\n"
+        "push %ebp; mov %esp, %ebp; push %eax; push %ecx; push %edx\n"
+        "sub $512, %esp; and $-16, %esp; fxsave (%esp); fninit\n"
+        "push 20(%ebp); push 16(%ebp); push 12(%ebp); push 8(%ebp); call weftsim_store_range\n"
+        "fxrstor 16(%esp); lea -12(%ebp), %esp\n"
+        "pop %edx; pop %ecx; pop %eax; pop %ebp; ret $16\n");
+#endif
