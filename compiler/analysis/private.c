@@ -413,6 +413,21 @@ static struct bounds all_bytes(const struct region *region, const struct array *
     return all;
 }
 
+/* By an iteration's first write, so that it does not matter where its others go. */
+static bool is_all_filled_first(const struct region *region, const struct array *array,
+                                struct bounds whole)
+{
+    g_autoptr(GPtrArray) needs = g_ptr_array_new();
+    struct guard *guard = guard_new();
+    struct array filled = *array;
+    g_autoptr(GPtrArray) accesses = filled.accesses = g_ptr_array_new();
+    FOR_EACH(struct access, access, array->accesses)
+        if (access_at == 0 || !access->is_write)
+            g_ptr_array_add(accesses, access);
+    return is_scratch(guard, &(struct coverage){ region, &filled, needs }, whole) &&
+           guard_is_empty(guard);
+}
+
 struct private_object *privatize(struct guard *guard, const struct region *region,
                                  const struct array *array)
 {
@@ -438,5 +453,10 @@ struct private_object *privatize(struct guard *guard, const struct region *regio
     if (is_bounded && is_scratch(guard, &(struct coverage){ region, &sure, needs }, object.bytes))
         return arena_copy(&object, sizeof object);
     object.is_dead = true;
-    return is_workspace(region, array, &object.bytes) ? arena_copy(&object, sizeof object) : NULL;
+    if (is_workspace(region, array, &object.bytes))
+        return arena_copy(&object, sizeof object);
+    object = (struct private_object){ var, array->base, .bytes = bins.bytes };
+    return is_whole && is_all_filled_first(region, &sure, object.bytes)
+               ? arena_copy(&object, sizeof object)
+               : NULL;
 }

@@ -144,11 +144,12 @@ static void print_description(struct kernel_file *file, const struct spe_program
         printer_line(file->printer, "static const unsigned char weft_homes[] = { %s};", homes->str);
     printer_line(file->printer,
                  "static struct weft_cell_kernel weft_kernel = { &%s, %d, %d, %d, %ld / 100.0f, "
-                 "%ld, %d, %ld, %ld, %ld, %d, %s };",
+                 "%ld, %d, %ld, %ld, %ld, %ld, %ld, %d, %s };",
                  program->symbol, program->kernels, plan->target->cores, (int)staging->stack_bytes,
                  lround(staging->saving * 100), lround(ceil(staging->control_share * 100)),
                  staging->is_doubtful, lround(plan->target->fork_join_cycles),
                  lround(staging->start_cycles), lround(staging->control_cycles),
+                 lround(staging->refetch_cycles), lround(staging->cached_iterations),
                  staging->mirrored->len > 0, staging->homes ? "weft_homes" : "0");
 }
 

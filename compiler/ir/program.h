@@ -60,6 +60,7 @@ struct var {
     int64_t low, high;
     bool is_hoisted;  /* holds a load that was moved out of a loop, and must not be put back */
     bool is_one_load; /* is given nothing else, and is read only where that load was made */
+    bool counts_narrow_steps; /* a 64-bit counter of a loop that runs less than 2^32 times */
     /* Of a pointer that the site being planned does not change: the size of the block that it
      * starts, as an invariant of the site; or NULL. */
     struct expr *block_bytes;

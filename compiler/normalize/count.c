@@ -347,10 +347,12 @@ static void make_counted(struct stmt *block, const GArray *inductions, struct te
     } else {
         count = iteration_count(test);
     }
+    bool is_short = !upper && own->type->size <= 4 && !loop->tests_last && !test->may_end_early;
     loop->kind = STMT_FOR;
     loop->value = NULL;
     loop->tests_last = false;
     loop->var = var_new(upper ? own->name : "k", upper ? own->type : type_int64());
+    loop->var->counts_narrow_steps = is_short;
     loop->step = upper ? test->step : 1;
     loop->lower = upper ? snapshot(block, "from", expr_var(own)) : expr_int(type_int64(), 0);
     loop->upper = snapshot(block, "to", upper ? upper : count);

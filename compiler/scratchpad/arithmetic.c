@@ -184,8 +184,20 @@ bool stager_may_err(const struct stager *stager, struct stmt *tree)
 
 struct tally {
     const struct stager *stager;
+    struct stmt *loop; /* the innermost around the statement, or NULL */
     double cycles;
 };
+
+/* A C compiler moves out of a loop what does not change in it. */
+static double division_cycles(const struct tally *tally, struct expr *division)
+{
+    struct stmt *loop = tally->loop;
+    bool is_moved = loop && !expr_reads_memory(division) &&
+                    !(loop->var && expr_mentions(division, loop->var)) &&
+                    !expr_any(division, expr_is_assigned_in, loop);
+    return tally->stager->machine->divide_cycles /
+           (is_moved ? MAX(1, stager_trips(tally->stager, loop)) : 1);
+}
 
 static bool tally_operation(struct expr *expr, void *data)
 {
@@ -195,7 +207,7 @@ static bool tally_operation(struct expr *expr, void *data)
         return false;
     struct expr *right = expr->operands[1];
     if ((expr->op == OP_DIV || expr->op == OP_MOD) && right->kind != EXPR_INT)
-        tally->cycles += machine->divide_cycles;
+        tally->cycles += division_cycles(tally, expr);
     else if (is_single(right)) /* with its two conversions */
         tally->cycles += needs_care(tally->stager) ? 3 * machine->double_cycles : 0;
     else if (right->type->kind == TYPE_FLOAT)
@@ -203,14 +215,19 @@ static bool tally_operation(struct expr *expr, void *data)
     return false;
 }
 
-double stager_arithmetic_cycles(const struct stager *stager, struct stmt *tree)
+static double arithmetic_cycles(const struct stager *stager, struct stmt *tree, struct stmt *loop)
 {
-    struct tally tally = { stager, 0 };
+    struct tally tally = { stager, loop, 0 };
     stmt_any_own(tree, tally_operation, &tally);
     double inner = 0;
     FOR_EACH_STMT(child, tree)
-        inner += stager_arithmetic_cycles(stager, child);
+        inner += arithmetic_cycles(stager, child, stmt_is_loop(tree) ? tree : loop);
     return tally.cycles + inner * (stmt_is_loop(tree)      ? stager_trips(stager, tree)
                                    : tree->kind == STMT_IF ? 0.5
                                                            : 1);
+}
+
+double stager_arithmetic_cycles(const struct stager *stager, struct stmt *tree)
+{
+    return arithmetic_cycles(stager, tree, NULL);
 }

@@ -46,10 +46,9 @@ static bool carries_pointer(struct stmt *scope)
  * address is never stored, so nothing can use it once the iteration is over. */
 static void make_private(struct stager *stager, struct stmt *call, struct stmt *declarations)
 {
-    int64_t bytes = 1;
+    int64_t bytes = 1, most = stager->paging ? stager->machine->data_bytes : INT32_MAX;
     FOR_EACH(struct expr, factor, call->arguments) {
-        if (factor->kind != EXPR_INT || factor->value <= 0 ||
-            factor->value > stager->machine->data_bytes)
+        if (factor->kind != EXPR_INT || factor->value <= 0 || factor->value > most / bytes)
             return;
         bytes *= factor->value;
     }

@@ -44,9 +44,18 @@ static int64_t unrolled_nodes(struct stmt *tree)
     if (tree->kind != STMT_FOR || inner > UNROLLED_NODES)
         return own + inner;
     bool is_constant = tree->lower->kind == EXPR_INT && tree->upper->kind == EXPR_INT;
-    if (is_constant && cost_trips(tree) <= MAX_UNROLLING)
+    if (is_constant && !tree->pragma && cost_trips(tree) <= MAX_UNROLLING)
         return own + MIN(inner * (int64_t)cost_trips(tree), MAX(inner, UNROLLED_NODES));
     return own + inner * (tree->pragma || stmt_contains_loop(tree->body) ? 1 : 3);
+}
+
+void stager_keep_code_small(struct stmt *tree)
+{
+    enum { TINY_NODES = 24 };
+    FOR_EACH_STMT(child, tree)
+        stager_keep_code_small(child);
+    if (tree->kind == STMT_FOR && !tree->pragma && unrolled_nodes(tree->body) > TINY_NODES)
+        tree->pragma = "vectorize(disable) unroll(disable)";
 }
 
 int64_t stager_code_bytes(struct stmt *tree)

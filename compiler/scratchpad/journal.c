@@ -155,7 +155,7 @@ static bool is_read_around(const struct plan *plan, const struct stmt *site, str
     return is_read_outside(plan->program, site, lvalue);
 }
 
-void scratchpad_finish_kernel(struct plan *plan, const struct stmt *site, struct stmt *body)
+void journal_follow_kernel(struct plan *plan, const struct stmt *site, struct stmt *body)
 {
     g_autoptr(GPtrArray) launches = g_ptr_array_new();
     g_autoptr(GPtrArray) lvalues = g_ptr_array_new();

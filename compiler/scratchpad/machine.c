@@ -109,6 +109,7 @@ const struct machine *machine_load(const struct target *target, GError **error)
     machine->profiles_plans = g_key_file_get_boolean(file, GROUP, "profiles_plans", NULL);
     machine->tile_cycles = g_key_file_get_double(file, GROUP, "tile_cycles", NULL);
     machine->cache_hit_cycles = g_key_file_get_double(file, GROUP, "cache_hit_cycles", NULL);
+    machine->refetch_cycles = g_key_file_get_double(file, GROUP, "refetch_cycles", NULL);
     if (!fault &&
         (sizes != times || !rises(machine->table_bytes, sizes) || machine->max_transfer_bytes <= 0))
         g_set_error(&fault, G_KEY_FILE_ERROR, G_KEY_FILE_ERROR_INVALID_VALUE,

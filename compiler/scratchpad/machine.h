@@ -29,6 +29,7 @@ struct machine {
     double tile_cycles;     /* to go from one tile of a stream to the next */
     /* Of an access that hits. Only for a runtime that times its launches, and gives up losers. */
     double cache_hit_cycles;
+    double refetch_cycles; /* the control core's, for a line that a put has taken from its cache */
 
     /* A scratchpad that is ways of a cache, and is filled by page transfers. 0 for any other. */
     int page_bytes, line_bytes, ways;

@@ -85,7 +85,7 @@ static bool is_in_main_memory(const struct rewriter *rewriter, struct expr *lval
 
 /* The arguments that the cache's primitives take for an lvalue. */
 struct cached {
-    struct expr *cache, *null, *address, *bytes, *file, *line, *array;
+    struct expr *cache, *slots, *null, *address, *bytes, *file, *line, *array;
 };
 
 static struct cached use_cache(struct rewriter *rewriter, struct expr *lvalue)
@@ -101,6 +101,7 @@ static struct cached use_cache(struct rewriter *rewriter, struct expr *lvalue)
     stager->has_likely_cache_use |= rewriter->runs > 1;
     return (struct cached){
         .cache = int_constant(cache),
+        .slots = int_constant(stager->cache_slots),
         .null = expr_cast(type_pointer(lvalue->type), int_constant(0)),
         .address = main_address(expr_address(rewrite_place(rewriter, lvalue)), poly_constant(0)),
         .bytes = int_constant(lvalue->type->size),
@@ -130,8 +131,8 @@ static struct expr *rewrite_read(struct expr *lvalue, void *data)
         return NULL;
     struct cached at = use_cache(rewriter, lvalue);
     if (type_is_scalar(lvalue->type))
-        return PRIMITIVE(lvalue->type, "weft_load", at.cache, at.null, at.address, at.file, at.line,
-                         at.array);
+        return PRIMITIVE(lvalue->type, "weft_load", at.cache, at.slots, at.null, at.address,
+                         at.file, at.line, at.array);
     struct expr *copy = record_copy(rewriter, lvalue->type);
     EMIT(rewriter->before, "WEFT_CACHE_SITE", at.file, at.line, at.array);
     EMIT(rewriter->before, "weft_cache_read", at.cache, expr_address(copy), at.address, at.bytes);
@@ -143,8 +144,8 @@ static void write_cached(struct rewriter *rewriter, struct stmt *stmt, struct ex
     struct cached at = use_cache(rewriter, target);
     stmt->kind = STMT_EVALUATE;
     if (type_is_scalar(target->type)) {
-        stmt->value = PRIMITIVE(type_void(), "weft_store", at.null, at.address, stmt->value,
-                                at.file, at.line, at.array);
+        stmt->value = PRIMITIVE(type_void(), "weft_store", at.slots, at.null, at.address,
+                                stmt->value, at.file, at.line, at.array);
         return;
     }
     EMIT(rewriter->before, "WEFT_CACHE_SITE", at.file, at.line, at.array);

@@ -10,6 +10,7 @@
 enum {
     GUESSED_TRIPS = 1024,
     MIN_WINDOW_BYTES = 4096,
+    MIN_CACHE_SLOTS = 8,
     MAX_RETRIES = 2,
     /* Machine code: for a stream's inlined calls, and for the runtime and its data. */
     STREAM_CODE_BYTES = 1200,
@@ -129,20 +130,27 @@ static double control_share(const struct stager *stager, double saved)
 
 static int64_t code_bytes(const struct stager *stager)
 {
-    return stager_code_bytes(stager->staging->body) + stager->table_bytes +
+    int64_t bytes = stager_code_bytes(stager->staging->body);
+    /* A third of that estimate is for the C compiler's peeling and copying. */
+    return (stager->is_alone ? bytes * 2 / 3 : bytes) + stager->table_bytes +
            (int64_t)stager->staging->tile_loops->len * STREAM_CODE_BYTES;
 }
 
-static int64_t cache_bytes(enum cache_kind cache)
+static int64_t cache_bytes(const struct stager *stager, enum cache_kind cache)
 {
-    return cache == CACHE_SHARED ? 2 * CACHE_BYTES : CACHE_BYTES;
+    return (int64_t)stager->cache_slots * CACHE_LINE_BYTES * (cache == CACHE_SHARED ? 2 : 1);
+}
+
+static int64_t both_caches_bytes(const struct stager *stager)
+{
+    return cache_bytes(stager, CACHE_CONSTANT) + cache_bytes(stager, CACHE_SHARED);
 }
 
 static int64_t all_bytes(const struct stager *stager)
 {
     int64_t bytes = stager->store_bytes + STORE_ALIGN + stager->private_bytes;
     for (enum cache_kind cache = 0; cache < CACHE_KINDS; cache++)
-        bytes += stager->uses_cache[cache] ? cache_bytes(cache) : 0;
+        bytes += stager->uses_cache[cache] ? cache_bytes(stager, cache) : 0;
     return bytes;
 }
 
@@ -153,9 +161,9 @@ static void open_store(struct stager *stager)
     int64_t bytes = stager->store_bytes;
     for (enum cache_kind cache = 0; cache < CACHE_KINDS; cache++)
         if (stager->uses_cache[cache]) {
-            EMIT(caches, "weft_cache_open", int_constant(cache),
+            EMIT(caches, "weft_cache_open", int_constant(cache), int_constant(stager->cache_slots),
                  expr_advance(stager->store, int_constant(bytes)));
-            bytes += cache_bytes(cache);
+            bytes += cache_bytes(stager, cache);
         }
     if (bytes == 0)
         return;
@@ -239,6 +247,7 @@ struct stager stager_new(struct plan *plan, const struct machine *machine, struc
         .placements = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref),
         .fallbacks = g_hash_table_new(NULL, NULL),
         .cached = g_hash_table_new(NULL, NULL),
+        .cache_slots = MAX_CACHE_SLOTS,
         .candidates = g_ptr_array_new(),
         .window_codes = g_ptr_array_new(),
         .tilings = g_ptr_array_new(),
@@ -259,7 +268,8 @@ static const char *stage(struct stager *stager, int jammed_rows, int64_t reserve
     int64_t budget = stager->machine->data_bytes - stager->private_bytes - STORE_ALIGN - reserved;
     budget -= stager->margin_bytes;
     budget -= stager_may_err(stager, stager->staging->body) ? UNDO_BYTES : 0;
-    if (budget < MIN_WINDOW_BYTES)
+    stager->is_crowded = budget < MIN_WINDOW_BYTES;
+    if (stager->is_crowded)
         return arena_printf("its private variables take %" PRId64
                             " bytes, which leaves too little of the local store",
                             stager->private_bytes);
@@ -267,6 +277,8 @@ static const char *stage(struct stager *stager, int jammed_rows, int64_t reserve
     stager_find_mirrors(stager);
     stager_make_streams(stager, budget / STORE_ALIGN * STORE_ALIGN);
     stager_rewrite_accesses(stager);
+    if (stager->is_alone)
+        stager_keep_code_small(stager->staging->body);
     return NULL;
 }
 
@@ -286,11 +298,21 @@ static void weigh(const struct stager *stager)
     staging->saving = stager->plan->options->force ? 1 : staging->is_doubtful ? MIN_SAVING : likely;
 }
 
+static void weigh_puts(const struct stager *stager)
+{
+    const struct target *target = stager->plan->target;
+    double bytes = stager->written_bytes / piece_iterations(stager);
+    stager->staging->refetch_cycles =
+        bytes / MAX(target->line_bytes, 1) * stager->machine->refetch_cycles;
+    stager->staging->cached_iterations = (double)target->l2_bytes / fmax(1, bytes);
+}
+
 static const char *finish(struct stager *stager)
 {
     struct plan *plan = stager->plan;
     struct staging *staging = stager->staging;
-    if (all_bytes(stager) > stager->machine->data_bytes)
+    stager->is_crowded = all_bytes(stager) > stager->machine->data_bytes;
+    if (stager->is_crowded)
         return "its variables and buffers do not fit the local store";
     weigh(stager);
     if (staging->saving < MIN_SAVING)
@@ -303,6 +325,7 @@ static const char *finish(struct stager *stager)
                           stager->machine->code_bytes - RUNTIME_BYTES - code_bytes(stager) -
                           stager->margin_bytes;
     stager_finish_loops(stager);
+    counters_narrow(staging->body);
     stager_lay_out_frame(stager);
     open_store(stager);
     pass_variables(stager);
@@ -315,6 +338,7 @@ static const char *finish(struct stager *stager)
     stager->missing_bytes = staging->code_bytes - staging->code_room;
     if (stager->missing_bytes > 0)
         return "its code does not fit the local store";
+    weigh_puts(stager);
     staging->control_cycles = stager->machine->control_cycles;
     staging->start_cycles = stager->machine->start_cycles / stager->machine->control_cycles;
     FOR_EACH(struct tiling, tiling, stager->tilings)
@@ -328,6 +352,7 @@ static struct stager another_attempt(const struct stager *stager)
 {
     struct stager fresh = stager_new(stager->plan, stager->machine, stager->parallel);
     fresh.margin_bytes = stager->margin_bytes;
+    fresh.is_alone = stager->is_alone;
     return fresh;
 }
 
@@ -347,9 +372,11 @@ static const char *stage_to_fit(struct stager *stager, int jammed_rows)
     int64_t more_code = MAX(0, code_bytes(stager) * 5 / 4 + RUNTIME_BYTES - machine->code_bytes);
     if (all_bytes(stager) + more_code <= machine->data_bytes)
         return NULL;
+    int64_t room = machine->data_bytes - stager->private_bytes - more_code - stager->margin_bytes;
     start_again(stager);
-    return stage(stager, jammed_rows,
-                 cache_bytes(CACHE_CONSTANT) + cache_bytes(CACHE_SHARED) + more_code);
+    while (stager->cache_slots > MIN_CACHE_SLOTS && 2 * both_caches_bytes(stager) > room)
+        stager->cache_slots /= 2;
+    return stage(stager, jammed_rows, both_caches_bytes(stager) + more_code);
 }
 
 static double overhead_cycles(const struct stager *stager)
@@ -376,6 +403,15 @@ static const char *stage_and_finish(struct stager *stager)
     return why_not ? why_not : finish(stager);
 }
 
+/* For a kernel that gets a program to itself: what is set aside for others' code goes to data. */
+static const struct machine *without_other_code(const struct machine *machine)
+{
+    struct machine *alone = arena_copy(machine, sizeof *machine);
+    alone->code_bytes = MIN(machine->code_bytes, RUNTIME_BYTES);
+    alone->data_bytes += machine->code_bytes - alone->code_bytes;
+    return alone;
+}
+
 bool scratchpad_plan(struct plan *plan, struct stmt *parallel, const char **why_not)
 {
     g_autoptr(GError) error = NULL;
@@ -386,6 +422,12 @@ bool scratchpad_plan(struct plan *plan, struct stmt *parallel, const char **why_
     }
     struct stager stager = stager_new(plan, machine, parallel);
     *why_not = stage_and_finish(&stager);
+    if (stager.is_crowded) {
+        stager.is_alone = true;
+        stager.machine = without_other_code(machine);
+        start_again(&stager);
+        *why_not = stage_and_finish(&stager);
+    }
     /* Vector code and careful copies are known last, and then smaller tiles make room for them. */
     for (int retries = 0; stager.missing_bytes > 0 && retries < MAX_RETRIES; retries++) {
         stager.margin_bytes = 2 * (stager.margin_bytes + stager.missing_bytes) + MIN_WINDOW_BYTES;
@@ -396,4 +438,12 @@ bool scratchpad_plan(struct plan *plan, struct stmt *parallel, const char **why_
         parallel->staging = stager.staging;
     stager_clear(&stager);
     return !*why_not;
+}
+
+void scratchpad_finish_kernel(struct plan *plan, const struct stmt *site, struct stmt *body)
+{
+    if (!plan->target->scratchpad_bytes || plan->target->scratchpad_beside_cache)
+        return;
+    journal_follow_kernel(plan, site, body);
+    counters_narrow(body);
 }

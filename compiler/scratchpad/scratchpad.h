@@ -50,6 +50,9 @@ struct staging {
     bool is_doubtful;      /* it pays only if its cached accesses hit */
     double control_cycles; /* the control core's, for one cycle of the cost model */
     double start_cycles;   /* of the cost model, to start the cores the first time */
+    /* The control core's cycles to fetch again what an iteration has written, and the most
+     * iterations whose results its cache could have held. */
+    double refetch_cycles, cached_iterations;
 };
 
 /* Sets parallel->staging, and leaves the body as it is, for the control core. Nothing may change

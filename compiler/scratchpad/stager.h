@@ -10,7 +10,8 @@ enum cache_kind { CACHE_CONSTANT, CACHE_SHARED, CACHE_KINDS };
 /* The runtime's limits and sizes. */
 enum {
     STORE_ALIGN = 128,
-    CACHE_BYTES = 16384, /* twice that for the shared one */
+    CACHE_LINE_BYTES = 128, /* twice that in the shared cache */
+    MAX_CACHE_SLOTS = 128,
     MAX_LEVELS = 4,
     MAX_WINDOWS = 24,
     MAX_SECTIONS = 16,
@@ -53,14 +54,18 @@ struct stager {
     GHashTable *cached;     /* the families that go through a cache, outside those loops */
     GPtrArray *candidates, *window_codes, *tasks; /* see mirrors.h */
     bool uses_cache[CACHE_KINDS];
+    int cache_slots;
     bool has_likely_cache_use;
     double cached_accesses;     /* in one piece */
     struct var *era, *undo;     /* once they are needed */
     int64_t spare_bytes;        /* that vector code may take */
     int64_t margin_bytes;       /* that neither it nor the windows may take */
     int64_t missing_bytes;      /* if the finished code does not fit */
+    bool is_alone;              /* in its program, with all the room for other code as its data's */
+    bool is_crowded;            /* its variables leave too little for buffers and caches */
     double extra_cycles;        /* in one piece, beyond the computing */
     double transfer_ns;         /* of its streams */
+    double written_bytes;       /* by them */
     GPtrArray *tilings, *notes; /* for the report */
 };
 
@@ -157,9 +162,20 @@ struct expr *lvalue_map_reads(struct expr *lvalue, expr_replacer *replace, void 
 /* After the accesses are rewritten: gives each inner loop its own pointers into the windows. */
 void stager_add_cursors(struct stager *stager);
 
+/* counters.c */
+
+/* The last step for code of either kind of core. */
+void counters_narrow(struct stmt *tree);
+
+/* journal.c */
+
+void journal_follow_kernel(struct plan *plan, const struct stmt *site, struct stmt *body);
+
 /* code_size.c */
 
 int64_t stager_code_bytes(struct stmt *tree);
+/* Keeps a C compiler from making several copies of any but the smallest loops. */
+void stager_keep_code_small(struct stmt *tree);
 
 /* idiom.c */
 

@@ -474,6 +474,7 @@ static void build_stream(struct nest nest, struct stmt *site, const struct tilin
     stager->store_bytes = MAX(stager->store_bytes, nest.used + tiling_bytes(tiling));
     stager->extra_cycles += nest.runs * tiling_issue_cycles(tiling);
     stager->transfer_ns += nest.runs * tiling_ns(tiling);
+    stager->written_bytes += nest.runs * tiling_written_bytes(tiling);
 
     nest.level++;
     nest.fusion = FUSION_AUTO;

@@ -341,6 +341,15 @@ double tiling_ns(const struct tiling *tiling)
     return ns;
 }
 
+double tiling_written_bytes(const struct tiling *tiling)
+{
+    double bytes = 0;
+    FOR_EACH(struct window, window, tiling->windows)
+        if (window->is_written)
+            bytes += runs_of(tiling, window) * window_bytes(&tiling->tile, window, tiling->count);
+    return bytes;
+}
+
 double tiling_issue_cycles(const struct tiling *tiling)
 {
     const struct machine *machine = tiling->tile.stager->machine;
@@ -453,6 +462,17 @@ static bool has_runs(const struct tiling *tiling)
     return false;
 }
 
+/* A third, or up to two if that holds the tables: no loop inside could fetch those as seldom. */
+static int64_t share_beside_inner_loops(const struct tiling *tiling, int64_t budget)
+{
+    double tables = 0;
+    FOR_EACH(struct window, window, tiling->windows)
+        if (window->area == AREA_RESIDENT && !window->is_written)
+            tables += window_store_bytes(&tiling->tile, window, 1);
+    int64_t wanted = (int64_t)tables + budget / 12;
+    return wanted <= 2 * budget / 3 ? MAX(wanted, budget / 3) : budget / 3;
+}
+
 static bool choose(struct tiling *tiling, GHashTable *claimed, int64_t budget)
 {
     const struct tile *tile = &tiling->tile;
@@ -463,7 +483,7 @@ static bool choose(struct tiling *tiling, GHashTable *claimed, int64_t budget)
         if (!take_groups(tiling, groups, (double)budget))
             return false;
     } else if (tiling->fusion == FUSION_AUTO && leaves_work_to_inner_loops(tiling, claimed)) {
-        budget /= 3;
+        budget = share_beside_inner_loops(tiling, budget);
         take_groups(tiling, groups, (double)budget);
     }
     if (tiling->windows->len == 0 || (tiling->fusion != FUSION_AUTO && !has_runs(tiling)))

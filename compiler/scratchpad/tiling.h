@@ -24,9 +24,11 @@ struct tiling *tiling_choose(struct stager *stager, struct stmt *loop, GHashTabl
 void tiling_note_transforms(const struct tiling *tiling);
 int tiling_buffers(const struct tiling *tiling, enum area area);
 int64_t tiling_bytes(const struct tiling *tiling);
-/* For one run of the loop: the time of its transfers, and what the core itself spends on them. */
+/* For one run of the loop: the time of its transfers, what the core itself spends on them, and
+ * what they write. */
 double tiling_ns(const struct tiling *tiling);
 double tiling_issue_cycles(const struct tiling *tiling);
+double tiling_written_bytes(const struct tiling *tiling);
 
 /* The loop whose iterations the forced methods fetch for: the innermost of a perfect nest that
  * still has a loop inside. NULL if there is none. */

@@ -62,6 +62,12 @@ bool window_is_fixed(const struct tile *tile, const struct window *window, int c
            (poly_is_constant(window->pitch, &pitch) && (!window->is_written || width <= pitch));
 }
 
+double window_bytes(const struct tile *tile, const struct window *window, int count)
+{
+    return likely_extent(tile, window->box.rows, count) *
+           likely_extent(tile, window->box.columns, count);
+}
+
 static double whole_lines(double bytes)
 {
     return ceil(bytes / STORE_ALIGN) * STORE_ALIGN;

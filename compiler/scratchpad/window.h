@@ -100,6 +100,8 @@ int64_t window_local_pitch(const struct tile *tile, const struct window *window,
 /* Whether its size is known, and no smaller tile has a larger one. */
 bool window_is_fixed(const struct tile *tile, const struct window *window, int count);
 double window_store_bytes(const struct tile *tile, const struct window *window, int count);
+/* What it likely covers of main memory. */
+double window_bytes(const struct tile *tile, const struct window *window, int count);
 double window_ns(const struct tile *tile, const struct window *window, int count);
 
 /* keep.c */

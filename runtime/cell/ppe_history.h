@@ -48,6 +48,14 @@ static inline void history_note_launch(struct weft_history *history, double work
         history->losing_work = work;
 }
 
+/* A put takes its lines from the PPE's cache. What the PPE then spends on fetching them is not
+ * seen, but is at most `refetch_ticks`, and hardly more than half of its time until the next
+ * launch. */
+static inline double history_aftermath(double refetch_ticks, double serial_ticks)
+{
+    return refetch_ticks < serial_ticks / 2 ? refetch_ticks : serial_ticks / 2;
+}
+
 /* A launch that is much longer than those that lost gets a chance of its own. */
 static inline int history_expects_loss(const struct weft_history *history, double work)
 {

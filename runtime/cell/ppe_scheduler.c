@@ -56,6 +56,13 @@ static struct schedule {
     char is_entered[WEFT_MAX_SECTIONS];
 } schedule;
 
+/* The latest launch, which is judged when the next one starts. */
+static struct {
+    struct weft_history *history;
+    double work, ticks, refetch_ticks;
+    unsigned long long ended_at;
+} latest;
+
 static struct weft_job job;
 static volatile struct weft_message messages[WEFT_MAX_SPES] __attribute__((aligned(128)));
 static struct weft_batch batches[WEFT_MAX_SPES];
@@ -327,12 +334,23 @@ static unsigned least_grains(const struct weft_cell_kernel *kernel, unsigned all
                           : most);
 }
 
+static void judge_latest_launch(void)
+{
+    if (!latest.history)
+        return;
+    double serial_ticks = (double)(__mftb() - latest.ended_at);
+    history_note_launch(latest.history, latest.work,
+                        latest.ticks + history_aftermath(latest.refetch_ticks, serial_ticks));
+    latest.history = NULL;
+}
+
 int weft_cell_start(struct weft_cell_kernel *kernel, const void *context, unsigned bytes,
                     weft_index lower, weft_index upper, weft_index grain, enum weft_schedule kind,
                     double cycles, void *journal)
 {
     if (is_forked_child || fegetround() != FE_TONEAREST || pthread_mutex_trylock(&in_use) != 0)
         return 0;
+    judge_latest_launch();
     if (!can_launch(kernel)) {
         pthread_mutex_unlock(&in_use);
         return 0;
@@ -403,8 +421,16 @@ static void note_launch(struct weft_history *history, double ticks)
                              schedule.got_quadwords,
                              part * ticks * WEFT_TICK_CYCLES / QUADWORD_CYCLES);
     }
-    if (!job.batches)
-        history_note_launch(history, work, ticks);
+    if (job.batches)
+        return;
+    unsigned iterations = (unsigned)schedule.upper - (unsigned)schedule.lower;
+    latest.history = history;
+    latest.work = work;
+    latest.ticks = ticks;
+    latest.refetch_ticks = iterations <= kernel->cached_iterations
+                               ? iterations * kernel->refetch_cycles / WEFT_TICK_CYCLES
+                               : 0;
+    latest.ended_at = __mftb();
 }
 
 int weft_cell_serve(weft_index *first, weft_index *end)

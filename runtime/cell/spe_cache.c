@@ -7,36 +7,43 @@
 
 struct weft_cache weft_caches[2];
 
-void weft_cache_open(int cache, unsigned char *store)
+void weft_cache_open(int cache, unsigned slots, unsigned char *store)
 {
-    for (int slot = 0; slot < WEFT_CACHE_LINES; slot++)
+    for (unsigned slot = 0; slot < slots; slot++)
         weft_caches[cache].tags[slot] = NO_LINE;
     weft_caches[cache].lines = store;
+    weft_caches[cache].slots = slots;
     weft_caches[cache].filled_count = 0;
+}
+
+static unsigned char *cache_marks(unsigned char *place)
+{
+    return place + weft_caches[WEFT_SHARED].slots * WEFT_LINE_BYTES;
 }
 
 static void write_back(unsigned slot)
 {
     struct weft_cache *cache = &weft_caches[WEFT_SHARED];
     unsigned char *line = cache->lines + slot * WEFT_LINE_BYTES;
-    weft_put_where_marked(line, line + WEFT_CACHE_BYTES, cache->tags[slot], WEFT_LINE_BYTES,
+    weft_put_where_marked(line, cache_marks(line), cache->tags[slot], WEFT_LINE_BYTES,
                           WEFT_CACHE_TAG);
 }
 
 /* The slots in use, so that a flush costs little when they are few. */
-static unsigned char filled[WEFT_CACHE_LINES];
+static unsigned char filled[WEFT_MAX_LINES];
 
 static unsigned char *bring(int kind, unsigned address)
 {
     struct weft_cache *cache = &weft_caches[kind];
-    unsigned slot = weft_cache_slot(address), tag = address - address % WEFT_LINE_BYTES;
+    unsigned slot = weft_cache_slot(cache->slots, address),
+             tag = address - address % WEFT_LINE_BYTES;
     unsigned char *line = cache->lines + slot * WEFT_LINE_BYTES;
     if (cache->tags[slot] != tag) {
         if (kind == WEFT_SHARED && cache->tags[slot] != NO_LINE) {
             write_back(slot);
         } else if (kind == WEFT_SHARED) {
             filled[cache->filled_count++] = (unsigned char)slot;
-            __builtin_memset(line + WEFT_CACHE_BYTES, 0, WEFT_LINE_BYTES);
+            __builtin_memset(cache_marks(line), 0, WEFT_LINE_BYTES);
         }
         WEFT_COMMAND(tag, WEFT_LINE_BYTES, WEFT_LINE_BYTES, WEFT_CACHE_TAG, 0, 1, 0);
         mfc_getf(line, tag, WEFT_LINE_BYTES, WEFT_CACHE_TAG, 0, 0);
@@ -66,7 +73,7 @@ void weft_cache_write(const void *local, unsigned address, unsigned bytes)
         unsigned char *place = bring(WEFT_SHARED, address + at);
         size = within_line(address + at, bytes - at);
         __builtin_memcpy(place, (const unsigned char *)local + at, size);
-        weft_mark(place + WEFT_CACHE_BYTES, size);
+        weft_mark(cache_marks(place), size);
     }
 }
 

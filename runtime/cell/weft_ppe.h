@@ -42,6 +42,10 @@ struct weft_cell_kernel {
     float launch_cycles; /* to run a job */
     float start_cycles;  /* to load a program */
     float ppe_cycles;    /* for one cycle of these estimates */
+    /* The PPE's time to fetch again what an iteration on an SPE has written, and the most
+     * iterations whose results its cache could have held. */
+    float refetch_cycles;
+    unsigned cached_iterations;
     int has_mirrors;
     const unsigned char *homes; /* for tasks: those with equal numbers run on one SPE; or NULL */
     struct weft_history history;

@@ -75,58 +75,54 @@ void weft_mirror_put(int slot);
 #define weft_times(ns, count) ((ns) * (float)(count))
 #define weft_align(store) ((store) + (-(unsigned long)(store) & 127))
 
-/* Two direct-mapped caches: one for what no piece writes, and one for the rest. */
+/* Two direct-mapped caches: one for what no piece writes, and one for the rest. A kernel's `slots`,
+ * the number of lines in each, is a power of two. The shared one's marks follow its lines. */
 
-enum {
-    WEFT_CONSTANT = 0,
-    WEFT_SHARED = 1,
-    WEFT_LINE_BYTES = 128,
-    WEFT_CACHE_LINES = 128,
-    WEFT_CACHE_BYTES = WEFT_CACHE_LINES * WEFT_LINE_BYTES /* the shared one's marks follow it */
-};
+enum { WEFT_CONSTANT = 0, WEFT_SHARED = 1, WEFT_LINE_BYTES = 128, WEFT_MAX_LINES = 128 };
 
 struct weft_cache {
-    unsigned tags[WEFT_CACHE_LINES]; /* the address of each line */
+    unsigned tags[WEFT_MAX_LINES]; /* the address of each line */
     unsigned char *lines;
+    unsigned slots;
     int filled_count; /* of the shared one's lines */
 };
 extern struct weft_cache weft_caches[2];
 
-void weft_cache_open(int cache, unsigned char *store);
+void weft_cache_open(int cache, unsigned slots, unsigned char *store);
 /* Writes back and forgets all that the shared one holds. */
 void weft_cache_flush(void);
 /* Any size and alignment. */
 void weft_cache_read(int cache, void *local, unsigned address, unsigned bytes);
 void weft_cache_write(const void *local, unsigned address, unsigned bytes);
 
-WEFT_INLINE unsigned weft_cache_slot(unsigned address)
+WEFT_INLINE unsigned weft_cache_slot(unsigned slots, unsigned address)
 {
-    return (address >> 7 ^ address >> 14) % WEFT_CACHE_LINES;
+    return (address >> 7 ^ address >> 14) & (slots - 1);
 }
 
-WEFT_INLINE unsigned char *weft_cache_place(int cache, unsigned address)
+WEFT_INLINE unsigned char *weft_cache_place(int cache, unsigned slots, unsigned address)
 {
-    return weft_caches[cache].lines + weft_cache_slot(address) * WEFT_LINE_BYTES +
+    return weft_caches[cache].lines + weft_cache_slot(slots, address) * WEFT_LINE_BYTES +
            address % WEFT_LINE_BYTES;
 }
 
 /* A misaligned access, which may span two lines, always misses. */
-WEFT_INLINE long weft_cache_hits(int cache, unsigned address, unsigned bytes)
+WEFT_INLINE long weft_cache_hits(int cache, unsigned slots, unsigned address, unsigned bytes)
 {
     unsigned tag = address & (-(unsigned)WEFT_LINE_BYTES | (bytes - 1));
-    return __builtin_expect(weft_caches[cache].tags[weft_cache_slot(address)] == tag, 1);
+    return __builtin_expect(weft_caches[cache].tags[weft_cache_slot(slots, address)] == tag, 1);
 }
 
 #define WEFT_CACHE_SITE(file, line, array) WEFT_DMA_SITE(file, line, array, "cache", -1, -1, -1)
 
 /* `null`, a pointer, gives the type. */
 #define weft_load(...) WEFT_LOAD_UNLESS(0, __VA_ARGS__)
-#define WEFT_LOAD_UNLESS(is_astray, cache, null, address, file, line, array)                       \
+#define WEFT_LOAD_UNLESS(is_astray, cache, slots, null, address, file, line, array)                \
     __extension__({                                                                                \
         unsigned weft_from = (address);                                                            \
         __typeof__(*(null)) weft_hit, weft_missed;                                                 \
-        if (weft_cache_hits(cache, weft_from, sizeof weft_hit)) {                                  \
-            weft_hit = *(__typeof__(null))weft_cache_place(cache, weft_from);                      \
+        if (weft_cache_hits(cache, slots, weft_from, sizeof weft_hit)) {                           \
+            weft_hit = *(__typeof__(null))weft_cache_place(cache, slots, weft_from);               \
         } else if (is_astray) {                                                                    \
             weft_hit = 0;                                                                          \
         } else {                                                                                   \
@@ -137,14 +133,14 @@ WEFT_INLINE long weft_cache_hits(int cache, unsigned address, unsigned bytes)
         weft_hit;                                                                                  \
     })
 
-#define weft_store(null, address, value, file, line, array)                                        \
+#define weft_store(slots, null, address, value, file, line, array)                                 \
     do {                                                                                           \
         unsigned weft_to = (address);                                                              \
         __typeof__(*(null)) weft_value = (value), weft_spilled;                                    \
-        if (weft_cache_hits(WEFT_SHARED, weft_to, sizeof weft_value)) {                            \
-            unsigned char *weft_place = weft_cache_place(WEFT_SHARED, weft_to);                    \
+        if (weft_cache_hits(WEFT_SHARED, slots, weft_to, sizeof weft_value)) {                     \
+            unsigned char *weft_place = weft_cache_place(WEFT_SHARED, slots, weft_to);             \
             *(__typeof__(null))weft_place = weft_value;                                            \
-            weft_mark(weft_place + WEFT_CACHE_BYTES, sizeof weft_value);                           \
+            weft_mark(weft_place + (slots) * WEFT_LINE_BYTES, sizeof weft_value);                  \
         } else {                                                                                   \
             WEFT_CACHE_SITE(file, line, array);                                                    \
             weft_spilled = weft_value;                                                             \

@@ -118,6 +118,62 @@ def test_room_is_made_for_code_that_turns_out_large(tmp_path):
     assert any(loop["parallel"] for loop in run.report["loops"] if loop["line"] == 270)
 
 
+def test_a_workload_whose_scratch_fills_the_local_store_runs_there(tmp_path):
+    run = Run(tmp_path, HERE / "workloads/tile_encoder.c", ["-DWIDTH=512", "-DHEIGHT=384", "-DQUALITIES=1"])
+    assert run.moved("stream", "get") > 0 and "leaves too little" not in run.reasons()
+
+
+def test_caches_shrink_to_make_room_for_private_arrays(tmp_path):
+    source = tmp_path / "crowded.c"
+    source.write_text("""
+        #include <stdio.h>
+        static unsigned table[1 << 17], out[12][1 << 16];
+        int main(void)
+        {
+            for (unsigned i = 0; i < 1 << 17; i++)
+                table[i] = i * i * 2654435761u;
+            for (int row = 0; row < 12; row++) {
+                unsigned own[48000], hash = row;
+                for (int i = 0; i < 48000; i++)
+                    own[i] = i * 40503u + row;
+                for (int i = 0; i < 5000; i++) {
+                    hash = hash * 33 + own[hash % 48000] + table[hash >> 15];
+                    out[row][hash >> 7 & 65535] += hash;
+                }
+            }
+            unsigned sum = 0;
+            for (int i = 0; i < 12 << 16; i++)
+                sum = sum * 31 + out[i >> 16][i & 65535];
+            printf("%u\\n", sum);
+        }""")
+    run = Run(tmp_path, source, options=["--force"])
+    for array in ("table", "out"):
+        assert sum(site["transfers"] for site in run.sites(array, "get") if site["strategy"] == "cache") > 30000
+
+
+def test_scratch_that_is_cleared_first_is_private_whatever_else_is_written(tmp_path):
+    run = Run(tmp_path, HERE / "ps3/varied/prime_counts.c")
+    assert "privatize" in run.transforms() and not run.sites("composite", "get")
+    assert "for (long long" not in (tmp_path / "emitted/weft_spe_0.c").read_text()
+
+
+def test_a_division_that_leaves_its_loop_does_not_keep_work_on_the_ppe(tmp_path):
+    assert Run(tmp_path, HERE / "ps3/varied/batched_fft.c").moved("power", "put") > 0
+
+
+def test_a_large_table_is_resident_beside_cached_accesses(tmp_path):
+    run = Run(tmp_path, HERE / "ps3/varied/tree_votes.c")
+    assert {site["strategy"] for site in run.sites("forest", "get")} == {"resident"}
+
+
+def test_launches_stop_when_the_ppe_must_fetch_more_than_they_save(tmp_path):
+    """Its tiles are too large for a local store, but not for the PPE's cache."""
+    run = Run(tmp_path, HERE / "workloads/tile_encoder.c",
+              ["-DTILE=160", "-DWIDTH=800", "-DHEIGHT=800", "-DQUALITIES=3"])
+    plane_bytes, tiles = 160 * 160 * 4, 5 * 5 * 3
+    assert 0 < run.moved("coef", "put") < 3 * plane_bytes * tiles / 10
+
+
 def test_a_kernel_that_the_local_store_cannot_hold_runs_on_the_ppe(tmp_path):
     conf = (WEFTCC.parents[1] / "lib/weft/targets/ps3.conf").read_text()
     (tmp_path / "small.conf").write_text(
