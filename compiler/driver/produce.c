@@ -126,10 +126,10 @@ bool build_simulated(struct build *build, const char *output)
     struct simulation *simulation = simulation_new(options->target, cores, build->inputs->outline,
                                                    support_path(""), work_path(""));
     g_autoptr(GError) error = NULL;
-    /* OpenCL C goes through the most steps, so it starts first. */
+    /* OpenCL C and the SPEs' code go through the most steps, so they start first. */
     for (int is_late = 0; is_late < 2; is_late++)
         FOR_EACH(struct part, part, build->parts)
-            if (is_opencl(part) != is_late)
+            if ((is_opencl(part) || part->is_spe) != is_late)
                 simulate_part(simulation, part);
 
     GPtrArray *words = words_new();

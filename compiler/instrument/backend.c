@@ -30,9 +30,13 @@ static void load_x86(void)
 {
     static const char *const options[] = {
         "weftcc",
-        /* Each probe adds blocks, over all of which the register allocator would try to split. */
-        "-grow-region-complexity-budget=300",
-        /* Among the probes, these passes take a tenth of the time and gain nothing. */
+        /* Each probe adds blocks, over all of which the register allocator would search. */
+        "-grow-region-complexity-budget=50",
+        "-large-interval-freq-threshold=16",
+        "-large-interval-size-threshold=16",
+        /* This one would keep the probes' constants in registers across whole loops. */
+        "-disable-machine-licm",
+        /* Among the probes, these passes take time and gain nothing. */
         "-disable-lsr",
         "-disable-post-ra",
         "-disable-x86-domain-reassignment",
