@@ -4,6 +4,9 @@
 #include "compiler/analysis/range.h"
 #include "compiler/plan/plan.h"
 
+/* Of a memcpy or memset that is too large for a core's own caches. */
+enum { LARGE_COPY_BYTES_PER_CYCLE = 8 };
+
 /* Takes the prices of operations that the target file gives. */
 void cost_fit(const struct target *target);
 

@@ -2,10 +2,11 @@
  * into one core's cache, and the next sweep would pull half of it back. So these are cut in the
  * same way: a copy runs on all cores, and a serial sweep passes from core to core, in order. */
 #include "compiler/analysis/library.h"
+#include "compiler/analysis/pointsto.h"
 #include "compiler/plan/pieces.h"
 #include "compiler/plan/strategies.h"
 
-enum { LEAST_BYTES = 1 << 17, PAGE_BYTES = 4096, BYTES_PER_CYCLE = 8 };
+enum { LEAST_BYTES = 1 << 17, PAGE_BYTES = 4096 };
 
 static bool is_parallel_user(struct stmt *stmt, void *var)
 {
@@ -22,7 +23,7 @@ static bool shares_arrays(struct stmt *body, struct stmt *stmt)
     return false;
 }
 
-static void spread_copy(struct stmt *place)
+static void spread_copy(struct plan *plan, struct stmt *place)
 {
     struct expr *size = library_byte_count(place);
     if (place->target || !size || !library_is_one_of(place->value->function, "memcpy memset") ||
@@ -31,22 +32,27 @@ static void spread_copy(struct stmt *place)
     struct stmt *whole = stmt_detach(place), *part = stmt_clone(whole);
     struct expr **arguments = (struct expr **)part->arguments->pdata;
     struct stmt *fast = stmt_block(place->loc);
-    struct stmt *parallel = stmt_parallel(place->loc, expr_int(type_index(), 0),
-                                          block_let(fast, "bytes", size), SCHEDULE_STATIC);
+    struct expr *bytes = block_let(fast, "bytes", size);
+    bytes->var->likely = expr_int(size->type, (int64_t)MAX(likely_value(size, 0), LEAST_BYTES));
+    struct stmt *parallel =
+        stmt_parallel(place->loc, expr_int(type_index(), 0), bytes, SCHEDULE_STATIC);
     struct expr *first = expr_var(parallel->var);
     for (int i = 0; i < 2; i++) {
-        arguments[i] = block_let(fast, i ? "from" : "to", arguments[i]);
+        struct expr *given = arguments[i];
+        arguments[i] = block_let(fast, i ? "from" : "to", given);
+        pointsto_adopt(arguments[i]->var, given);
         if (arguments[i]->type->kind == TYPE_POINTER)
             arguments[i] = expr_advance_bytes(arguments[i], first);
     }
     arguments[2] = expr_cast(size->type, expr_binary(OP_SUB, expr_var(parallel->end), first));
     parallel->grain = expr_int(type_index(), PAGE_BYTES);
-    parallel->cycles =
-        expr_cast(type_float(8), expr_binary_int(OP_DIV, parallel->upper, BYTES_PER_CYCLE));
+    parallel->cycles = expr_cast(
+        type_float(8), expr_binary_int(OP_DIV, parallel->upper, LARGE_COPY_BYTES_PER_CYCLE));
     block_append(parallel->body, part);
     block_append(fast, parallel);
-    block_append(place,
-                 stmt_if(place->loc, expr_binary_int(OP_GE, size, LEAST_BYTES), fast, whole));
+    struct expr *is_large = expr_binary_int(OP_GE, size, LEAST_BYTES);
+    block_append(place, plan_for_target(plan, parallel) ? stmt_if(place->loc, is_large, fast, whole)
+                                                        : whole);
 }
 
 /* Such stores land in the other cores' parts as much as in this one's. */
@@ -99,15 +105,15 @@ static bool is_planned(struct stmt *stmt, G_GNUC_UNUSED void *data)
     return stmt->kind == STMT_PARALLEL || stmt->kind == STMT_EVALUATE || stmt->pragma;
 }
 
-void keep_data_in_place(const struct plan *plan, struct stmt *body)
+void keep_data_in_place(struct plan *plan, struct stmt *body)
 {
-    if (plan->target->scratchpad_bytes)
+    if (plan->target->scratchpad_beside_cache)
         return;
     FOR_EACH(struct stmt, stmt, body->children) {
         if (stmt->kind == STMT_CALL && shares_arrays(body, stmt))
-            spread_copy(stmt);
-        else if (stmt->kind == STMT_FOR && !stmt_any(stmt, is_planned, NULL) &&
-                 shares_arrays(body, stmt))
+            spread_copy(plan, stmt);
+        else if (stmt->kind == STMT_FOR && !plan->target->scratchpad_bytes &&
+                 !stmt_any(stmt, is_planned, NULL) && shares_arrays(body, stmt))
             pass_along(plan, stmt);
     }
 }

@@ -74,7 +74,7 @@ struct stmt *first_touches(const struct plan *plan, const struct stmt *loop, str
  * radix sort does. Those slow down by more than is gained once other cores have read the array. */
 bool is_mostly_scattering(const struct plan *plan, struct stmt *body);
 /* For the planned body of a serial loop with parallel ones inside. */
-void keep_data_in_place(const struct plan *plan, struct stmt *body);
+void keep_data_in_place(struct plan *plan, struct stmt *body);
 
 /* For one core's work: keeps loads in registers and vectorizes. True if that should gain. */
 bool plan_one_core(struct plan *plan, struct stmt *block);

@@ -1,6 +1,7 @@
 /* What a scratchpad core can run, and which pointers lead into its own memory. */
 #include "compiler/analysis/library.h"
 #include "compiler/ir/print.h"
+#include "compiler/lanes/nest.h"
 #include "compiler/normalize/normalize.h"
 #include "compiler/scratchpad/stager.h"
 
@@ -44,6 +45,32 @@ bool stmt_synchronizes(struct stmt *tree)
 static bool goes_through_loaded_pointer(struct expr *expr, G_GNUC_UNUSED void *data)
 {
     return expr->kind == EXPR_INDEX && expr_reads_memory(address_of_lvalue(expr, NULL).base);
+}
+
+static bool has_row_chosen_by(struct expr *expr, void *counter)
+{
+    return goes_through_loaded_pointer(expr, NULL) &&
+           expr_mentions(address_of_lvalue(expr, NULL).base, counter);
+}
+
+/* As in rows[y + k][x]: each copy has a row that stays the same in the loop around it. */
+static void unroll_choices_of_rows(struct stmt *tree)
+{
+    enum { MOST_ROWS = 9 };
+    FOR_EACH_STMT(child, tree)
+        unroll_choices_of_rows(child);
+    if (tree->kind == STMT_FOR && !stmt_jumps_out(tree->body) &&
+        stmt_any_expr(tree->body, has_row_chosen_by, tree->var))
+        prepare_unroll(tree, MOST_ROWS);
+}
+
+void stager_load_rows_early(const struct stager *stager, struct stmt *piece)
+{
+    if (!stmt_any_expr(piece, goes_through_loaded_pointer, NULL))
+        return;
+    if (!stager->paging)
+        unroll_choices_of_rows(piece);
+    normalize_inner_loads(piece);
 }
 
 static int space_of_base(const struct stager *stager, GHashTable *pointers, struct address address)
@@ -192,8 +219,7 @@ const char *stager_admit(struct stager *stager)
     struct stmt *body = stager->staging->body;
     struct admission admission = { .stager = stager, .pointers = stager->local_pointers };
     stager_lower_library_calls(stager);
-    if (stmt_any_expr(body, goes_through_loaded_pointer, NULL))
-        normalize_inner_loads(body);
+    stager_load_rows_early(stager, body);
     stmt_any(body, note_declaration, &admission);
     do {
         admission.has_grown = false;

@@ -1,4 +1,5 @@
 /* Stages a parallel statement, and decides whether that pays. */
+#include "compiler/analysis/library.h"
 #include "compiler/ir/print.h"
 #include "compiler/plan/cost.h"
 #include "compiler/scratchpad/mirrors.h"
@@ -76,6 +77,9 @@ double stager_trips(const struct stager *stager, const struct stmt *loop)
 
 static double work_cycles(const struct stager *stager, struct stmt *tree)
 {
+    struct expr *copied = tree->kind == STMT_CALL ? library_byte_count(tree) : NULL;
+    if (copied && expr_mentions(copied, stager->parallel->end))
+        return likely_value(stager_in_first_piece(stager, copied), 0) / LARGE_COPY_BYTES_PER_CYCLE;
     if (tree->kind != STMT_BLOCK && tree->kind != STMT_ORDERED && tree->kind != STMT_FOR)
         return cost_of_stmt(tree);
     double cycles = tree->kind == STMT_FOR;
@@ -434,8 +438,11 @@ bool scratchpad_plan(struct plan *plan, struct stmt *parallel, const char **why_
         start_again(&stager);
         *why_not = stage_and_finish(&stager) ? *why_not : NULL;
     }
-    if (!*why_not)
+    if (!*why_not) {
         parallel->staging = stager.staging;
+        /* In a function of its own, the C compiler no longer sees that no store hits the table. */
+        stager_load_rows_early(&stager, parallel->body);
+    }
     stager_clear(&stager);
     return !*why_not;
 }

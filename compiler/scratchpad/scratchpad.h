@@ -55,7 +55,7 @@ struct staging {
     double refetch_cycles, cached_iterations;
 };
 
-/* Sets parallel->staging, and leaves the body as it is, for the control core. Nothing may change
+/* Sets parallel->staging, and leaves the body for the control core. No planner may change
  * the body afterwards. Gives false if the pieces cannot run from a scratchpad, or would lose. */
 bool scratchpad_plan(struct plan *plan, struct stmt *parallel, const char **why_not);
 

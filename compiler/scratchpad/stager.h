@@ -79,6 +79,8 @@ void stager_lower_library_calls(struct stager *stager);
 /* Turns what it can into code that a scratchpad core runs, and finds the local variables. Gives
  * the reason why the piece cannot run there, or NULL. */
 const char *stager_admit(struct stager *stager);
+/* Moves the loads of row pointers out of the loops over their rows. */
+void stager_load_rows_early(const struct stager *stager, struct stmt *piece);
 bool stager_is_local(const struct stager *stager, struct address address);
 /* Notes that the variable leads into the scratchpad. */
 void stager_add_local_pointer(struct stager *stager, struct var *var);

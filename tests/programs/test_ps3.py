@@ -59,7 +59,7 @@ def test_workload_uses_all_spes(source, tmp_path):
     assert Run(tmp_path, source, SHORT).busy_spes == 6
 
 
-@programs("ps3", but=("kept_pieces", "kept_tasks"))
+@programs("ps3", but=("copies", "kept_pieces", "kept_tasks"))
 def test_forced_onto_spes(source, tmp_path):
     run = Run(tmp_path, source, options=["--force"])
     assert run.busy_spes == 6
@@ -164,6 +164,18 @@ def test_a_division_that_leaves_its_loop_does_not_keep_work_on_the_ppe(tmp_path)
 def test_a_large_table_is_resident_beside_cached_accesses(tmp_path):
     run = Run(tmp_path, HERE / "ps3/varied/tree_votes.c")
     assert {site["strategy"] for site in run.sites("forest", "get")} == {"resident"}
+
+
+def test_rows_that_a_short_loop_chooses_get_windows(tmp_path):
+    run = Run(tmp_path, HERE / "ps3/mixed/median_filter.c")
+    assert {site["strategy"] for site in run.profile["dma"]["sites"] if site["line"] == 10} == {"tiled"}
+
+
+def test_large_copies_between_launches_run_on_the_spes(tmp_path):
+    run = Run(tmp_path, HERE / "ps3/copies.c", options=["--cores=5"])
+    rounds, array_bytes = 6, 70001 * 4
+    assert {site["line"]: site["bytes"] for site in run.sites("to", "put") if site["line"] < 25} == {
+        19: rounds * (array_bytes - 7), 22: rounds * (array_bytes // 2 + 1)}
 
 
 def test_launches_stop_when_the_ppe_must_fetch_more_than_they_save(tmp_path):
