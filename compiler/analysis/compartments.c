@@ -88,6 +88,13 @@ static bool confine(struct search *search, struct access *access, struct compart
     return true;
 }
 
+static bool is_fair_part(const struct poly *part, const struct poly *whole)
+{
+    int64_t excess;
+    return !poly_equal(part, whole) &&
+           !(poly_is_constant(poly_sub(whole, poly_scale(part, 2)), &excess) && excess > 0);
+}
+
 static bool confine_array(struct search *search, struct array *array)
 {
     const struct region *region = search->region;
@@ -97,9 +104,10 @@ static bool confine_array(struct search *search, struct array *array)
         if (!access->address.offset || !comes_from_data(region, access))
             continue;
         struct compartment own = compartment_of(region, access);
-        /* Scratch of unknown size: each core gets a copy of the part that is filled. */
-        if (!own.start && !array_whole_bytes(array))
-            own = (struct compartment){ poly_constant(0), array_filled_prefix(region, array) };
+        /* Scratch that is not known to be filled whole: the part that is. */
+        struct poly *filled = own.start ? NULL : array_filled_prefix(region, array, access_at);
+        if (filled && is_fair_part(filled, array_whole_bytes(array)))
+            own = (struct compartment){ poly_constant(0), filled };
         if (!own.start || !own.length || stays_inside(region, access, own))
             continue;
         if (!confine(search, access, own))

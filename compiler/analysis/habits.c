@@ -165,7 +165,7 @@ static void find_last_resorts(struct stmt *stmt, GPtrArray *fresh)
         return;
     }
     if (stmt->kind == STMT_CALL && stmt->target && stmt->value->kind == EXPR_FUNCTION &&
-        fails_only_without_memory(stmt->value->function))
+        (fails_only_without_memory(stmt->value->function) || is_call_of(stmt, "realloc")))
         g_ptr_array_add(fresh, stmt->target);
     else if (stmt->kind == STMT_ASSIGN && has_allocated(fresh, stmt->value))
         g_ptr_array_add(fresh, stmt->target);

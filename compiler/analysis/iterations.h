@@ -50,7 +50,8 @@ struct expr *array_fills(const struct region *region, const struct array *array,
                          struct bounds bytes);
 
 /* How many bytes from the array's start the region seems to write, all of them; or NULL. */
-struct poly *array_filled_prefix(const struct region *region, const struct array *array);
+struct poly *array_filled_prefix(const struct region *region, const struct array *array,
+                                 guint before);
 
 /* The condition for each iteration to read only what it has written to the array; or NULL. */
 struct expr *array_is_filled_first(const struct region *region, const struct array *array);

@@ -337,11 +337,12 @@ static bool is_scratch(struct guard *guard, const struct coverage *state, struct
     return guard_require(guard, and_reads_covered(state, holds));
 }
 
-struct poly *array_filled_prefix(const struct region *region, const struct array *array)
+struct poly *array_filled_prefix(const struct region *region, const struct array *array,
+                                 guint before)
 {
     g_autoptr(GPtrArray) needs = g_ptr_array_new();
     g_autoptr(GArray) runs = g_array_new(false, false, sizeof(struct run));
-    add_runs(&(struct coverage){ region, array, needs }, NULL, NULL, array->accesses->len, runs);
+    add_runs(&(struct coverage){ region, array, needs }, NULL, NULL, before, runs);
     for (guint i = 0; i < runs->len; i++)
         if (g_array_index(runs, struct run, i).low->count == 0)
             return g_array_index(runs, struct run, i).length;

@@ -119,10 +119,11 @@ static void lower_expression_statement(struct lowering *l, CXCursor statement)
         lower_as_opaque(l, statement);
         return;
     }
-    /* Of all expressions, only a sort is worth a kernel of its own. */
+    /* Of all expressions, only a sort or work in place is worth a kernel of its own. */
     GPtrArray *lowered = l->at.out->children;
     const struct function *callee = lowered->len > mark ? stmt_callee(block_last(l->at.out)) : NULL;
-    if (!callee || !g_str_equal(callee->name, "qsort") || statement.kind != CXCursor_CallExpr)
+    if (!callee || statement.kind != CXCursor_CallExpr ||
+        !(g_str_equal(callee->name, "qsort") || stmt_repeats_pointer(block_last(l->at.out))))
         return;
     struct stmt *whole = stmt_block(l->at.loc);
     while (lowered->len > mark)

@@ -165,6 +165,8 @@ bool stmt_contains_loop(struct stmt *tree);
 struct function *stmt_callee(const struct stmt *stmt);
 /* Calls of a function by its name. `last`, if not NULL, is set to the last of them. */
 bool stmt_calls(const struct stmt *stmt, const struct function *function);
+/* Whether a call passes the same pointer twice. */
+bool stmt_repeats_pointer(const struct stmt *call);
 int stmt_count_calls(struct stmt *tree, const struct function *function, struct stmt **last);
 /* Whether anything inside jumps to `exit`. */
 bool stmt_jumps_to(struct stmt *tree, const struct stmt *exit);

@@ -243,6 +243,18 @@ int64_t stmt_stack_bytes(struct stmt *tree)
     return bytes;
 }
 
+bool stmt_repeats_pointer(const struct stmt *call)
+{
+    FOR_EACH(struct expr, argument, call->arguments) {
+        struct expr *pointer = expr_uncast_pointer(argument);
+        for (guint i = 0; i < argument_at; i++)
+            if (pointer->type->kind == TYPE_POINTER && pointer->kind != EXPR_INT &&
+                pointer == expr_uncast_pointer(call->arguments->pdata[i]))
+                return true;
+    }
+    return false;
+}
+
 struct function *stmt_callee(const struct stmt *stmt)
 {
     return stmt->kind == STMT_CALL && stmt->value->kind == EXPR_FUNCTION ? stmt->value->function

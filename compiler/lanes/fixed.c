@@ -157,6 +157,6 @@ bool version_with_fixed_arrays(struct stmt *loop, struct version *version)
     if (!stmt_any(fast, is_original, &copy))
         return false;
     *version = (struct version){ guard_wrap(guard, fast, stmt_clone(loop)), copy, NULL,
-                                 "temporary arrays in lanes" };
+                                 "temporary arrays in lanes", false };
     return true;
 }

@@ -222,7 +222,8 @@ static struct widening *split_borders(struct chooser *chooser, struct stmt *loop
 
     /* Two short borders would not repay a guard that walks memory. */
     const struct independence *independence = g_hash_table_lookup(chooser->independent, loop);
-    if (g_hash_table_contains(chooser->chosen, loop) && independence->guard->checks->len == 0)
+    if (g_hash_table_contains(chooser->chosen, loop) && independence &&
+        !independence->guard->checks->len)
         choose(chooser, interior.border, false);
     if (!g_hash_table_contains(chooser->ours, loop) && !stmt_contains_loop(loop->body))
         interior.border->pragma = "vectorize(disable) unroll(disable)";
@@ -292,6 +293,8 @@ static struct widening *try_version(struct chooser *chooser, struct stmt *loop, 
     if (chooser->plan->target->scratchpad_bytes || !make(loop, &version))
         return NULL;
     choose(chooser, version.loop, false);
+    if (version.may_scan && !g_hash_table_contains(chooser->chosen, version.loop))
+        adopt(chooser, version.loop, scan_row(chooser, version.loop));
     const struct widening *inner = g_hash_table_lookup(chooser->chosen, version.loop);
     if (!inner)
         return NULL;
@@ -327,9 +330,15 @@ static void choose(struct chooser *chooser, struct stmt *stmt, bool may_split)
         return;
     if (may_split && stmt_weight(stmt) <= MAX_LOOP_WEIGHT)
         adopt(chooser, stmt, try_version(chooser, stmt, version_with_fixed_arrays));
+    if (is_candidate(stmt))
+        choose_width(chooser, stmt);
+    if (may_split && stmt_weight(stmt) <= MAX_LOOP_WEIGHT &&
+        !g_hash_table_contains(chooser->independent, stmt) && !chooser->plan->target->simulated) {
+        adopt(chooser, stmt, try_version(chooser, stmt, version_with_marks));
+        adopt(chooser, stmt, try_version(chooser, stmt, version_with_delays));
+    }
     if (!is_candidate(stmt))
         return;
-    choose_width(chooser, stmt);
     if (may_split) {
         adopt(chooser, stmt, try_version(chooser, stmt, version_with_leaps));
         adopt(chooser, stmt, try_version(chooser, stmt, version_with_powers));

@@ -28,14 +28,6 @@ static const struct access *overlapped_store(const struct region *region)
     return NULL;
 }
 
-static struct expr *buffer_of(struct stmt *block, const char *name, struct type *element)
-{
-    struct var *buffer = var_new(name, type_array(element, VERSION_STRIP));
-    buffer->align = 64;
-    block_insert(block, 0, stmt_declare(block->loc, buffer));
-    return expr_var(buffer);
-}
-
 static bool is_set_inside(struct expr *expr, void *data)
 {
     const struct region *region = data;
@@ -70,7 +62,7 @@ bool version_with_late_stores(struct stmt *loop, struct version *version)
         return false;
 
     struct stmt *code = stmt_block(loop->loc), *strips = version_strips(copy);
-    struct expr *values = buffer_of(code, "values", store->lvalue->type);
+    struct expr *values = version_buffer(code, "values", store->lvalue->type);
     struct stmt *computing = version_strip_loop(strips, copy);
     struct expr *slot = expr_index(values, expr_var(computing->var));
     struct stmt *late =
@@ -82,6 +74,6 @@ bool version_with_late_stores(struct stmt *loop, struct version *version)
     block_append(storing->body, version_at(strips, copy, storing, late));
     block_append(code, strips);
     *version = (struct version){ guard_wrap(independence->guard, code, stmt_clone(loop)), computing,
-                                 storing, "stores a strip late" };
+                                 storing, "stores a strip late", false };
     return true;
 }

@@ -12,6 +12,8 @@ compiler_sources += files(
   'intervals.c',
   'lanes.c',
   'late_stores.c',
+  'marks.c',
+  'delays.c',
   'leap.c',
   'nest.c',
   'ordered.c',

@@ -12,16 +12,20 @@ static struct expr *trips_of(const struct stmt *loop)
                        expr_int(type_int64(), 0));
 }
 
-struct stmt *version_strips(const struct stmt *loop)
+struct stmt *version_strips_of(const struct stmt *loop, int length)
 {
     struct expr *trips = trips_of(loop);
     struct stmt *strips = stmt_for(loop->loc, var_new("strip", type_int64()),
-                                   expr_int(type_int64(), 0), trips, VERSION_STRIP, NULL);
+                                   expr_int(type_int64(), 0), trips, length, NULL);
     struct expr *left = expr_binary(OP_SUB, trips, expr_var(strips->var));
-    struct expr *count =
-        block_let(strips->body, "count", expr_binary_int(OP_MIN, left, VERSION_STRIP));
-    count->var->likely = expr_int(count->type, (int64_t)MIN(cost_trips(loop), VERSION_STRIP));
+    struct expr *count = block_let(strips->body, "count", expr_binary_int(OP_MIN, left, length));
+    count->var->likely = expr_int(count->type, (int64_t)MIN(cost_trips(loop), length));
     return strips;
+}
+
+struct stmt *version_strips(const struct stmt *loop)
+{
+    return version_strips_of(loop, VERSION_STRIP);
 }
 
 struct stmt *version_strip_loop(struct stmt *strips, const struct stmt *loop)
@@ -56,4 +60,12 @@ struct expr *version_table(const char *name, struct type *type, const uint64_t *
         g_array_append_val(table->initial, entry);
     }
     return expr_var(table);
+}
+
+struct expr *version_buffer(struct stmt *block, const char *name, struct type *element)
+{
+    struct var *buffer = var_new(name, type_array(element, VERSION_STRIP));
+    buffer->align = 64;
+    block_insert(block, 0, stmt_declare(block->loc, buffer));
+    return expr_var(buffer);
 }

@@ -8,6 +8,7 @@ struct version {
     struct stmt *loop;   /* in the code: the one to vectorize */
     struct stmt *second; /* another, or NULL */
     const char *feature;
+    bool may_scan; /* the loop may be left with a recurrence, for scan.h */
 };
 
 /* For a loop that steps a linear generator: each iteration computes its own state from a table. */
@@ -18,18 +19,24 @@ bool version_with_fixed_arrays(struct stmt *loop, struct version *version);
 /* For an independent loop that reads beside what it has just stored: its stores wait for the end of
  * a strip. */
 bool version_with_late_stores(struct stmt *loop, struct version *version);
-
+/* For a search that appends or prints its hits: it marks them, and then visits the marks. */
+bool version_with_marks(struct stmt *loop, struct version *version);
+/* For a loop that hands values on to its next iteration: they are read from a buffer instead. */
+bool version_with_delays(struct stmt *loop, struct version *version);
 /* For a loop that steps a polynomial hash: each strip makes a plain sum. */
 bool version_with_powers(struct stmt *loop, struct version *version);
 
 /* For the makers of versions. */
-enum { VERSION_STRIP = 128 };
+enum { VERSION_STRIP = 128, VERSION_FEWEST_TRIPS = 24 };
 /* A loop over strips of a loop's iterations. */
 struct stmt *version_strips(const struct stmt *loop);
+struct stmt *version_strips_of(const struct stmt *loop, int length);
 /* Appends to it an empty loop over one strip, which counts from 0. */
 struct stmt *version_strip_loop(struct stmt *strips, const struct stmt *loop);
 /* A copy of statements of the loop, for the iteration that `inner` is at. */
 struct stmt *version_at(const struct stmt *strips, const struct stmt *loop,
                         const struct stmt *inner, const struct stmt *body);
+/* Declares at the start of a block an array with an element for each iteration of a strip. */
+struct expr *version_buffer(struct stmt *block, const char *name, struct type *element);
 /* A constant array of VERSION_STRIP + 1 integers. */
 struct expr *version_table(const char *name, struct type *type, const uint64_t *values);

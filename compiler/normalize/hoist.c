@@ -202,9 +202,28 @@ static bool is_clear_of_rivals(struct stmt *loop, struct expr *lvalue)
     return true;
 }
 
+static bool stores_down_column(struct stmt *loop, void *table)
+{
+    for (guint at = 0; loop->kind == STMT_FOR && at < loop->body->children->len; at++) {
+        struct expr *target = block_at(loop->body, at)->target;
+        struct expr *row = target ? address_of_lvalue(target, NULL).base : NULL;
+        if (row && row->kind == EXPR_INDEX && row->operands[0] == table &&
+            expr_mentions(row, loop->var))
+            return true;
+    }
+    return false;
+}
+
+/* Under another name, one row of such a table would only be found to overlap the columns. */
+static bool is_row_among_columns(struct stmt *loop, struct expr *lvalue)
+{
+    return lvalue->kind == EXPR_INDEX && lvalue->type->kind == TYPE_POINTER &&
+           stmt_any(loop->body, stores_down_column, lvalue->operands[0]);
+}
+
 static bool can_keep(struct stmt *loop, const struct candidate *candidate, bool stores)
 {
-    if (!candidate->condition)
+    if (!candidate->condition || is_row_among_columns(loop, candidate->lvalue))
         return false;
     if (!candidate->is_written)
         return !tree_may_change(loop, candidate->lvalue);

@@ -61,14 +61,9 @@ static bool matches(const struct type *a, const struct type *b)
     return a == b || (a->kind == TYPE_POINTER && b->kind == TYPE_POINTER);
 }
 
-static bool can_inline(const struct stmt *call, struct function *callee)
+static bool fits_callee(const struct stmt *call, const struct function *callee)
 {
-    /* What an allocator returns is known apart, call by call, only from outside it. */
-    if (call->is_last_resort || function_is_allocator(callee))
-        return false;
-    if (!callee->body || !callee->summary || callee->summary->is_recursive ||
-        callee->summary->has_opaque || callee->summary->unbounded || callee->type->is_variadic ||
-        call->arguments->len != callee->parameters->len ||
+    if (callee->type->is_variadic || call->arguments->len != callee->parameters->len ||
         (call->target && !matches(call->target->type, callee->type->element)))
         return false;
     for (guint i = 0; i < call->arguments->len; i++) {
@@ -78,6 +73,15 @@ static bool can_inline(const struct stmt *call, struct function *callee)
             return false;
     }
     return true;
+}
+
+static bool can_inline(const struct stmt *call, struct function *callee)
+{
+    /* What an allocator returns is known apart, call by call, only from outside it. */
+    if (call->is_last_resort || function_is_allocator(callee))
+        return false;
+    return callee->body && callee->summary && !callee->summary->is_recursive &&
+           !callee->summary->has_opaque && !callee->summary->unbounded && fits_callee(call, callee);
 }
 
 /* Inlined locals share a frame, where those of calls took turns, so they use up the budget too. */
@@ -120,9 +124,14 @@ static void inline_call(struct stmt *block, const struct function *callee)
     }
     struct stmt *body = stmt_clone_with(callee->body, copies);
     stmt_any(body, mark_inlined, NULL);
-    fold_constants(body);
     lower_returns(body, call->target, body);
     block_append(block, body);
+}
+
+bool works_in_place(struct stmt *call, G_GNUC_UNUSED void *data)
+{
+    const struct function *callee = stmt_callee(call);
+    return callee && callee->body && callee->summary->has_loop && stmt_repeats_pointer(call);
 }
 
 static bool inline_within(struct stmt *block, bool in_loop, int *budget)
@@ -134,10 +143,12 @@ static bool inline_within(struct stmt *block, bool in_loop, int *budget)
             return lower_library_call(block);
         int weight = can_inline(block, callee) ? inlining_weight(callee) : INT32_MAX;
         /* Outside loops, a callee's own loops are planned where they stand. */
-        if (weight > *budget || (!in_loop && callee->summary->has_loop))
+        if (weight > *budget ||
+            (!in_loop && callee->summary->has_loop && !works_in_place(block, NULL)))
             return false;
         *budget -= weight;
         inline_call(block, callee);
+        fold_constants(block_last(block));
         changed = true;
     }
     FOR_EACH_STMT(child, block)
@@ -148,4 +159,60 @@ static bool inline_within(struct stmt *block, bool in_loop, int *budget)
 bool inline_calls(struct stmt *block, bool inlines_all, int *budget)
 {
     return inline_within(block, inlines_all, budget);
+}
+
+static bool calls_itself_or_unknown(struct stmt *stmt, void *helper)
+{
+    return stmt->kind == STMT_CALL && (!stmt_callee(stmt) || stmt_callee(stmt) == helper);
+}
+
+/* Takes a `void *` and gives one back, as wrappers of realloc and checks for NULL do. */
+static bool is_generic_helper(struct function *function)
+{
+    enum { MAX_WEIGHT = 150 };
+    struct type *generic = type_pointer(type_void());
+    if (!function || !function->body || function->type->element != generic)
+        return false;
+    bool takes_one = false;
+    FOR_EACH(struct var, parameter, function->parameters)
+        takes_one |= parameter->type == generic;
+    return takes_one && inlining_weight(function) <= MAX_WEIGHT &&
+           !stmt_contains_loop(function->body) &&
+           !stmt_contains_kind(function->body, STMT_OPAQUE) &&
+           !stmt_any(function->body, calls_itself_or_unknown, function);
+}
+
+static bool make_original(struct stmt *stmt, G_GNUC_UNUSED void *data)
+{
+    if (stmt->var)
+        stmt->var->source = NULL;
+    return false;
+}
+
+static void inline_helpers_in(struct stmt *tree, int depth)
+{
+    FOR_EACH_STMT(child, tree)
+        inline_helpers_in(child, depth);
+    for (guint at = tree->kind == STMT_BLOCK && depth > 0 ? tree->children->len : 0; at-- > 0;) {
+        struct stmt *call = block_at(tree, at);
+        struct function *callee = call->kind == STMT_CALL ? stmt_callee(call) : NULL;
+        if (!is_generic_helper(callee) || !call->target || call->text_end ||
+            !fits_callee(call, callee))
+            continue;
+        inline_call(call, callee);
+        stmt_any(call, make_original, NULL);
+        tidy_blocks(call);
+        inline_helpers_in(call, depth - 1);
+        g_ptr_array_remove_index(tree->children, at);
+        FOR_EACH(struct stmt, stmt, call->children)
+            block_insert(tree, at + stmt_at, stmt);
+    }
+}
+
+void inline_generic_helpers(struct program *program)
+{
+    enum { MAX_DEPTH = 2 };
+    FOR_EACH(struct function, function, program->functions)
+        if (function->body)
+            inline_helpers_in(function->body, MAX_DEPTH);
 }

@@ -42,10 +42,33 @@ static struct expr *simplify_subscript(struct expr *expr, void *data)
                       poly_to_expr(poly_from_expr(subscript, NULL), type_index()));
 }
 
+static struct expr *pointer_in(struct expr *number)
+{
+    return number->kind == EXPR_CAST && number->type->size == type_address()->size &&
+                   number->operands[0]->type->kind == TYPE_POINTER
+               ? number->operands[0]
+               : NULL;
+}
+
+/* A pointer walk counts to the distance between its ends, which may turn out to share a base. */
+static struct expr *simplify_distance(struct expr *expr, G_GNUC_UNUSED void *data)
+{
+    if (expr->op != OP_SUB || !pointer_in(expr->operands[0]) || !pointer_in(expr->operands[1]))
+        return NULL;
+    g_autoptr(GPtrArray) needs = g_ptr_array_new();
+    struct address to = address_of_pointer(pointer_in(expr->operands[0]), needs);
+    struct address from = address_of_pointer(pointer_in(expr->operands[1]), needs);
+    struct expr *distance = to.base == from.base && !needs->len
+                                ? poly_to_expr(poly_sub(to.offset, from.offset), type_int64())
+                                : NULL;
+    return distance ? expr_cast(expr->type, distance) : NULL;
+}
+
 static void clean(struct stmt *block, GHashTable *live_after)
 {
     tidy_blocks(block);
     propagate_values(block);
+    stmt_map(block, simplify_distance, NULL);
     shrink_lifetimes(block, live_after);
     note_ranges(block);
     stmt_map(block, simplify_subscript, NULL);

@@ -12,6 +12,14 @@
 
 #include "compiler/ir/program.h"
 
+/* Comes before the analyses, which would otherwise take all the pointers that pass through one
+ * helper for one another. */
+void inline_generic_helpers(struct program *program);
+
+/* A call that passes one array twice to a function with loops. It is inlined even outside loops,
+ * since a test on entry could only find that the two overlap. */
+stmt_test works_in_place;
+
 /* A block that does what `site`, a statement of `owner`, does. */
 struct stmt *normalize(struct function *owner, struct stmt *site);
 

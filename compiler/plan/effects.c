@@ -104,3 +104,11 @@ bool effects_conflict(const Effects *a, const Effects *b)
                 return true;
     return false;
 }
+
+bool effects_touch(const Effects *effects, const struct object_set *objects)
+{
+    for (guint i = 0; i < effects->parts->len; i++)
+        if (pointsto_overlap(g_array_index(effects->parts, struct part, i).objects, objects))
+            return true;
+    return false;
+}

@@ -3,8 +3,8 @@
  * Each piece notes their places and terms in a journal, and the journals are played in order. */
 #include "compiler/analysis/summary.h"
 #include "compiler/plan/copies.h"
-#include "compiler/plan/progress.h"
 #include "compiler/plan/strategies.h"
+#include "compiler/plan/turns.h"
 
 enum { MAX_JOURNALS = 4, ENTRY_BYTES = 16 };
 
@@ -26,7 +26,7 @@ struct keeper {
     GPtrArray *updates, *journals;
     struct stmt *declarations;
     int64_t capacity; /* of each journal */
-    struct expr *turn, *first;
+    struct turns turns;
 };
 
 static struct expr *without_cast(struct expr *expr)
@@ -245,7 +245,7 @@ static struct stmt *play(const struct keeper *keeper, const struct journal *jour
     struct expr *value = expr_index(journal->terms, at);
     if (journal->adds)
         value = expr_binary(OP_ADD, expr_cast(journal->term, place), value);
-    block_append(block, progress_await(loc, keeper->turn, keeper->first, false));
+    block_append(block, turns_await(&keeper->turns));
     block_append(block, stmt_for(loc, at->var, zero_of(at->type), journal->count, 1,
                                  stmt_assign(loc, place, value)));
     block_append(block, stmt_assign(loc, journal->count, zero_of(at->type)));
@@ -264,30 +264,9 @@ static void vectorize_between_updates(struct plan *plan, struct keeper *keeper, 
     }
 }
 
-/* Pieces are long enough to make a handover cheap, and seldom fill a journal. */
-static int64_t choose_grain(const struct plan *plan, const struct keeper *keeper, double entries)
-{
-    enum { HANDOVERS_IN_A_PIECE = 400, MARGIN = 16 };
-    double each = cost_of_stmt(keeper->loop->body), trips = cost_trips(keeper->loop), grain = 1;
-    while (!plan->options->force &&
-           grain * each < HANDOVERS_IN_A_PIECE * plan->target->handover_cycles &&
-           grain * entries * MARGIN < (double)keeper->capacity &&
-           grain * 8 * plan->target->cores <= trips)
-        grain *= 2;
-    return (int64_t)grain;
-}
-
-/* A piece whose journal is full waits for its turn there and then. */
 static void finish_pieces(struct plan *plan, struct keeper *keeper, struct pieces *pieces)
 {
     struct srcloc loc = keeper->loop->loc;
-    struct var *turn = progress_declare(pieces->whole, expr_int(type_index(), 1));
-    keeper->turn = progress_counter(turn, zero_of(type_index()));
-    keeper->first = expr_var(pieces->parallel->var);
-    block_insert(
-        pieces->whole, 0,
-        g_ptr_array_steal_index(pieces->whole->children, pieces->whole->children->len - 1));
-    block_insert(pieces->whole, 1, stmt_assign(loc, keeper->turn, pieces->parallel->lower));
     vectorize_between_updates(plan, keeper, keeper->loop->body);
     FOR_EACH(struct update, update, keeper->updates)
         block_append(update->stmt,
@@ -297,17 +276,13 @@ static void finish_pieces(struct plan *plan, struct keeper *keeper, struct piece
     block_append(pieces->work, keeper->loop);
     FOR_EACH(struct journal, journal, keeper->journals)
         block_append(pieces->work, play(keeper, journal));
-    block_append(pieces->work,
-                 progress_post(loc, keeper->turn, expr_var(pieces->parallel->end), false));
+    block_append(pieces->work, turns_pass(&keeper->turns));
 }
 
 bool plan_journal(struct plan *plan, struct stmt *place, const struct independence *known)
 {
     struct estimate work = cost_estimate(place);
-    struct estimate share = { work.fixed / 8, work.varying, work.is_guess, work.most / 8 };
-    if (plan->target->simulated || !known->conflicts || place->claim != CLAIM_NONE ||
-        !is_worth_sharing(plan, share) || cost_trips(place) < 4 ||
-        program_habits()->watches_exceptions)
+    if (!turns_may_pay(plan, place, known) || program_habits()->watches_exceptions)
         return false;
     struct srcloc loc = place->loc;
     g_autoptr(GHashTable) copies = g_hash_table_new(NULL, NULL);
@@ -334,7 +309,7 @@ bool plan_journal(struct plan *plan, struct stmt *place, const struct independen
         stmt_any(loop, misses_an_update, &keeper) ? NULL : dependence_test(loop);
     loop->body = body;
     struct pieces pieces;
-    int64_t grain = choose_grain(plan, &keeper, entries);
+    int64_t grain = turns_grain(plan, loop, entries, keeper.capacity);
     if (!independence || !independence->holds || copies_are_large(plan, independence) ||
         !require_enough_work(plan, independence, work) ||
         !pieces_build(&pieces, plan, loop, independence)) {
@@ -342,9 +317,7 @@ bool plan_journal(struct plan *plan, struct stmt *place, const struct independen
         stmt_redirect_jumps(place, plain, place);
         return false;
     }
-    pieces.parallel->schedule = SCHEDULE_DYNAMIC;
-    pieces.parallel->grain = expr_int(type_index(), grain);
-    pieces.parallel->cycles = estimate_expr(work);
+    keeper.turns = turns_begin(&pieces, grain, work);
     finish_pieces(plan, &keeper, &pieces);
     block_append(fast, pieces.whole);
     block_append(fast, after);

@@ -99,6 +99,17 @@ static bool is_heavy(struct stmt *stmt, G_GNUC_UNUSED void *data)
     return !summary.unbounded && summary.has_loop;
 }
 
+static bool is_statement_inside(struct stmt *stmt, void *outer)
+{
+    return stmt != outer && (stmt->text_end || stmt_is_loop(stmt));
+}
+
+static bool is_call_in_place(struct stmt *site)
+{
+    return site->text_end && !stmt_any(site, is_statement_inside, site) &&
+           stmt_any(site, works_in_place, NULL);
+}
+
 static bool may_hold_tasks(const struct plan *plan, struct stmt *stmt)
 {
     if (stmt->kind != STMT_BLOCK)
@@ -133,12 +144,22 @@ static struct estimate estimate_on_entry(struct stmt *body)
                                                                                             : whole;
 }
 
+/* The user's text does not know the names that Weft gives to records. */
+static bool is_foreign_to_text(struct expr *expr, void *data)
+{
+    const struct type *type = expr->type;
+    while (type->kind == TYPE_POINTER)
+        type = type->element;
+    return has_no_spelling(expr, data) || (expr->kind == EXPR_VAR && !type_is_scalar(expr->type)) ||
+           (expr->kind != EXPR_VAR && expr->kind != EXPR_FUNCTION && type->kind == TYPE_RECORD);
+}
+
 /* Short runs are left to the user's text, which costs no call. */
 static struct expr *worthwhile_test(const struct plan *plan, struct estimate work, struct gain gain)
 {
     enum { LEAST_VECTOR_CYCLES = 200 };
     if (!work.varying || work.is_guess || plan->options->force ||
-        expr_any(work.varying, has_no_spelling, NULL))
+        expr_any(work.varying, is_foreign_to_text, NULL))
         return NULL;
     double least = gain.vectors > 0 ? LEAST_VECTOR_CYCLES : least_shared_cycles(plan);
     return expr_binary(OP_GE, estimate_expr(work), cost_constant(least));
@@ -237,13 +258,14 @@ static double try_site(struct plan *plan, struct function *owner, struct stmt *s
     struct stay *outer_stay = g_steal_pointer(&plan->stay);
     plan->site = site;
     plan->site_copy = body;
-    struct gain gain = plan->target->scratchpad_beside_cache
-                           ? plan_on_chip(plan, body, !loop_of(site))
-                       : !loop_of(site) && overlap_is_possible(plan, body) ? plan_tree(plan, body)
-                       : site == owner->body && !loop_of(site) ? plan_returning_loops(plan, body)
-                       : !loop_of(site)                        ? plan_across_statements(plan, body)
-                       : is_large                              ? plan_outermost(plan, body)
-                                                               : plan_tree(plan, body);
+    struct gain gain =
+        plan->target->scratchpad_beside_cache ? plan_on_chip(plan, body, !loop_of(site))
+        : !loop_of(site) && (is_call_in_place(site) || overlap_is_possible(plan, body))
+            ? plan_tree(plan, body)
+        : site == owner->body && !loop_of(site) ? plan_returning_loops(plan, body)
+        : !loop_of(site)                        ? plan_across_statements(plan, body)
+        : is_large                              ? plan_outermost(plan, body)
+                                                : plan_tree(plan, body);
     plan->site = outer_site;
     plan->site_copy = outer_copy;
     plan->stay = outer_stay;
@@ -376,11 +398,6 @@ static bool is_returning_nest(struct stmt *stmt, G_GNUC_UNUSED void *data)
            stmt_contains_kind(stmt, STMT_RETURN);
 }
 
-static bool is_statement_inside(struct stmt *stmt, void *outer)
-{
-    return stmt != outer && (stmt->text_end || stmt_is_loop(stmt));
-}
-
 static bool calls_back(struct stmt *stmt, G_GNUC_UNUSED void *data)
 {
     return stmt->kind == STMT_CALL && library_callback(stmt);
@@ -418,7 +435,7 @@ static double plan_source(struct plan *plan, struct function *owner, struct stmt
     else if (is_minor(plan, stmt))
         note_loops_inside(
             stmt, "it is a light loop in a large program, and likely to take little of its time");
-    else if ((loop_of(stmt) || may_hold_tasks(plan, stmt) ||
+    else if ((loop_of(stmt) || may_hold_tasks(plan, stmt) || is_call_in_place(stmt) ||
               (stmt == owner->body && stmt_any(stmt, is_returning_nest, NULL))) &&
              stmt_weight(stmt) <= MAX_SITE_WEIGHT && can_be_site(stmt, owner) &&
              !would_spoil_tail_call(owner, stmt)) {
@@ -499,6 +516,7 @@ void plan_refuse(struct plan *plan, struct srcloc loc, const char *text)
 
 void plan_analyse(struct program *program)
 {
+    inline_generic_helpers(program);
     pointsto_solve(program);
     rows_find_copied(program);
     summaries_compute(program);

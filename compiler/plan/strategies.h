@@ -30,6 +30,10 @@ bool plan_shares(struct plan *plan, struct stmt *place);
  * cores, and carries them out in order. */
 bool plan_journal(struct plan *plan, struct stmt *place, const struct independence *known);
 
+/* For a search that appends, prints or ranks its hits: notes them on all cores, and acts on them in
+ * order. */
+bool plan_collect(struct plan *plan, struct stmt *place, const struct independence *known);
+
 /* For a loop whose iterations seem to keep to compartments of an array: runs them on all cores, and
  * starts again on one if they do not. */
 bool plan_attempt(struct plan *plan, struct stmt *place);

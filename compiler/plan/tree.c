@@ -134,14 +134,18 @@ static bool starves_pipeline(const struct plan *plan, struct stmt *loop)
            independent_cycles(plan, loop->body) >= 0.9 * cost_of_stmt(loop->body);
 }
 
+static bool has_little_to_share_inside(const struct plan *plan, struct stmt *loop)
+{
+    return plan->options->force ||
+           independent_cycles(plan, loop->body) < 0.7 * cost_of_stmt(loop->body);
+}
+
 /* Checks cost time, and keep the loops that they are in from being vectorized. */
 static bool try_attempt(struct plan *plan, struct stmt *loop,
                         const struct independence *independence)
 {
     return independence->conflicts && stmt_contains_loop(loop->body) &&
-           (plan->options->force ||
-            independent_cycles(plan, loop->body) < 0.7 * cost_of_stmt(loop->body)) &&
-           plan_attempt(plan, loop);
+           has_little_to_share_inside(plan, loop) && plan_attempt(plan, loop);
 }
 
 static bool try_despite_conflicts(struct plan *plan, struct stmt *loop,
@@ -151,7 +155,9 @@ static bool try_despite_conflicts(struct plan *plan, struct stmt *loop,
            (independence->conflicts && plan_refilled(plan, loop)) ||
            (!starves_pipeline(plan, loop) && plan_stages(plan, loop, independence)) ||
            try_attempt(plan, loop, independence) || plan_shares(plan, loop) ||
-           plan_journal(plan, loop, independence);
+           plan_journal(plan, loop, independence) ||
+           (independence->conflicts && !plan->target->simulated &&
+            has_little_to_share_inside(plan, loop) && plan_collect(plan, loop, independence));
 }
 
 /* `independence` is NULL for a loop that does not count. */

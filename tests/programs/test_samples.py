@@ -234,6 +234,8 @@ def test_sorts_inline_only_comparisons_that_cannot_tell(tmp_path):
 @pytest.mark.parametrize("name, transforms", [
     ("generators", {"scout", "generator leaps ahead", "hash as a sum of powers"}),
     ("fronts", {"wavefront", "stores a strip late", "borders peeled"}),
+    ("findings", {"collect", "findings after each strip"}),
+    ("delays", {"delayed values in a buffer"}),
     ("blocks", {"privatize", "temporary arrays in lanes"}),
 ])
 def test_an_idiom_gets_its_transforms(name, transforms, tmp_path):

@@ -63,8 +63,8 @@ static void reads_its_sums(int count)
     for (int walk = 0; walk < count; walk++) { /* serial */
         uint64_t state = walk;
         for (double x = 1; x > 0.1;) {
-            x *= cos(next(&state)) * exp(-next(&state));
-            tallies[(int)(x * BINS)].weight += sin(x + tallies[walk % BINS].weight);
+            x *= fabs(cos(next(&state) + tallies[walk % BINS].weight)) * exp(-next(&state));
+            tallies[(int)(x * BINS)].weight += sin(x);
         }
     }
     show("tallies", tallies, sizeof tallies);
