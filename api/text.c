@@ -59,3 +59,9 @@ bool text_is_relative_path(const char *text)
             return false;
     return true;
 }
+
+bool text_is_path_within(const char *path, const char *folder)
+{
+    return g_str_equal(folder, "/") ||
+           (g_str_has_prefix(path, folder) && strchr("/", path[strlen(folder)]));
+}

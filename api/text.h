@@ -20,3 +20,6 @@ bool text_is_identifier(const char *text);
 
 /* Whether text is a relative UTF-8 path with no control character and no empty, . or .. part. */
 bool text_is_relative_path(const char *text);
+
+/* Whether a path is the folder, or lies in it. Both are canonical. */
+bool text_is_path_within(const char *path, const char *folder);

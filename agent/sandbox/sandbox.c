@@ -6,6 +6,7 @@
 #include "agent/install.h"
 #include "agent/process.h"
 #include "agent/sandbox/filter.h"
+#include "api/text.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -244,21 +245,16 @@ int sandbox_add_input(const struct sandbox *sandbox, int file, GError **error)
     return copy;
 }
 
-static bool is_within(const char *path, const char *folder)
-{
-    return g_str_has_prefix(path, folder) && strchr("/", path[strlen(folder)]);
-}
-
 bool sandbox_exposes(const char *path)
 {
     g_autofree char *real = realpath(path, NULL);
     g_autofree char *support = install_path("lib/weft");
     if (!real)
         return false;
-    if (is_within(real, support))
+    if (text_is_path_within(real, support))
         return true;
     for (size_t i = 0; i < G_N_ELEMENTS(hidden_folders); i++)
-        if (is_within(real, hidden_folders[i]))
+        if (text_is_path_within(real, hidden_folders[i]))
             return false;
-    return is_within(real, "/usr");
+    return text_is_path_within(real, "/usr");
 }

@@ -4,6 +4,7 @@
 #include "api/cli/session.h"
 #include "api/digest.h"
 #include "api/spec.h"
+#include "api/text.h"
 
 #include <errno.h>
 
@@ -58,17 +59,11 @@ static void add_file(struct spec *spec, const char *field, const char *name, con
     set(spec, field, value);
 }
 
-static bool is_below(const char *path, const char *folder)
-{
-    return g_str_equal(folder, "/") ||
-           (g_str_has_prefix(path, folder) && strchr("/", path[strlen(folder)]));
-}
-
 static bool holds_all(const char *folder, const GPtrArray *words)
 {
     for (unsigned i = 0; i < words->len; i++) {
         g_autofree char *path = g_canonicalize_filename(words->pdata[i], NULL);
-        if (!is_below(path, folder))
+        if (!text_is_path_within(path, folder))
             return false;
     }
     return true;

@@ -245,9 +245,7 @@ struct inputs *inputs_select(const struct options *options, const char *output)
         WORDS_ADD(command->words,
                   "-Wl,--unresolved-symbols=ignore-all,--allow-multiple-definition");
     command->output_path = work_path("trace");
-    bool linked = command_run(command);
-    fputs(command_errors(command), stderr);
-    if (!linked)
+    if (!command_run_and_tell(command))
         return NULL;
     read_trace(inputs, file_read(command->output_path, NULL));
     return inputs;

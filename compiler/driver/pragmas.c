@@ -13,10 +13,8 @@ static bool run_on_text(struct command *command, const char *name, const char *t
     file_write(path, text, strlen(text));
     WORDS_ADD(command->words, "-Wno-everything", "-fno-caret-diagnostics", path);
     command->output_path = work_path("output");
-    if (command_run(command))
-        return true;
-    fputs(command_errors(command), stderr);
-    return false;
+    command_start(command);
+    return command_finish_or_tell(command);
 }
 
 /* The macros' definitions in their order, with a line for each argument where its pragma stood. */

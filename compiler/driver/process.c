@@ -234,13 +234,24 @@ const char *command_errors(const struct command *command)
     return file_read(command->errors_path, NULL);
 }
 
+bool command_finish_or_tell(struct command *command)
+{
+    if (!command_finish(command))
+        fputs(command_errors(command), stderr);
+    return command->succeeded;
+}
+
+bool command_run_and_tell(struct command *command)
+{
+    command_run(command);
+    fputs(command_errors(command), stderr);
+    return command->succeeded;
+}
+
 void command_exec(struct command *command)
 {
-    if (folder) {
-        bool succeeded = command_run(command);
-        fputs(command_errors(command), stderr);
-        exit(succeeded ? EXIT_SUCCESS : EXIT_FAILURE);
-    }
+    if (folder)
+        exit(command_run_and_tell(command) ? EXIT_SUCCESS : EXIT_FAILURE);
     char *const *arguments = (char *const *)command->words->pdata;
     execvp(arguments[0], arguments);
     fail("cannot run %s: %s", arguments[0], g_strerror(errno));

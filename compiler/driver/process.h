@@ -48,6 +48,10 @@ struct command *command_fork(int (*work)(void *data), void *data);
 /* Waits for it, and says whether it succeeded. */
 bool command_finish(struct command *command);
 bool command_run(struct command *command);
+/* Waits for it, and passes on what it wrote to standard error if it failed. */
+bool command_finish_or_tell(struct command *command);
+/* Runs it, and passes on what it wrote to standard error. */
+bool command_run_and_tell(struct command *command);
 /* What a finished command wrote to standard error. */
 const char *command_errors(const struct command *command);
 /* Becomes the command. */

@@ -46,14 +46,6 @@ static struct command *start_compiling(const struct part *part, const char *fold
     return command;
 }
 
-static bool finish_or_tell(struct command *command)
-{
-    if (command_finish(command))
-        return true;
-    fputs(command_errors(command), stderr);
-    return false;
-}
-
 bool build_native(struct build *build, const char *output)
 {
     const char *folder = work_path("");
@@ -75,7 +67,7 @@ bool build_native(struct build *build, const char *output)
             WORDS_ADD(added, object);
     }
     FOR_EACH(struct command, command, commands)
-        if (!finish_or_tell(command))
+        if (!command_finish_or_tell(command))
             return false;
 
     struct command *linker = link_command(build->options);
@@ -87,7 +79,7 @@ bool build_native(struct build *build, const char *output)
     words_extend(linker->words, build->link_flags);
     WORDS_ADD(linker->words, "-o", output);
     command_start(linker);
-    return finish_or_tell(linker);
+    return command_finish_or_tell(linker);
 }
 
 struct kernels_job {

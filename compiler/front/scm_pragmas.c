@@ -226,9 +226,7 @@ static void take_hint(struct program *program, struct unit *unit, const GPtrArra
 static bool calls_directive_at(struct stmt *stmt, void *data)
 {
     const struct srcloc *loc = data;
-    return stmt->kind == STMT_CALL && stmt->loc.line == loc->line &&
-           stmt->value->kind == EXPR_FUNCTION &&
-           g_str_has_prefix(stmt->value->function->name, SCM_DIRECTIVE_PREFIX);
+    return stmt->loc.line == loc->line && stmt_calls_name_starting(stmt, SCM_DIRECTIVE_PREFIX);
 }
 
 void scm_pragmas_finish(struct program *program, struct unit *unit, const GPtrArray *pragmas)

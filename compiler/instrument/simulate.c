@@ -185,9 +185,8 @@ void simulation_add_object(struct simulation *simulation, const char *path, stru
 
 static bool finish_command(struct command *command, const char *task, GError **error)
 {
-    if (command_finish(command))
+    if (command_finish_or_tell(command))
         return true;
-    fputs(command_errors(command), stderr);
     g_set_error(error, G_SPAWN_ERROR, G_SPAWN_ERROR_FAILED, "%s for the simulator failed", task);
     return false;
 }

@@ -163,6 +163,7 @@ bool stmt_contains_kind(struct stmt *tree, enum stmt_kind kind);
 bool stmt_contains_loop(struct stmt *tree);
 /* The function that a STMT_CALL calls by its name; NULL for any other statement. */
 struct function *stmt_callee(const struct stmt *stmt);
+bool stmt_calls_name_starting(const struct stmt *stmt, const char *prefix);
 /* Calls of a function by its name. `last`, if not NULL, is set to the last of them. */
 bool stmt_calls(const struct stmt *stmt, const struct function *function);
 /* Whether a call passes the same pointer twice. */

@@ -261,6 +261,11 @@ struct function *stmt_callee(const struct stmt *stmt)
                                                                          : NULL;
 }
 
+bool stmt_calls_name_starting(const struct stmt *stmt, const char *prefix)
+{
+    return stmt_callee(stmt) && g_str_has_prefix(stmt_callee(stmt)->name, prefix);
+}
+
 bool stmt_calls(const struct stmt *stmt, const struct function *function)
 {
     return function && stmt_callee(stmt) == function;

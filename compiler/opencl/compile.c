@@ -111,10 +111,8 @@ static bool add_builtins(struct compilation *compilation)
     file_write(path, source, strlen(source));
     struct command *command = new_front_end(compilation->request, path, bitcode);
     WORDS_ADD(command->words, "-w", "-fwrapv", "-I", folder, "-I", support_path("opencl/include"));
-    if (command_run(command))
-        return link_bitcode(compilation, bitcode);
-    fputs(command_errors(command), stderr);
-    return false;
+    command_start(command);
+    return command_finish_or_tell(command) && link_bitcode(compilation, bitcode);
 }
 
 static bool is_entry(LLVMValueRef function)
@@ -238,20 +236,13 @@ static const char *digest_of(const struct opencl_request *request)
     return arena_printf("%.16s", g_checksum_get_string(sum));
 }
 
-static bool run_and_tell(struct command *command)
-{
-    bool has_succeeded = command_run(command);
-    fputs(command_errors(command), stderr);
-    return has_succeeded;
-}
-
 static bool link_tables(struct compilation *compilation, const char *path)
 {
     const char *bitcode = work_path("tables.bc");
     struct command *command = new_command(compilation->request);
     WORDS_ADD(command->words, "-w", "-ffreestanding", "-I", support_path("opencl/include"),
               "-emit-llvm", "-c", path, "-o", bitcode);
-    return run_and_tell(command) && link_bitcode(compilation, bitcode);
+    return command_run_and_tell(command) && link_bitcode(compilation, bitcode);
 }
 
 static bool write_output(struct compilation *compilation, const char *digest)
@@ -274,7 +265,7 @@ static bool write_output(struct compilation *compilation, const char *digest)
     struct command *linker = new_command(request);
     WORDS_ADD(linker->words, object, "-fuse-ld=lld", "-shared", "-nostartfiles",
               "-Wl,-z,defs,--threads=1", "-lm", "-o", request->output);
-    return run_and_tell(linker);
+    return command_run_and_tell(linker);
 }
 
 bool opencl_compile(const struct opencl_request *request)

@@ -82,9 +82,7 @@ static void drop_tests(struct proof proof, struct stmt *tree)
 
 static bool calls_runtime(struct stmt *stmt, G_GNUC_UNUSED void *data)
 {
-    return stmt->kind == STMT_CALL && stmt->value->kind == EXPR_FUNCTION &&
-           !stmt->value->function->unit &&
-           g_str_has_prefix(stmt->value->function->name, "weft_scm_");
+    return stmt_calls_name_starting(stmt, "weft_scm_") && !stmt_callee(stmt)->unit;
 }
 
 static void hoist_tests(struct stmt *tree)

@@ -35,17 +35,11 @@ struct buffer {
 #define REFUSE(buffer, loc, ...)                                                                   \
     (plan_refuse((buffer)->plan, loc, arena_printf(__VA_ARGS__)), false)
 
-static bool calls(const struct stmt *stmt, const char *name)
-{
-    return stmt->kind == STMT_CALL && stmt->value->kind == EXPR_FUNCTION &&
-           g_str_has_prefix(stmt->value->function->name, name);
-}
-
 /* The call in a statement that stands for a directive; with a keyword of "", for any. */
 static struct stmt *directive_in(const struct stmt *stmt, const char *keyword)
 {
     struct stmt *last = stmt->kind == STMT_BLOCK ? block_last(stmt) : NULL;
-    return last && calls(last, SCM_DIRECTIVE_PREFIX) &&
+    return last && stmt_calls_name_starting(last, SCM_DIRECTIVE_PREFIX) &&
                    g_str_has_suffix(last->value->function->name, keyword)
                ? last
                : NULL;
@@ -325,7 +319,8 @@ static bool is_set_by(struct expr *expr, void *stmt)
 
 static bool is_transfer(struct stmt *stmt, void *buffer)
 {
-    return calls(stmt, "weft_scm_transfer") && stmt_any_own(stmt, uses_buffer, buffer);
+    return stmt_calls_name_starting(stmt, "weft_scm_transfer") &&
+           stmt_any_own(stmt, uses_buffer, buffer);
 }
 
 /* An array that is never loaded has, from the first statement that uses it since the last store,
@@ -354,7 +349,7 @@ static bool hold_ahead(struct buffer *buffer, struct stmt *parent, guint from, g
 static bool lower_transfer(struct buffer *buffer, struct stmt *block)
 {
     struct stmt *call = g_ptr_array_remove_index(block->children, block->children->len - 1);
-    bool is_store = calls(call, SCM_DIRECTIVE_PREFIX "store");
+    bool is_store = stmt_calls_name_starting(call, SCM_DIRECTIVE_PREFIX "store");
     struct block_of_array moved;
     buffer->use = block->loc = call->loc;
     const struct var *object = buffer->array->type->kind == TYPE_ARRAY
@@ -501,7 +496,8 @@ static bool lower_tree(struct plan *plan, struct stmt *tree)
 
 int directives_opened_by(const struct stmt *stmt)
 {
-    return calls(stmt, "weft_scm_begin") - calls(stmt, "weft_scm_end");
+    return stmt_calls_name_starting(stmt, "weft_scm_begin") -
+           stmt_calls_name_starting(stmt, "weft_scm_end");
 }
 
 struct room {

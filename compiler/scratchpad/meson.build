@@ -5,5 +5,6 @@ compiler_sources += files(
   'window.c', 'chains.c', 'journal.c', 'mirrors.c', 'counters.c',
 )
 compiler_sources += files(
-  'census.c', 'cursors.c', 'directive_checks.c', 'directives.c', 'pages.c', 'residence.c',
+  'census.c', 'census_misses.c', 'census_strides.c', 'census_sweeps.c', 'cursors.c',
+  'directive_checks.c', 'directives.c', 'pages.c', 'residence.c',
 )
