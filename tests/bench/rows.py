@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import traceback
 from pathlib import Path
 
 TOP = Path(__file__).resolve().parents[2]
@@ -77,6 +78,14 @@ def run_benches(script):
     benches = {name.removeprefix("bench_"): bench for name, bench in script.items() if name.startswith("bench_")}
     if not set(sys.argv[1:]) <= set(benches):
         sys.exit(script["__doc__"])
+    failed = []
     for name in sys.argv[1:] or benches:
-        with contextlib.ExitStack() as stack:
-            benches[name](stack)
+        # The other rows are worth having when one fails.
+        try:
+            with contextlib.ExitStack() as stack:
+                benches[name](stack)
+        except (Exception, SystemExit):
+            traceback.print_exc()
+            failed.append(name)
+    if failed:
+        sys.exit(f"{Path(sys.argv[0]).name}: {', '.join(failed)} failed")
