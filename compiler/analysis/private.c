@@ -286,10 +286,10 @@ struct poly *array_whole_bytes(const struct array *array)
     return size > 0 ? poly_constant(size) : bytes ? poly_modular(bytes) : NULL;
 }
 
-static struct expr *is_read_covered(const struct coverage *state, guint at)
+/* `inner` is the outermost scope around the read whose own writes do not count. */
+static struct expr *is_covered(const struct coverage *state, const struct access *read, guint at,
+                               const struct scope *inner)
 {
-    const struct access *read = state->array->accesses->pdata[at];
-    const struct scope *inner = read->scope;
     for (const struct scope *kept = read->scope; kept; inner = kept, kept = kept->outer) {
         struct bounds bytes = region_footprint_within(state->region, read, kept, state->needs);
         if (!bytes.low || !bytes.high)
@@ -300,6 +300,46 @@ static struct expr *is_read_covered(const struct coverage *state, guint at)
             return holds;
     }
     return NULL;
+}
+
+/* In  for (i = 1; ...) c[i] = f(c[i - 1])  only the first reads find what the loop has not written.
+ * Makes `start` a read of those, just before the loop. */
+static bool start_of_recurrence(const struct coverage *state, const struct access *read,
+                                const struct access *write, struct access *start)
+{
+    enum { FARTHEST = 4 };
+    const struct scope *scope = write->scope;
+    struct poly *stride, *rest;
+    int64_t size, step, gap;
+    if (!write->is_write || !write->certain || !scope || !scope->outer ||
+        common_scope(scope, read->scope) != scope || !write->address.offset ||
+        !poly_equal(write->size, read->size) || !poly_is_constant(write->size, &size) ||
+        !poly_is_constant(poly_sub(write->address.offset, read->address.offset), &gap) ||
+        !poly_split(write->address.offset, expr_var(scope->stmt->var), &stride, &rest) ||
+        !poly_is_constant(poly_scale(stride, scope->stmt->step), &step) || ABS(step) != size ||
+        step == 0 || gap % step || gap / step < 1 || gap / step > FARTHEST ||
+        poly_any_atom(rest, moves, &(struct fixing){ state->region, scope->outer }))
+        return false;
+    struct poly *first = poly_add(rest, poly_mul(stride, sweep_of(state, scope->stmt).lower));
+    *start = *read;
+    start->scope = scope->outer;
+    start->address.offset = poly_plus(first, step > 0 ? -gap : size);
+    start->size = poly_constant(ABS(gap));
+    start->assumptions = g_ptr_array_new();
+    g_ptr_array_extend(state->needs, read->assumptions, NULL, NULL);
+    g_ptr_array_extend(state->needs, write->assumptions, NULL, NULL);
+    return start->address.offset;
+}
+
+static struct expr *is_read_covered(const struct coverage *state, guint at)
+{
+    const struct access *read = state->array->accesses->pdata[at];
+    struct expr *holds = is_covered(state, read, at, read->scope);
+    struct access start;
+    FOR_EACH(struct access, write, state->array->accesses)
+        if (!holds && start_of_recurrence(state, read, write, &start))
+            holds = is_covered(state, &start, at, write->scope);
+    return holds;
 }
 
 /* A need is about some access's counters, so any scope that has those will do. */

@@ -158,7 +158,8 @@ static struct phrase place(struct printer *printer, struct expr *lvalue, bool on
         return member(printer, lvalue, only_read);
     case EXPR_INDEX: {
         struct phrase base = indexed(printer, lvalue, only_read);
-        if (is_dereference(lvalue) && lvalue->type->kind != TYPE_ARRAY)
+        /* A pointer to an array of unknown length takes no subscript. */
+        if (is_dereference(lvalue) && (lvalue->type->kind != TYPE_ARRAY || lvalue->type->count < 0))
             return PHRASE(BINDS_PREFIX, "*%s", at_least(BINDS_PREFIX, base));
         return PHRASE(BINDS_POSTFIX, "%s[%s]", at_least(BINDS_POSTFIX, base),
                       subscript(printer, lvalue->operands[1]).text);

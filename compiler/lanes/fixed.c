@@ -160,3 +160,70 @@ bool version_with_fixed_arrays(struct stmt *loop, struct version *version)
                                  "temporary arrays in lanes", false };
     return true;
 }
+
+/* The type of all accesses through a pointer, if that is one scalar type. */
+static struct type *sole_element(const struct region *region, const struct expr *base)
+{
+    struct type *element = NULL;
+    FOR_EACH(struct access, access, region->accesses) {
+        if (access->address.base != base || access->stmt->kind == STMT_CALL)
+            continue;
+        if (!type_is_scalar(access->lvalue->type) || (element && element != access->lvalue->type))
+            return NULL;
+        element = access->lvalue->type;
+    }
+    return element;
+}
+
+static bool fix_scratch(struct stmt *body, const struct region *region,
+                        const struct private_object *object, struct guard *guard)
+{
+    struct type *element = sole_element(region, object->base);
+    struct poly *room = poly_plus(poly_scale(object->bytes.high, -1), MAX_PRIVATE_BYTES - 1);
+    if (object->op != OP_NONE || object->is_dead || !element ||
+        !guard_require(guard, condition_and(condition_nonnegative(object->bytes.low),
+                                            condition_nonnegative(room))))
+        return false;
+    int64_t last = MAX_PRIVATE_BYTES - 1;
+    poly_is_constant(object->bytes.high, &last);
+    struct var *array =
+        var_new(object->base->var->name, type_array(element, last / element->size + 1));
+    array->address_taken = true;
+    pointsto_stand_in(array, object->base);
+    stmt_substitute(body, object->base->var,
+                    expr_cast(object->base->type, expr_address(expr_var(array))));
+    block_insert(body, 0, stmt_declare(body->loc, array));
+    return true;
+}
+
+bool version_with_fixed_scratch(struct stmt *loop, struct version *version)
+{
+    enum { MOST_ARRAYS = 4 };
+    const struct independence *independence = dependence_test(loop);
+    if (!independence->holds || independence->private_objects->len > MOST_ARRAYS ||
+        loop->step != 1 || independence->guard->checks->len)
+        return false;
+    struct stmt *copy = loop_with_copied_body(loop);
+    copy->origin = loop->origin;
+    g_autoptr(Region) region = region_new(loop);
+    struct guard *guard = guard_new();
+    guard_extend(guard, independence->guard);
+    bool is_changed = false;
+    FOR_EACH(struct private_object, object, independence->private_objects) {
+        if (!object->var && !fix_scratch(copy->body, region, object, guard))
+            return false;
+        is_changed |= !object->var;
+    }
+    if (!is_changed || !guard_require(guard, expr_binary(OP_LT, loop->lower, loop->upper)))
+        return false;
+    struct stmt *fast = stmt_block(loop->loc), *last = stmt_clone(loop);
+    last->lower = copy->upper = expr_binary_int(OP_SUB, loop->upper, 1);
+    block_append(fast, copy);
+    normalize_again(fast);
+    if (!stmt_any(fast, is_original, &copy))
+        return false;
+    block_append(fast, last);
+    *version = (struct version){ guard_wrap(guard, fast, stmt_clone(loop)), copy, NULL,
+                                 "temporary arrays in lanes", false };
+    return true;
+}

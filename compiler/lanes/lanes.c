@@ -321,6 +321,15 @@ static void avoid_overlapped_stores(struct chooser *chooser, struct stmt *loop)
         g_hash_table_insert(chooser->chosen, loop, late);
 }
 
+static bool has_scratch_behind_pointer(const struct chooser *chooser, const struct stmt *loop)
+{
+    const struct independence *independence = g_hash_table_lookup(chooser->independent, loop);
+    for (guint i = 0; independence && i < independence->private_objects->len; i++)
+        if (!((struct private_object *)independence->private_objects->pdata[i])->var)
+            return !chooser->plan->target->simulated;
+    return false;
+}
+
 static void choose(struct chooser *chooser, struct stmt *stmt, bool may_split)
 {
     FOR_EACH_STMT(child, stmt)
@@ -339,6 +348,8 @@ static void choose(struct chooser *chooser, struct stmt *stmt, bool may_split)
     }
     if (!is_candidate(stmt))
         return;
+    if (may_split && has_scratch_behind_pointer(chooser, stmt))
+        adopt(chooser, stmt, try_version(chooser, stmt, version_with_fixed_scratch));
     if (may_split) {
         adopt(chooser, stmt, try_version(chooser, stmt, version_with_leaps));
         adopt(chooser, stmt, try_version(chooser, stmt, version_with_powers));

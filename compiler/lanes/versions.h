@@ -16,6 +16,8 @@ bool version_with_leaps(struct stmt *loop, struct version *version);
 /* For a loop whose iterations each have blocks of heap, or arrays sized at run time, of their own:
  * these become arrays of a fixed size, if a test on entry shows that they fit. */
 bool version_with_fixed_arrays(struct stmt *loop, struct version *version);
+/* The same for scratch that a pointer leads to. The last iteration runs as it is, to fill that. */
+bool version_with_fixed_scratch(struct stmt *loop, struct version *version);
 /* For an independent loop that reads beside what it has just stored: its stores wait for the end of
  * a strip. */
 bool version_with_late_stores(struct stmt *loop, struct version *version);

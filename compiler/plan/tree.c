@@ -74,9 +74,44 @@ bool is_for_the_scheduler(const struct plan *plan, struct stmt *stmt)
            !is_scalar_chain(stmt) && affine_accepts(stmt) && !stmt_any(stmt, has_claim, NULL);
 }
 
+static bool is_recurrence_in(struct stmt *loop, void *base)
+{
+    if (loop->kind != STMT_FOR || stmt_contains_loop(loop->body))
+        return false;
+    const GArray *conflicts = dependence_test(loop)->conflicts;
+    for (guint i = 0; conflicts && i < conflicts->len; i++) {
+        const struct conflict *conflict = &g_array_index(conflicts, struct conflict, i);
+        struct expr *targets[] = { conflict->first->target, conflict->second->target };
+        for (int side = 0; side < 2; side++)
+            if (targets[side] && expr_mentions(targets[side], loop->var) &&
+                address_of_lvalue(targets[side], NULL).base == base)
+                return true;
+    }
+    return false;
+}
+
+static bool stores_in_one_place(struct stmt *stmt, void *counter)
+{
+    return stmt->kind == STMT_ASSIGN && !expr_is_register(stmt->target) &&
+           !expr_mentions(stmt->target, counter);
+}
+
+/* The scheduler gives a core no copy of scratch that a recurrence fills, as a tridiagonal solver's.
+ */
+static bool needs_own_scratch(struct stmt *loop)
+{
+    if (!stmt_any(loop->body, stores_in_one_place, loop->var))
+        return false;
+    const struct independence *independence = dependence_test(loop);
+    FOR_EACH(struct private_object, object, independence->private_objects)
+        if (independence->holds && stmt_any(loop->body, is_recurrence_in, object->base))
+            return true;
+    return false;
+}
+
 static bool try_affine(struct plan *plan, struct stmt *stmt)
 {
-    if (!is_for_the_scheduler(plan, stmt))
+    if (!is_for_the_scheduler(plan, stmt) || needs_own_scratch(stmt))
         return false;
     struct stmt *block = stmt_block(stmt->loc);
     block_append(block, stmt);

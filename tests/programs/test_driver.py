@@ -55,6 +55,17 @@ def test_foreign_and_altered_objects_are_linked_as_they_are(here, make_foreign):
     assert here.kernels("p") == {"main"}
 
 
+def test_a_pointer_to_an_array_of_unknown_length(here):
+    here.write({
+        "a.c": """extern int squares[];
+                  static void fill(int (*to)[]) { for (int i = 0; i < 5000; i++) (*to)[i] = i * i; }
+                  int main(void) { fill(&squares); return squares[4999] != 4999 * 4999; }""",
+        "squares.c": "int squares[5000];",
+    })
+    here.run("gcc -c squares.c && weftcc a.c squares.o -o p && ./p", "--strict --force")
+    assert here.kernels("p")
+
+
 def test_foreign_code_may_change_what_it_names(here):
     here.write({
         "a.c": """int step = 1; static int a[9000]; void set(void);
