@@ -62,7 +62,7 @@ def test_a_pointer_to_an_array_of_unknown_length(here):
                   int main(void) { fill(&squares); return squares[4999] != 4999 * 4999; }""",
         "squares.c": "int squares[5000];",
     })
-    here.run("gcc -c squares.c && weftcc a.c squares.o -o p && ./p", "--strict --force")
+    here.run("weftcc a.c squares.c -o p && ./p", "--strict --force")
     assert here.kernels("p")
 
 
