@@ -47,6 +47,21 @@ static struct compartment compartment_of(const struct region *region, const stru
     return (struct compartment){ start, poly_scale(stride, region->tree->step) };
 }
 
+/* As in  state[step % 2][neighbour[i]]: a row that all iterations read, beside one that they write.
+ */
+static struct compartment common_row_of(const struct region *region, const struct access *read)
+{
+    struct expr *element = element_of(region_expand(region, read->lvalue));
+    struct expr *row = element->kind == EXPR_INDEX ? element->operands[0] : NULL;
+    g_autoptr(GPtrArray) ignored = g_ptr_array_new();
+    struct poly *start = row && row->kind == EXPR_INDEX && row->type->kind == TYPE_ARRAY
+                             ? address_of_lvalue(row, ignored).offset
+                             : NULL;
+    if (!start || row->type->size <= 0 || poly_any_atom(start, varies, (void *)region))
+        return (struct compartment){ NULL, NULL };
+    return (struct compartment){ start, poly_constant(row->type->size) };
+}
+
 static bool is_assigned_register(struct expr *expr, void *data)
 {
     const struct region *region = data;
@@ -67,6 +82,20 @@ static bool stays_inside(const struct region *region, const struct access *acces
            poly_range(poly_sub(poly_add(own.start, own.length), bytes.high)).low > 0;
 }
 
+static struct expr *clamped_element(struct expr *element, struct expr *base, struct poly *start,
+                                    struct expr *place, struct poly *places)
+{
+    g_autoptr(GPtrArray) ignored = g_ptr_array_new();
+    struct address address = address_of_lvalue(element, ignored);
+    struct poly *offset = address.base == base ? poly_sub(address.offset, start) : NULL;
+    place = offset ? poly_to_expr(offset, type_index()) : expr_cast(type_index(), place);
+    struct expr *last = poly_to_expr(poly_plus(places, -1), type_index());
+    place = expr_binary(OP_MIN, expr_binary_int(OP_MAX, place, 0), last);
+    struct expr *bytes =
+        expr_advance(expr_cast(type_pointer(type_byte()), base), poly_to_expr(start, type_index()));
+    return expr_deref(expr_cast(type_pointer(element->type), expr_advance(bytes, place)));
+}
+
 /* Notes the check, and has the access cover the whole compartment and no more. */
 static bool confine(struct search *search, struct access *access, struct compartment own)
 {
@@ -81,6 +110,8 @@ static bool confine(struct search *search, struct access *access, struct compart
     g_hash_table_insert(
         search->result.strays, element,
         expr_binary(OP_GE, place, expr_cast(type_address(), poly_to_expr(places, type_int64()))));
+    g_hash_table_insert(search->result.clamped, element,
+                        clamped_element(element, access->address.base, own.start, place, places));
     access->address.offset = own.start;
     access->size = own.length;
     access->certain = false;
@@ -108,6 +139,8 @@ static bool confine_array(struct search *search, struct array *array)
         struct poly *filled = own.start ? NULL : array_filled_prefix(region, array, access_at);
         if (filled && is_fair_part(filled, array_whole_bytes(array)))
             own = (struct compartment){ poly_constant(0), filled };
+        if (!own.start && !access->is_write)
+            own = common_row_of(region, access);
         if (!own.start || !own.length || stays_inside(region, access, own))
             continue;
         if (!confine(search, access, own))
@@ -149,6 +182,15 @@ static bool only_accumulates(const struct array *array)
     return true;
 }
 
+static bool has_checked_store(const struct search *search, const struct array *array)
+{
+    FOR_EACH(struct access, access, array->accesses)
+        if (access->is_write &&
+            g_hash_table_contains(search->result.strays, element_of(access->lvalue)))
+            return true;
+    return false;
+}
+
 /* A store that should have strayed into a compartment is missed by that one's iteration, which must
  * therefore decide nothing by what it finds there. */
 static bool is_harmless(const struct search *search, const struct array *array,
@@ -157,7 +199,7 @@ static bool is_harmless(const struct search *search, const struct array *array,
     FOR_EACH(struct array, other, arrays)
         if (other != array && arrays_may_overlap(array, other))
             return false;
-    return only_accumulates(array) ||
+    return !has_checked_store(search, array) || only_accumulates(array) ||
            guard_require(search->guard, array_is_filled_first(search->region, array));
 }
 
@@ -209,9 +251,11 @@ struct compartments *compartments_find(struct stmt *loop)
     g_autoptr(Region) region = region_new(loop);
     g_autoptr(GPtrArray) arrays = arrays_of(region);
     g_autoptr(GPtrArray) checked = g_ptr_array_new();
-    struct search search = {
-        { NULL, g_hash_table_new(NULL, NULL), g_ptr_array_new() }, region, checked, guard_new()
-    };
+    struct search search = { { NULL, g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL),
+                               g_ptr_array_new() },
+                             region,
+                             checked,
+                             guard_new() };
     FOR_EACH(struct stmt, call, region->calls)
         if (call->kind != STMT_CALL || region_shared_objects(region, summary_of_call(call).writes))
             return NULL;

@@ -14,8 +14,9 @@ struct compartments {
      * an iteration that stays in its compartment cannot fault or hang for what another has missed.
      */
     struct independence *independence;
-    GHashTable *strays; /* for each lvalue to check: the condition that it lies outside */
-    GPtrArray *changed; /* of struct extent; they hold under the independence's guard */
+    GHashTable *strays;  /* for each lvalue to check: the condition that it lies outside */
+    GHashTable *clamped; /* and the same lvalue, once checked, in a form whose bounds show */
+    GPtrArray *changed;  /* of struct extent; they hold under the independence's guard */
 };
 
 /* For a STMT_FOR in normal form. NULL if compartments do not make its iterations independent. */

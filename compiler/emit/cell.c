@@ -21,6 +21,7 @@ static const char *const ppe_runtime[] = {
     "include/weft.h",     "cell/weft_job.h",    "cell/weft_ppe.h",    "cell/ppe_history.h",
     "cell/ppe_profile.h", "cell/ppe_profile.c", "threads/readable.c", "cell/ppe_scheduler.c",
     "cell/ppe_serial.c",  "cell/ppe_writes.h",  "cell/ppe_writes.c",  "threads/spans.c",
+    "threads/attempt.c",
 };
 
 static const char *const spe_runtime[] = {

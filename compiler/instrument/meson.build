@@ -28,7 +28,7 @@ prebuild = executable(
 # A file that is missing here is compiled with each program.
 prebuilt_sources = {
   'host': [pool_sources, host_sources],
-  'ps3': [ppe_sources, readable_source, files('../../runtime/threads/spans.c')],
+  'ps3': [ppe_sources, readable_source, attempt_source, files('../../runtime/threads/spans.c')],
   'scima': [pool_sources, scima_sources, stream_source, readable_source],
   'tile': [pool_sources, tile_source],
   'zynq': [pool_sources, fabric_sources],

@@ -6,7 +6,8 @@
 
 struct checker {
     GHashTable *strays;
-    struct stmt *iteration;
+    GHashTable *clamped; /* or NULL, if the target has no use for bounds */
+    struct stmt *exit;   /* that a failed check leaves */
     struct expr *has_strayed;
     GPtrArray *settings; /* the statements that set that */
 };
@@ -37,12 +38,17 @@ static struct expr *would_stray(const struct checker *checker, struct expr *expr
     return either(strays, g_hash_table_lookup(checker->strays, expr));
 }
 
+static struct expr *clamp(struct expr *expr, void *clamped)
+{
+    return g_hash_table_lookup(clamped, expr);
+}
+
 static void add_check(struct checker *checker, struct stmt *block, struct expr *strays)
 {
     struct stmt *stop = stmt_block(block->loc);
     block_append(stop, stmt_assign(block->loc, checker->has_strayed, expr_int(type_int(), 1)));
     g_ptr_array_add(checker->settings, block_last(stop));
-    block_append(stop, stmt_leave(block->loc, checker->iteration));
+    block_append(stop, stmt_leave(block->loc, checker->exit));
     block_append(block, stmt_if(block->loc, strays, stop, NULL));
 }
 
@@ -63,8 +69,14 @@ static void check_test(struct checker *checker, struct stmt *loop, struct expr *
 
 static void add_checks(struct checker *checker, struct stmt *tree)
 {
+    /* A scratchpad core has fast arithmetic only in loops that no jump leaves but their own. So
+     * there a check leaves one loop, and a test after that leaves the next. */
+    struct stmt *outer_exit = checker->exit;
+    if (checker->clamped && stmt_is_loop(tree))
+        checker->exit = tree;
     FOR_EACH_STMT(child, tree)
         add_checks(checker, child);
+    checker->exit = outer_exit;
     if (tree->kind != STMT_BLOCK)
         return;
     g_autoptr(GPtrArray) stmts = g_ptr_array_copy(tree->children, NULL, NULL);
@@ -76,19 +88,26 @@ static void add_checks(struct checker *checker, struct stmt *tree)
             strays = either(strays, would_stray(checker, parts[i]));
         for (guint i = 0; stmt->arguments && i < stmt->arguments->len; i++)
             strays = either(strays, would_stray(checker, stmt->arguments->pdata[i]));
+        if (strays && checker->clamped)
+            stmt_map_own(stmt, clamp, checker->clamped);
         if (strays && stmt->kind == STMT_WHILE)
             check_test(checker, stmt, strays);
         else if (strays)
             add_check(checker, tree, strays);
         block_append(tree, stmt);
+        if (checker->clamped && stmt_is_loop(stmt) && stmt_assigns(stmt, checker->has_strayed->var))
+            block_append(tree, stmt_if(stmt->loc, checker->has_strayed,
+                                       stmt_leave(stmt->loc, checker->exit), NULL));
     }
 }
 
 /* Gives the flag that the loop sets if it strays. A piece then skips the rest of its iterations. */
-static struct expr *check_loop(struct stmt *loop, struct compartments *found, struct stmt *code)
+static struct expr *check_loop(const struct plan *plan, struct stmt *loop,
+                               struct compartments *found, struct stmt *code)
 {
     struct stmt *body = stmt_block(loop->loc);
-    struct checker checker = { found->strays, loop->body,
+    struct checker checker = { found->strays,
+                               plan->target->scratchpad_bytes ? found->clamped : NULL, loop->body,
                                block_let(code, "has_strayed", expr_int(type_int(), 0)),
                                g_ptr_array_new() };
     add_checks(&checker, loop->body);
@@ -119,7 +138,10 @@ static bool require_work_beside_copies(const struct compartments *found, struct 
 bool plan_attempt(struct plan *plan, struct stmt *place)
 {
     struct estimate work = cost_estimate(place);
-    if (plan->target->simulated || place->claim != CLAIM_NONE || !is_worth_sharing(plan, work))
+    const struct target *target = plan->target;
+    bool has_runtime =
+        !target->simulated || (target->scratchpad_bytes && !target->scratchpad_beside_cache);
+    if (!has_runtime || place->claim != CLAIM_NONE || !is_worth_sharing(plan, work))
         return false;
     struct srcloc loc = place->loc;
     struct stmt *loop = stmt_clone(place);
@@ -140,7 +162,7 @@ bool plan_attempt(struct plan *plan, struct stmt *place)
         if (var_is_register(var) && stmt_assigns(loop, var))
             block_append(undo,
                          stmt_assign(loc, expr_var(var), block_let(run, "before", expr_var(var))));
-    struct expr *has_strayed = check_loop(loop, found, code);
+    struct expr *has_strayed = check_loop(plan, loop, found, code);
     block_append(run, loop);
     if (!plan_threads(plan, loop, found->independence, false))
         return false;

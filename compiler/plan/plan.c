@@ -278,7 +278,10 @@ static double try_site(struct plan *plan, struct function *owner, struct stmt *s
     *is_settled = loop_of(site) && !is_large && improved == 0 && !holds_sort(plan, body);
     /* A copy of the rest may run a little slower, and on one core nothing makes up for that. */
     bool spares_rest = weight > SMALL_KERNEL_WEIGHT || plan->target->scratchpad_beside_cache;
-    if (improved == 0 || (improved < 0.5 * cycles && spares_rest))
+    /* An in-order control core suffers most from the copy's lack of type-based aliasing. */
+    bool is_mostly_copy =
+        plan->target->scratchpad_bytes && !plan->options->force && improved < 0.1 * cycles;
+    if (improved == 0 || (improved < 0.5 * cycles && spares_rest) || is_mostly_copy)
         return -1;
     scratchpad_finish_kernel(plan, site, body);
     dump(plan, "plan", site, whole);

@@ -71,17 +71,30 @@ bool loop_is_uneven(struct stmt *loop)
     return stmt_any(loop->body, is_uneven, region);
 }
 
+/* Whether even a piece of one iteration hardly notices clearing its copy and adding it up. */
+static bool is_merged_quickly(const struct private_object *object, double iteration_cycles)
+{
+    enum { LEAST_CYCLES_FOR_EACH_BYTE = 100 };
+    int64_t bytes;
+    return poly_is_constant(bounds_extent(object->bytes), &bytes) &&
+           (double)bytes * LEAST_CYCLES_FOR_EACH_BYTE < iteration_cycles;
+}
+
 static void choose_schedule(const struct plan *plan, struct stmt *parallel, struct stmt *loop,
                             const struct independence *independence)
 {
-    enum { LINE_OF_ITERATIONS = 64, HEAVY_CYCLES = 20000 };
+    enum { LINE_OF_ITERATIONS = 64, HEAVY_CYCLES = 20000, FEW_FOR_EACH_CORE = 12 };
     double each = cost_of_stmt(loop->body), trips = cost_trips(loop);
     /* Heavy iterations gain more from balance than from finding their data in the same cache. */
     bool balances =
         loop_is_uneven(loop) || (each > HEAVY_CYCLES * 10 && !plan->target->scratchpad_bytes);
     FOR_EACH(struct private_object, object, independence->private_objects)
-        balances &= object->op == OP_NONE;
+        balances &= object->op == OP_NONE || is_merged_quickly(object, each);
     parallel->schedule = balances ? SCHEDULE_GUIDED : SCHEDULE_STATIC;
+    /* Of a few, the first guided piece may hold most of the work. */
+    if (balances && plan->target->scratchpad_bytes && each > HEAVY_CYCLES &&
+        trips <= FEW_FOR_EACH_CORE * plan->target->cores)
+        parallel->schedule = SCHEDULE_DYNAMIC;
     /* Whole vectors and whole cache lines to each piece. */
     int64_t grain = LINE_OF_ITERATIONS;
     while (grain > 1 && !plan->options->force && (double)grain * 4 * plan->target->cores > trips)
@@ -186,8 +199,9 @@ bool plan_threads(struct plan *plan, struct stmt *loop, struct independence *ind
     enum { LEAST_CYCLES = 150 };
     struct stmt *otherwise = stmt_block(plain->loc);
     block_append(otherwise, plain);
-    block_append(place, wrap_parallel(plan, independence->guard, work,
-                                      is_claimed ? 0 : LEAST_CYCLES, pieces.whole, otherwise));
+    double least = plan->target->scratchpad_bytes ? plan->target->fork_join_cycles : LEAST_CYCLES;
+    block_append(place, wrap_parallel(plan, independence->guard, work, is_claimed ? 0 : least,
+                                      pieces.whole, otherwise));
     if (is_doubtful)
         plan_one_core(plan, otherwise);
     return true;

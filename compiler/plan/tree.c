@@ -204,7 +204,8 @@ static bool try_sharing(struct plan *plan, struct stmt *loop, struct independenc
     }
     if (!independence ? try_counting(plan, loop)
         : independence->holds
-            ? plan_threads(plan, loop, independence, collapse_suits(plan, loop, independence))
+            ? plan_threads(plan, loop, independence, collapse_suits(plan, loop, independence)) ||
+                  (independence->private_objects->len && try_attempt(plan, loop, independence))
             : try_despite_conflicts(plan, loop, independence))
         return true;
     if (independence && independence->reason && loop->claim == CLAIM_PARALLEL)

@@ -110,7 +110,8 @@ void stager_find_families(struct stager *stager)
     struct srcloc loc = stager->parallel->loc;
     struct guard *guard = guard_new();
     stager->has_one_family = !guard_require_apart(guard, stager->whole);
-    struct stmt *allow = stmt_assign(loc, staging->usable, int_constant(1));
+    struct stmt *allow = stmt_assign(loc, staging->usable,
+                                     stager->scratch_fits ? stager->scratch_fits : int_constant(1));
     block_append(staging->prologue,
                  stager->has_one_family ? allow : guard_wrap(guard, allow, stmt_block(loc)));
     g_autoptr(GHashTable) loaded = g_hash_table_new(NULL, NULL);

@@ -99,6 +99,9 @@ static void make_fast(struct stager *stager, struct stmt *tree, bool is_likely)
         make_fast(stager, child, is_likely);
 }
 
+/* The larger comes out of the room that the code leaves, which is seldom much more. */
+static const int UNDO_ROOM[UNDO_SIZES] = { UNDO_BYTES, 2 * UNDO_BYTES };
+
 /* Memory that has to be saved. */
 struct span {
     struct expr *base;
@@ -110,6 +113,7 @@ struct attempt {
     struct var *first, *count;
     GPtrArray *spans, *conditions;
     struct poly *bytes; /* of all spans */
+    enum undo_size room;
 };
 
 static bool is_unsteady(struct expr *expr, void *region)
@@ -182,7 +186,8 @@ static bool find_spans(struct attempt *attempt)
     if (attempt->count)
         least = expr_substitute(least, attempt->count, expr_int(attempt->count->type, 1));
     int64_t bytes;
-    return poly_is_constant(poly_from_expr(least, NULL), &bytes) && bytes <= UNDO_BYTES;
+    return poly_is_constant(poly_from_expr(least, NULL), &bytes) &&
+           bytes <= UNDO_ROOM[attempt->room];
 }
 
 static bool find_spans_of_stretch(struct attempt *attempt)
@@ -197,10 +202,23 @@ static bool find_spans_of_stretch(struct attempt *attempt)
     return find_spans(attempt);
 }
 
+/* The last resort of an innermost loop that scatters over a table, if it is long enough to repay
+ * saving all of that. */
+static bool find_large_spans(const struct stager *stager, struct attempt *attempt,
+                             struct stmt *loop)
+{
+    enum { SAVED_BYTES_FOR_EACH_TRIP = 128 };
+    *attempt = (struct attempt){ .loop = loop, .room = UNDO_LARGE };
+    return (stager->undo[UNDO_LARGE] || stager->spare_bytes > UNDO_ROOM[UNDO_LARGE]) &&
+           !stmt_contains_loop(loop->body) &&
+           stager_trips(stager, loop) * SAVED_BYTES_FOR_EACH_TRIP > UNDO_ROOM[UNDO_LARGE] &&
+           find_spans(attempt);
+}
+
 static struct expr *spans_fit(const struct attempt *attempt)
 {
-    struct expr *fits =
-        expr_binary_int(OP_LE, poly_to_expr(attempt->bytes, type_int64()), UNDO_BYTES);
+    struct expr *fits = expr_binary_int(OP_LE, poly_to_expr(attempt->bytes, type_int64()),
+                                        UNDO_ROOM[attempt->room]);
     FOR_EACH(struct poly, condition, attempt->conditions)
         if (poly_range(condition).low < 0)
             fits = expr_binary(OP_AND, fits,
@@ -212,14 +230,16 @@ static void save_spans(struct stager *stager, const struct attempt *attempt, str
                        struct stmt *restore)
 {
     struct poly *used = poly_constant(0);
+    struct var **undo = &stager->undo[attempt->room];
     FOR_EACH(struct span, span, attempt->spans) {
-        if (!stager->undo) {
-            stager->undo = var_new("undo", type_array(type_byte(), UNDO_BYTES));
-            stager->undo->align = QUADWORD;
-            stager->private_bytes += UNDO_BYTES;
+        if (!*undo) {
+            *undo = var_new("undo", type_array(type_byte(), UNDO_ROOM[attempt->room]));
+            (*undo)->align = QUADWORD;
+            stager->private_bytes += (*undo)->type->size;
+            stager->spare_bytes -= attempt->room == UNDO_LARGE ? (*undo)->type->size : 0;
         }
         struct expr *copy =
-            expr_address(expr_index(expr_var(stager->undo), poly_to_expr(used, type_int())));
+            expr_address(expr_index(expr_var(*undo), poly_to_expr(used, type_int())));
         struct expr *place = expr_advance(expr_cast(type_pointer(type_byte()), span->base),
                                           poly_to_expr(span->bytes.low, type_int()));
         struct expr *bytes = poly_to_expr(span_bytes(span), type_int());
@@ -338,7 +358,8 @@ static bool try_attempt(struct stager *stager, struct stmt *site, bool is_likely
 {
     struct attempt attempt = { .loop = site };
     if (stmt_any_expr(site, is_idiom, NULL) ||
-        (!find_spans(&attempt) && !find_spans_of_stretch(&attempt)))
+        (!find_spans(&attempt) && !find_spans_of_stretch(&attempt) &&
+         !find_large_spans(stager, &attempt, site)))
         return false;
     struct stmt *loop = stmt_detach(site);
     if (!attempt.count)
@@ -365,6 +386,7 @@ void stager_finish_loops(struct stager *stager)
 {
     struct stmt *body = stager->staging->body;
     finish_tree(stager, body, true);
-    if (stager->undo)
-        block_insert(body, 0, stmt_declare(body->loc, stager->undo));
+    for (enum undo_size size = 0; size < UNDO_SIZES; size++)
+        if (stager->undo[size])
+            block_insert(body, 0, stmt_declare(body->loc, stager->undo[size]));
 }

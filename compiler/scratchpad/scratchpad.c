@@ -120,13 +120,32 @@ static bool waits_for_order(struct stmt *stmt, G_GNUC_UNUSED void *data)
                                       : stmt->kind == STMT_EVALUATE && stmt_synchronizes(stmt);
 }
 
+static double merge_cycles(struct stmt *tree)
+{
+    if (tree->kind == STMT_ORDERED)
+        return cost_of_stmt(tree);
+    double cycles = 0;
+    FOR_EACH_STMT(child, tree)
+        cycles += merge_cycles(child);
+    return cycles;
+}
+
+/* A share cuts a launch into many more pieces, which merge their results one at a time. */
+static bool has_long_merges(const struct stager *stager)
+{
+    enum { MORE_MERGES = 64 };
+    struct stmt *piece = stager->parallel->body;
+    return stager->private_bytes > 0 &&
+           MORE_MERGES * merge_cycles(piece) > work_cycles(stager, piece);
+}
+
 /* The control core has to be free when pieces wait for one another. It also keeps out when the user
  * has asked for fewer cores than there are. */
 static double control_share(const struct stager *stager, double saved)
 {
     const struct target *target = stager->plan->target;
     if (!stager->machine->control_core_helps ||
-        stmt_any(stager->parallel->body, waits_for_order, NULL) ||
+        stmt_any(stager->parallel->body, waits_for_order, NULL) || has_long_merges(stager) ||
         stager->parallel->schedule == SCHEDULE_DYNAMIC || target->cores < machine_cores(target))
         return 0;
     return CLAMP((1 - saved) / (2 - saved), 0, 0.5);
@@ -286,8 +305,19 @@ static const char *stage(struct stager *stager, int jammed_rows, int64_t reserve
     return NULL;
 }
 
+/* Loops inside would have the same arithmetic, so there is no better loop to leave the cores to. */
+static bool is_long_and_slow_for_arithmetic(const struct stager *stager)
+{
+    enum { LEAST_LAUNCHES = 100 };
+    struct stmt *piece = stager->parallel->body;
+    return work_cycles(stager, piece) > LEAST_LAUNCHES * stager->plan->target->fork_join_cycles &&
+           saving(stager, stager->extra_cycles - stager_arithmetic_cycles(stager, piece)) >
+               MIN_SAVING;
+}
+
 /* How often the cache hits shows only in a run. Where the control core works alongside, little is
- * lost by finding out, if with hits the other cores together do half as much as it does. */
+ * lost by finding out, if with hits the other cores together do half as much as it does. Cores with
+ * slow arithmetic are a help on the same terms. */
 static void weigh(const struct stager *stager)
 {
     const struct machine *machine = stager->machine;
@@ -296,8 +326,9 @@ static void weigh(const struct stager *stager)
     double misses =
         stager->cached_accesses * (machine->cached_access_cycles - machine->cache_hit_cycles);
     staging->control_share = control_share(stager, likely);
+    bool may_hit = machine->cache_hit_cycles > 0 && stager->has_likely_cache_use;
     staging->is_doubtful = likely < MIN_SAVING && staging->control_share > 0 &&
-                           machine->cache_hit_cycles > 0 && stager->has_likely_cache_use &&
+                           (may_hit || is_long_and_slow_for_arithmetic(stager)) &&
                            saving(stager, stager->extra_cycles - misses) > -1;
     staging->saving = stager->plan->options->force ? 1 : staging->is_doubtful ? MIN_SAVING : likely;
 }

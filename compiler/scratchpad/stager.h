@@ -6,6 +6,7 @@
 #include "compiler/scratchpad/scratchpad.h"
 
 enum cache_kind { CACHE_CONSTANT, CACHE_SHARED, CACHE_KINDS };
+enum undo_size { UNDO_USUAL, UNDO_LARGE, UNDO_SIZES };
 
 /* The runtime's limits and sizes. */
 enum {
@@ -36,6 +37,7 @@ struct stager {
     GHashTable *local_objects, *local_pointers;
     int64_t private_bytes, table_bytes;
     bool has_private_allocation;
+    struct expr *scratch_fits; /* the condition on sizes that only a launch knows, or NULL */
     struct paging *paging;  /* where a cache in hardware serves what has no window; see pages.h */
     struct var *jammed_row; /* the counter that stager_jam has moved inwards */
     struct stmt *bands;     /* the outer loop after stager_jam, which is never a stream */
@@ -56,11 +58,11 @@ struct stager {
     bool uses_cache[CACHE_KINDS];
     int cache_slots;
     bool has_likely_cache_use;
-    double cached_accesses;     /* in one piece */
-    struct var *era, *undo;     /* once they are needed */
-    int64_t spare_bytes;        /* that vector code may take */
-    int64_t margin_bytes;       /* that neither it nor the windows may take */
-    int64_t missing_bytes;      /* if the finished code does not fit */
+    double cached_accesses;             /* in one piece */
+    struct var *era, *undo[UNDO_SIZES]; /* once they are needed */
+    int64_t spare_bytes;                /* that vector code may take */
+    int64_t margin_bytes;               /* that neither it nor the windows may take */
+    int64_t missing_bytes;              /* if the finished code does not fit */
     bool is_alone;              /* in its program, with all the room for other code as its data's */
     bool is_crowded;            /* its variables leave too little for buffers and caches */
     double extra_cycles;        /* in one piece, beyond the computing */

@@ -28,6 +28,12 @@ int weft_threads(void)
     return count;
 }
 
+/* A piece makes no calls, so none can be the one that asks. */
+int weft_is_sharing(void)
+{
+    return 0;
+}
+
 void weft_post(weft_counter *counter, weft_counter value)
 {
     *counter = value;

@@ -1,10 +1,19 @@
 /* Copies of what a loop will change, for the case that its parallel run has to be undone. */
-#include "wait.h"
 #include "weft.h"
 
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
+
+#ifdef __PPU__
+#include <ppu_intrinsics.h>
+#define cycles_now() __mftb()
+/* 32-bit PowerPC has none for 64 bits. A torn value only moves the end of a pause. */
+#define __atomic_load_n(at, order) (*(at))
+#define __atomic_store_n(at, value, order) (*(at) = (value))
+#else
+#include "wait.h"
+#endif
 
 enum { SITES = 256, MOST_BYTES = 1 << 28 };
 
@@ -15,7 +24,7 @@ struct kept {
     uint64_t begun, copied; /* in cycles: the attempt, and this copy */
     void *start;
     size_t bytes;
-    _Alignas(64) char copy[];
+    char copy[] __attribute__((aligned(64)));
 };
 
 /* The cycle before which a site makes no attempt. */

@@ -3,7 +3,8 @@ pool_sources = files('areas.c', 'cores.c', 'pool.c', 'scratch.c', 'spans.c', 'st
 threads_headers = files('cores.h', 'float_state.h', 'grains.h', 'history.h', 'pages.h', 'pool.h', 'wait.h')
 public_headers = files('weft.h', 'weft_merge.h')
 readable_source = files('readable.c')
-host_sources = files('attempt.c', 'log.c', 'race.c', 'sort.c', 'touch.c')
+attempt_source = files('attempt.c')
+host_sources = attempt_source + files('log.c', 'race.c', 'sort.c', 'touch.c')
 threads_sources = pool_sources + host_sources + files('claims.c', 'heap.c', 'random.c', 'streams.c')
 
 static_library(

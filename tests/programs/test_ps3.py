@@ -59,7 +59,7 @@ def test_workload_uses_all_spes(source, tmp_path):
     assert Run(tmp_path, source, SHORT).busy_spes == 6
 
 
-@programs("ps3", but=("copies", "kept_pieces", "kept_tasks"))
+@programs("ps3", but=("copies", "kept_pieces", "kept_tasks", "scratch_and_strings"))
 def test_forced_onto_spes(source, tmp_path):
     run = Run(tmp_path, source, options=["--force"])
     assert run.busy_spes == 6
@@ -157,6 +157,40 @@ def test_scratch_that_is_cleared_first_is_private_whatever_else_is_written(tmp_p
     assert "for (long long" not in (tmp_path / "emitted/weft_spe_0.c").read_text()
 
 
+def test_spes_run_string_functions_and_scratch_of_a_size_from_the_input(tmp_path):
+    run = Run(tmp_path, HERE / "ps3/scratch_and_strings.c", options=["--force", "--cores=2"])
+    launches_that_fit, rows = 2, 48
+    assert run.moved("from_array", "put") == launches_that_fit * rows * 4
+    assert run.moved("found", "put") == 600 * 4
+    assert [loop["line"] for loop in run.report["loops"] if loop["parallel"] and loop["line"] < 50] == [43, 15, 23]
+
+
+def test_subscripts_from_data_are_checked_and_get_windows(tmp_path):
+    """Each case strays once, and is undone."""
+    run = Run(tmp_path, HERE / "idioms/compartments.c")
+    assert sum("attempt" in loop["transforms"] for loop in run.report["loops"]) >= 4
+    assert {site["strategy"] for site in run.sites("counts", "put")} == {"marked"}
+    assert run.moved("state", "put") > 0
+
+
+def test_few_uneven_iterations_are_balanced_despite_their_counts(tmp_path):
+    source = tmp_path / "triples.c"
+    source.write_text("""
+        #include <stdio.h>
+        int main(void)
+        {
+            int counts[8] = { 0 };
+            for (int a = 0; a < 48; a++)
+                for (int b = a; b < 48; b++)
+                    for (int c = b; c < 48; c++)
+                        for (int d = 0; d < 200; d++)
+                            counts[(a * b + c * d) >> 3 & 7]++;
+            printf("%d %d\\n", counts[0], counts[7]);
+        }""")
+    busy = [core["busy"] for core in Run(tmp_path, source).profile["cores"] if core["kind"] == "spe"]
+    assert 0 < max(busy) < 1.2 * min(busy)
+
+
 def test_a_division_that_leaves_its_loop_does_not_keep_work_on_the_ppe(tmp_path):
     assert Run(tmp_path, HERE / "ps3/varied/batched_fft.c").moved("power", "put") > 0
 
@@ -168,7 +202,7 @@ def test_a_large_table_is_resident_beside_cached_accesses(tmp_path):
 
 def test_rows_that_a_short_loop_chooses_get_windows(tmp_path):
     run = Run(tmp_path, HERE / "ps3/mixed/median_filter.c")
-    assert {site["strategy"] for site in run.profile["dma"]["sites"] if site["line"] == 10} == {"tiled"}
+    assert {site["strategy"] for site in run.profile["dma"]["sites"] if site["line"] == 16} == {"tiled"}
 
 
 def test_large_copies_between_launches_run_on_the_spes(tmp_path):

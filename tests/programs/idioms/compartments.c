@@ -105,6 +105,31 @@ static void interleaved(void)
     show("pairs", pairs, sizeof pairs);
 }
 
+/* A link past the end of one generation leads into the one that is being written. */
+static void generations(int step)
+{
+    static unsigned state[3][BINS], totals[ROWS];
+    for (int row = 0; row < ROWS; row++) { /* parallel */
+        unsigned sum = row;
+        for (int i = 0; i < ITEMS; i++)
+            sum = sum * 3 + state[step % 2][places[row][i]];
+        state[(step + 1) % 2][row] = sum;
+        totals[row] += sum;
+    }
+    show("totals", totals, sizeof totals);
+}
+
+/* The bins are too many for each core to have its own, and their numbers come from reals. */
+static void wide_histograms(double scale)
+{
+    enum { WIDE = 24 * BINS };
+    static int counts[(ROWS + 2) * WIDE];
+    for (int row = 0; row < ROWS; row++) /* parallel */
+        for (int i = 0; i < ITEMS; i++)
+            counts[row * WIDE + (int)(places[row][i] * scale + (row == 5 && i == 99 ? 1e-310 : 0.5))]++;
+    show("counts", counts, sizeof counts);
+}
+
 int main(void)
 {
     int n = size(BINS);
@@ -115,6 +140,8 @@ int main(void)
         permute(out, n);
         show("out", out, sizeof(float) * (ROWS + 2) * n);
         filled_first(n);
+        generations(round + 1);
+        wide_histograms(23.5);
     }
     scatter(2 * BINS + 1);
     decides_by_what_it_finds();
