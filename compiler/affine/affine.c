@@ -116,7 +116,8 @@ static bool does_better_elsewhere(struct plan *plan, const struct planner *plann
         is_sharable_loop(block_at(tree, 0), plan))
         return true;
     if (planner->is_blocked)
-        return !planner->has_product && !planner->is_time_tiled && lanes_prefers(tree);
+        return !planner->has_product && !planner->has_pivot && !planner->is_time_tiled &&
+               lanes_prefers(tree);
     return lanes_prefers(tree) ||
            (!stmt_contains_kind(code, STMT_PARALLEL) &&
             (!has_update(planner->model) ||

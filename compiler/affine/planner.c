@@ -89,6 +89,7 @@ static bool try_block_along(const struct site *site, GPtrArray *group, struct pi
         return false;
     block_append(site->block, strips.code);
     site->planner->is_blocked = true;
+    site->planner->has_pivot |= size == 1;
     axis_note(site, group, &axis, size > 1 ? "tile" : "split");
     FOR_EACH(GPtrArray, cluster, clusters)
         plan_group(&strips.inside, cluster);

@@ -24,6 +24,7 @@ struct planner {
     bool force;
     bool has_product; /* a product kernel has been written */
     bool is_blocked;  /* it has made a product, or split a strip */
+    bool has_pivot;   /* that strip is one row, which all the others read */
     bool is_time_tiled;
     int kernels_left;                /* register-tiled kernels that may still be emitted */
     struct scratch_area *scratch[2]; /* by whether it is for parallel code; see scratch.h */

@@ -260,11 +260,26 @@ static struct poly *quotient_bound(const struct bounding *state, struct expr *at
         NULL);
 }
 
+/* A loop around a computed place, as over a splat's pixels, is confined by its tests alone. */
+static struct poly *tested_counter_bound(const struct bounding *state, const struct scope *loop,
+                                         struct expr *atom, bool high)
+{
+    struct poly *own = counter_bound(state, loop, high);
+    struct poly *tested = tighten_by_branches(state, atom, NULL, high);
+    int steps_left = MAX_STEPS / 8;
+    g_autoptr(GPtrArray) unused = g_ptr_array_new();
+    struct bounding trial = *state;
+    trial.assumptions = state->assumptions ? unused : NULL;
+    trial.steps_left = &steps_left;
+    bool is_boundless = tested && !bound(&trial, own, high) && steps_left >= 0;
+    return is_boundless ? tested : tighten_by_branches(state, atom, own, high);
+}
+
 static struct poly *symbolic_bound(const struct bounding *state, struct expr *atom, bool high)
 {
     const struct scope *loop = scope_of_counter(state->scope, atom);
     if (loop)
-        return tighten_by_branches(state, atom, counter_bound(state, loop, high), high);
+        return tested_counter_bound(state, loop, atom, high);
     struct expr *expanded = region_expand(state->region, atom);
     /* Only a test can bound what was rounded from floating point. */
     bool is_rounded = expanded->kind == EXPR_CAST &&

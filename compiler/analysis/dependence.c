@@ -71,7 +71,9 @@ static struct expr *same_array_apart(struct tester *tester, const struct array *
     struct expr *holds = condition_or(iterations_apart(tester->region, &a_row, &b_row),
                                       iterations_apart(tester->region, a, b));
     if (!array->is_deep)
-        return holds;
+        return holds && expr_is_int(holds, 1)
+                   ? holds
+                   : condition_or(holds, diagonals_apart(tester->region, a, b));
     struct access a_plane = array_row_load(&a_row), b_plane = array_row_load(&b_row);
     return condition_or(iterations_apart(tester->region, &a_plane, &b_plane), holds);
 }

@@ -29,6 +29,10 @@ struct expr *iterations_apart(const struct region *region, const struct access *
 /* The same, for iterations that are more than `distance` apart. */
 struct expr *iterations_near(const struct region *region, const struct access *a,
                              const struct access *b, int distance);
+/* For two accesses to rows of one table: that they are on different diagonals throughout the loop.
+ */
+struct expr *diagonals_apart(const struct region *region, const struct access *a,
+                             const struct access *b);
 /* Adds to a guard's check the memory that an access touches in each iteration, if that can be
  * worked out beforehand. */
 bool iterations_inspect(struct guard *guard, GPtrArray *check, const struct region *region,

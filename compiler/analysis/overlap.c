@@ -399,6 +399,34 @@ struct expr *iterations_apart(const struct region *region, const struct access *
     return holds;
 }
 
+struct expr *diagonals_apart(const struct region *region, const struct access *a,
+                             const struct access *b)
+{
+    if (!a->scope || !b->scope)
+        return NULL;
+    struct access a_row = array_row_load(a), b_row = array_row_load(b);
+    struct pair rows = pair_of(region, &a_row, &b_row), pair = pair_of(region, a, b);
+    struct expr *counter = expr_var(pair.loop->stmt->var);
+    struct poly *by_row, *by_column, *rest;
+    int64_t down, across;
+    if (!poly_split(rows.sides[!a->is_write].address.offset, counter, &by_row, &rest) ||
+        !poly_split(pair.sides[!a->is_write].address.offset, counter, &by_column, &rest) ||
+        !poly_is_constant(by_row, &down) || !poly_is_constant(by_column, &across) || !down ||
+        !across)
+        return NULL;
+    /* Each side becomes the number of its diagonal, which the writer's counter drops out of. */
+    for (int i = 0; i < 2; i++) {
+        struct access *side = &pair.sides[i];
+        side->address.offset =
+            poly_sub(poly_scale(side->address.offset, ABS(down)),
+                     poly_scale(rows.sides[i].address.offset, down > 0 ? across : -across));
+        side->size = poly_scale(side->size, ABS(down));
+        side->assumptions = g_ptr_array_copy(side->assumptions, NULL, NULL);
+        g_ptr_array_extend(side->assumptions, rows.sides[i].assumptions, NULL, NULL);
+    }
+    return never_meet(&pair);
+}
+
 struct load_search {
     const struct region *region;
     bool are_sure;

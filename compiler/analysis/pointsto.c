@@ -506,27 +506,49 @@ bool pointsto_overlap(const struct object_set *a, const struct object_set *b)
     return (a == &anywhere && b) || (b == &anywhere && a) || objects_overlap(a, b);
 }
 
-/* Whether two lvalues are different fields of one kind of record, each reached without a cast. */
 static bool are_in_one_array(const struct expr *a, const struct expr *b)
 {
     return a == b ||
            (a->kind == EXPR_INDEX && b->kind == EXPR_INDEX && a->operands[0] == b->operands[0]);
 }
 
-static bool are_different_fields(struct expr *a, struct expr *b)
+/* An array field is sometimes indexed past its end on purpose, but not before its start. */
+static bool may_overrun(const struct field *field)
 {
-    while (a->kind == EXPR_INDEX && a->operands[0]->type->kind == TYPE_ARRAY)
-        a = a->operands[0];
-    while (b->kind == EXPR_INDEX && b->operands[0]->type->kind == TYPE_ARRAY)
-        b = b->operands[0];
-    if (a->kind != EXPR_MEMBER || b->kind != EXPR_MEMBER || a->field == b->field)
-        return false;
-    /* An array field is sometimes indexed past its end on purpose, but not before its start. */
+    return field->type->kind == TYPE_ARRAY && field->type->count <= 1;
+}
+
+static bool are_sibling_fields(const struct expr *a, const struct expr *b)
+{
     const struct field *first = a->field->offset_bits < b->field->offset_bits ? a->field : b->field;
     const struct type *record = a->operands[0]->type;
-    return record == b->operands[0]->type && !record->is_union && !a->field->width_bits &&
-           !b->field->width_bits && (first->type->kind != TYPE_ARRAY || first->type->count > 1) &&
+    return a->field != b->field && record == b->operands[0]->type && !record->is_union &&
+           !a->field->width_bits && !b->field->width_bits && !may_overrun(first) &&
            are_in_one_array(a->operands[0], b->operands[0]);
+}
+
+/* The innermost field that an lvalue is, or is an element of; or NULL. */
+static struct expr *field_around(struct expr *lvalue)
+{
+    while (lvalue->kind == EXPR_INDEX && lvalue->operands[0]->type->kind == TYPE_ARRAY)
+        lvalue = lvalue->operands[0];
+    return lvalue->kind == EXPR_MEMBER ? lvalue : NULL;
+}
+
+static struct expr *next_field_around(const struct expr *member)
+{
+    return may_overrun(member->field) ? NULL : field_around(member->operands[0]);
+}
+
+/* Whether two lvalues lie in different fields of one kind of record, each reached without a cast.
+ */
+static bool are_different_fields(struct expr *a, struct expr *b)
+{
+    for (struct expr *x = field_around(a); x; x = next_field_around(x))
+        for (struct expr *y = field_around(b); y; y = next_field_around(y))
+            if (are_sibling_fields(x, y))
+                return true;
+    return false;
 }
 
 static bool is_punning(struct expr *expr, G_GNUC_UNUSED void *data)

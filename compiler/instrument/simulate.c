@@ -379,8 +379,9 @@ static bool link_objects(struct simulation *simulation, const char *const *link_
     if (target_has_fabric(simulation->target))
         WORDS_ADD(linker->words,
                   arena_printf("%s/opencl/libOpenCL-sim.a", simulation->support_dir));
-    /* The local stores lie below the image. */
+    /* The local stores lie below the image. Its variables start afresh, whatever comes before. */
     WORDS_ADD(linker->words, "-fuse-ld=lld", "-no-pie", "-Wl,--wrap=main,--image-base=0x1000000",
+              "-Wl,-z,separate-loadable-segments,-z,max-page-size=65536",
               "-Wl,-z,nostart-stop-gc,-z,now", "-lm", "-o", output);
     command_start(linker);
     return finish_command(linker, "linking", error);

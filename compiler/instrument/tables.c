@@ -57,6 +57,8 @@ LLVMValueRef tables_string(struct tables *tables, const char *text)
         string = tables_constant(
             tables, LLVMConstStringInContext2(tables->context, text, strlen(text), false));
         LLVMSetGlobalConstant(string, true);
+        /* After the program's constants, so that the length of a path moves none of them. */
+        LLVMSetSection(string, "weftsim_names");
         g_hash_table_insert(tables->strings, g_strdup(text), string);
     }
     return string;

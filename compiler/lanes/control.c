@@ -1,6 +1,7 @@
 /* Statements. A uniform branch or loop stays what it is. A divergent one gets a mask, from which
  * lanes are taken as they leave; when none is left, a real jump skips the rest. */
 #include "compiler/lanes/gang.h"
+#include "compiler/lanes/price.h"
 #include "compiler/plan/cost.h"
 
 #include <math.h>
@@ -146,6 +147,8 @@ static void write_if(struct gang *gang, struct stmt *stmt)
     if (nest_varies(gang->nest, stmt->value)) {
         struct expr *truth = gang_let(gang, "taken", gang_truth(gang, stmt->value));
         write_block(gang, stmt->body, mask_and(gang->mask, truth));
+        if (price_is_rare(stmt->value) && block_last(gang->out)->kind == STMT_BLOCK)
+            gang_expect(gang, block_last(gang->out), 0);
         write_block(gang, stmt->otherwise, mask_and(gang->mask, expr_unary(OP_COMPLEMENT, truth)));
         return;
     }

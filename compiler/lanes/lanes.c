@@ -194,6 +194,21 @@ static void adopt(struct chooser *chooser, struct stmt *loop, struct widening *w
         g_hash_table_insert(chooser->chosen, loop, widening);
 }
 
+/* Lanes pay for both sides of a branch, and scalar code for the one that the data picks. If they
+ * would win where that is the heavier one, they get a race, at a price for that case. */
+static struct widening *for_busy_branches(const struct chooser *chooser, struct stmt *loop,
+                                          struct widening *widening)
+{
+    const struct target *target = chooser->plan->target;
+    double busiest = price_at_busiest(target, loop, chooser->ours);
+    struct widening *hopeful = arena_copy(widening, sizeof *widening);
+    hopeful->is_doubtful = true;
+    hopeful->cycles *= price_code(target, loop, NULL, chooser->ours) / MAX(busiest, 1);
+    return widening->cycles * LEAST_DIVERGENT_GAIN < busiest && is_raced(chooser, loop, hopeful)
+               ? hopeful
+               : NULL;
+}
+
 static void choose(struct chooser *chooser, struct stmt *stmt, bool may_split);
 
 static bool is_piece(const struct chooser *chooser, const struct stmt *loop)
@@ -283,6 +298,8 @@ static void choose_width(struct chooser *chooser, struct stmt *loop)
     if (can_share_lanes(chooser, loop))
         keep_better(&best, widen(chooser, loop, true, scalar_cycles), 1);
     adopt(chooser, loop, best);
+    if (best && !g_hash_table_contains(chooser->chosen, loop))
+        adopt(chooser, loop, for_busy_branches(chooser, loop, best));
 }
 
 typedef bool version_maker(struct stmt *loop, struct version *version);

@@ -140,6 +140,13 @@ static void forget_assigned(struct pricer *pricer, struct stmt *stmt)
     }
 }
 
+bool price_is_rare(const struct expr *condition)
+{
+    if (condition->op == OP_LOGICAL_AND)
+        return price_is_rare(condition->operands[0]) || price_is_rare(condition->operands[1]);
+    return condition->op == OP_NE && condition->operands[0] == condition->operands[1];
+}
+
 static void run_branch(struct pricer *pricer, struct stmt *stmt)
 {
     enum { BRANCHLESS_WEIGHT = 16 };
@@ -148,7 +155,9 @@ static void run_branch(struct pricer *pricer, struct stmt *stmt)
     bool is_exit = !stmt_contains_loop(stmt) && stmt_any(stmt->body, leaves_loop, NULL);
     double *runs = &pricer->runs[pricer->depth], before = *runs;
     double taken = looked_up(pricer->trips, stmt->body, is_exit ? 0.1 : tests_lanes ? 1 : 0.5);
-    bool is_doubtful = !tests_lanes && !is_exit && condition.depth == pricer->depth &&
+    taken = price_is_rare(stmt->value) ? 0 : taken;
+    bool is_doubtful = !tests_lanes && !is_exit && taken > 0 && taken < 1 &&
+                       condition.depth == pricer->depth &&
                        stmt_weight(stmt) - stmt->value->weight > BRANCHLESS_WEIGHT;
     pay(pricer, condition.depth, is_doubtful ? DOUBTFUL_BRANCH : 0.4);
     *runs = before * taken;
@@ -164,6 +173,8 @@ static void run_block(struct pricer *pricer, struct stmt *block)
 {
     double *runs = &pricer->runs[pricer->depth], before = *runs;
     FOR_EACH_STMT(child, block) {
+        if (child->kind == STMT_BLOCK && looked_up(pricer->trips, child, 1) == 0)
+            continue;
         run(pricer, child);
         if (child->kind == STMT_IF && !expr_any(child->value, expr_is_primitive, NULL) &&
             stmt_jumps_out(child) && !stmt_any(child, leaves_loop, NULL))
@@ -279,6 +290,23 @@ static void run(struct pricer *pricer, struct stmt *stmt)
     } else {
         run_block(pricer, stmt);
     }
+}
+
+static bool takes_heavier_side(struct stmt *stmt, void *trips)
+{
+    static const double ALWAYS = 1, NEVER = 0;
+    if (stmt->kind == STMT_IF && !stmt_jumps_out(stmt))
+        g_hash_table_insert(
+            trips, stmt->body,
+            (void *)(stmt_weight(stmt->body) >= stmt_weight(stmt->otherwise) ? &ALWAYS : &NEVER));
+    return false;
+}
+
+double price_at_busiest(const struct target *target, struct stmt *tree, GHashTable *settled)
+{
+    g_autoptr(GHashTable) trips = g_hash_table_new(NULL, NULL);
+    stmt_any(tree, takes_heavier_side, trips);
+    return price_code(target, tree, trips, settled);
 }
 
 double price_code(const struct target *target, struct stmt *tree, GHashTable *trips,

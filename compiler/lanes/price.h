@@ -10,3 +10,8 @@
  * that are not to be looked into. */
 double price_code(const struct target *target, struct stmt *tree, GHashTable *trips,
                   GHashTable *settled);
+/* The price if every branch goes its heavier way. */
+double price_at_busiest(const struct target *target, struct stmt *tree, GHashTable *settled);
+
+/* Whether a condition holds only for a NaN. Such a branch is priced as never taken. */
+bool price_is_rare(const struct expr *condition);

@@ -1,6 +1,7 @@
 """Programs built for the TILEPro64 do what their reference builds do, with their data homed well."""
 import json
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -117,6 +118,15 @@ def test_pages_go_to_the_tiles_that_sweep_them(tmp_path):
     for name in ("field", "calloc"):
         assert chosen.remote_share(name) < 0.5 and forced.remote_share(name) > 0.95
     assert chosen.profile["cycles"] < forced.profile["cycles"]
+
+
+def test_the_length_of_a_path_changes_no_cycle(tmp_path):
+    cycles = set()
+    for name in ("a", "a" * 20, "a" * 55):
+        (tmp_path / name).mkdir()
+        source = shutil.copy(HERE / "tile/homes.c", tmp_path / name)
+        cycles.add(Run(tmp_path / name, source, ["-DCASE=swept_again_and_again", "-DROWS=64"]).profile["cycles"])
+    assert len(cycles) == 1
 
 
 def test_pages_go_to_the_tiles_that_overwrite_them(tmp_path):

@@ -72,6 +72,29 @@ static void every_other_element(int n, int length)
     free(cells);
 }
 
+static void by_row_pointers(int n)
+{
+    int **rows = allocate(n * sizeof *rows);
+    for (int i = 0; i < n; i++)
+        rows[i] = allocate(n * sizeof **rows);
+    for (int d = 1; d < n; d++)
+        for (int i = 0; i + d < n; i++) { /* parallel */
+            int j = i + d, best = bonus(i, j);
+            for (int k = i; k < j; k++)
+                best += (rows[i][k] ^ rows[k + 1][j]) % (5 + bonus(k, j));
+            rows[i][j] = best;
+        }
+    for (int d = 1; d < n; d++)
+        for (int i = 1; i + d < n; i++) { /* serial */
+            int j = i + d, best = 0;
+            for (int k = i; k < j; k++)
+                best = (best * 3 + rows[i - 1][k] % (5 + bonus(k, j))) % 1000;
+            rows[i][j] = best;
+        }
+    for (int i = 0; i < n; i++)
+        show("row", rows[i], n * sizeof **rows);
+}
+
 int main(void)
 {
     for (int i = 0; i < SIDE; i++)
@@ -80,5 +103,6 @@ int main(void)
     flat(size(SIDE), size(SIDE), 1);
     flat(size(SIDE), size(SIDE / 3), 2);
     same_diagonal(size(SIDE));
+    by_row_pointers(size(SIDE));
     every_other_element(size(300), size(301));
 }
