@@ -236,7 +236,7 @@ def test_a_kernel_that_the_local_store_cannot_hold_runs_on_the_ppe(tmp_path):
 def test_fusion_finds_the_published_transfers(method, sizes, tmp_path):
     run = Run(tmp_path, DIAMOND, ["-DFRAMES=1"], [f"--dma={method}"])
     [site] = run.sites("ref", "get")
-    assert site["strategy"] == method
+    assert (site["strategy"], site["useful_bytes"]) == (method, 144 * 16 * MACROBLOCKS)
     assert Counter({int(size): count / MACROBLOCKS for size, count in site["sizes"].items()}) == sizes
     assert {name: round(ns / MACROBLOCKS, -2) for name, ns in site["predicted_ns"].items()} == {
         "each": 7300, "near": 4200, "whole": 7500}
@@ -247,6 +247,30 @@ def test_auto_fetches_what_neighbours_share_once(tmp_path):
     assert site["bytes"] < 144 * 16 * MACROBLOCKS / 3
     assert round(site["predicted_ns"]["near"] / MACROBLOCKS, -2) == 4200
     assert site["predicted_ns"][site["strategy"]] < site["predicted_ns"]["near"] / 10
+
+
+def test_transfers_are_hidden_behind_computing_and_rows_come_by_lists(tmp_path):
+    source = tmp_path / "hidden.c"
+    source.write_text("""
+        #include <stdio.h>
+        static unsigned block[4096][1024], updated[4096][64];
+        int main(int argc, char **argv)
+        {
+            block[77][9] = updated[77][3] = argc;
+            for (int i = 0; i < 4096; i++)
+                for (int j = 0; j < 64; j++)
+                    for (int k = 0; k < 16; k++)
+                        updated[i][j] = updated[i][j] * 69069 + (block[i][j] >> k);
+            printf("%u %u\\n", updated[77][3], updated[77][9]);
+        }""")
+    run = Run(tmp_path, source, options=["--cores=1"])
+    for array, direction in (("block", "get"), ("updated", "get"), ("updated", "put")):
+        [site] = run.sites(array, direction)
+        assert site["useful_bytes"] == 4096 * 64 * 4 <= site["bytes"] < 1.1 * site["useful_bytes"]
+        assert site["stall_ns"] < site["ns"] / 5
+    # A command of its own takes 50 ns.
+    [rows] = run.sites("block", "get")
+    assert rows["transfers"] == 4096 and rows["ns"] < 4096 * 30
 
 
 def test_a_method_that_does_not_fit_falls_back_and_says_so(tmp_path):
