@@ -15,17 +15,6 @@ struct compartment {
     struct poly *start, *length;
 };
 
-/* The fields of one element share a check. */
-static struct expr *element_of(struct expr *lvalue)
-{
-    return lvalue->kind == EXPR_MEMBER ? element_of(lvalue->operands[0]) : lvalue;
-}
-
-static bool varies(struct expr *atom, void *region)
-{
-    return !region_is_invariant(region, atom);
-}
-
 /* A guess, for the checks are exact: the counter's factor, and whole multiples of that. */
 static struct compartment compartment_of(const struct region *region, const struct access *access)
 {
@@ -34,12 +23,12 @@ static struct compartment compartment_of(const struct region *region, const stru
     struct poly *offset = address_of_lvalue(region_expand(region, access->lvalue), ignored).offset;
     struct poly *stride, *rest;
     if (!offset || !poly_split(offset, counter, &stride, &rest) || stride->count != 1 ||
-        poly_any_atom(stride, varies, (void *)region))
+        poly_any_atom(stride, expr_varies_in, (void *)region))
         return (struct compartment){ NULL, NULL };
     struct poly *start = poly_mul(stride, poly_atom(counter));
     for (int i = 0; i < rest->count; i++) {
         struct poly *term = poly_of_term(&rest->terms[i]);
-        if (!poly_any_atom(term, varies, (void *)region) && poly_divide(term, stride))
+        if (!poly_any_atom(term, expr_varies_in, (void *)region) && poly_divide(term, stride))
             start = poly_add(start, term);
     }
     if (stride->terms[0].coefficient < 0)
@@ -51,13 +40,13 @@ static struct compartment compartment_of(const struct region *region, const stru
  */
 static struct compartment common_row_of(const struct region *region, const struct access *read)
 {
-    struct expr *element = element_of(region_expand(region, read->lvalue));
+    struct expr *element = expr_without_fields(region_expand(region, read->lvalue));
     struct expr *row = element->kind == EXPR_INDEX ? element->operands[0] : NULL;
     g_autoptr(GPtrArray) ignored = g_ptr_array_new();
     struct poly *start = row && row->kind == EXPR_INDEX && row->type->kind == TYPE_ARRAY
                              ? address_of_lvalue(row, ignored).offset
                              : NULL;
-    if (!start || row->type->size <= 0 || poly_any_atom(start, varies, (void *)region))
+    if (!start || row->type->size <= 0 || poly_any_atom(start, expr_varies_in, (void *)region))
         return (struct compartment){ NULL, NULL };
     return (struct compartment){ start, poly_constant(row->type->size) };
 }
@@ -99,7 +88,8 @@ static struct expr *clamped_element(struct expr *element, struct expr *base, str
 /* Notes the check, and has the access cover the whole compartment and no more. */
 static bool confine(struct search *search, struct access *access, struct compartment own)
 {
-    struct expr *element = element_of(access->lvalue);
+    /* The fields of one element share a check. */
+    struct expr *element = expr_without_fields(access->lvalue);
     struct poly *places = poly_plus(own.length, 1 - element->type->size);
     if (access->stmt->kind == STMT_CALL || element->type->size <= 0 ||
         !guard_require(search->guard, condition_nonnegative(poly_plus(places, -1))))
@@ -186,7 +176,7 @@ static bool has_checked_store(const struct search *search, const struct array *a
 {
     FOR_EACH(struct access, access, array->accesses)
         if (access->is_write &&
-            g_hash_table_contains(search->result.strays, element_of(access->lvalue)))
+            g_hash_table_contains(search->result.strays, expr_without_fields(access->lvalue)))
             return true;
     return false;
 }
@@ -268,7 +258,7 @@ struct compartments *compartments_find(struct stmt *loop)
     /* The test must not work the offsets out again. */
     FOR_EACH(struct array, array, checked)
         FOR_EACH(struct access, access, array->accesses)
-            if (g_hash_table_contains(search.result.strays, element_of(access->lvalue)))
+            if (g_hash_table_contains(search.result.strays, expr_without_fields(access->lvalue)))
                 access->lvalue = region_expand(region, access->lvalue);
     struct independence *independence = checked->len ? dependence_test_region(region) : NULL;
     if (!independence || !independence->holds)

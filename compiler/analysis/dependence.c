@@ -159,8 +159,7 @@ static bool probe(struct tester *tester, const struct array *array)
     const struct stmt *loop = tester->loop;
     struct guard *guard = tester->result->guard;
     g_autoptr(GPtrArray) check = g_ptr_array_new();
-    struct expr *span = expr_binary(OP_SUB, expr_cast(type_int64(), loop->upper),
-                                    expr_cast(type_int64(), loop->lower));
+    struct expr *span = loop_span(loop);
     if (tester->are_apart || !has_unbounded_access(tester->region, array) ||
         !iterations_probe(check, tester->region, array) ||
         !guard_require(guard, expr_binary_int(OP_GE, span, FEWEST_TRIPS * loop->step)))

@@ -35,11 +35,6 @@ struct expr *expr_at_call(struct expr *expr, const struct stmt *call)
     return expr_map(expr, argument_for, (void *)call);
 }
 
-static struct expr *look_up(struct expr *expr, void *table)
-{
-    return g_hash_table_lookup(table, expr);
-}
-
 static struct expr *as_number(struct expr *value)
 {
     return value->type->kind == TYPE_POINTER ? address_plus(value, poly_constant(0))
@@ -51,8 +46,8 @@ static bool is_inside(const struct prover *prover, Relations *relations, const G
 {
     for (guint i = 0; i < extents->len; i++) {
         struct extent whole = g_array_index(extents, struct extent, i);
-        struct expr *first = expr_map(whole.first, look_up, prover->initial);
-        struct expr *end = expr_map(whole.end, look_up, prover->initial);
+        struct expr *first = expr_map(whole.first, expr_look_up, prover->initial);
+        struct expr *end = expr_map(whole.end, expr_look_up, prover->initial);
         if (relations_imply(relations, stmt, read, expr_binary(OP_GE, part.first, first)) &&
             relations_imply(relations, stmt, read, expr_binary(OP_LE, part.end, end)))
             return true;

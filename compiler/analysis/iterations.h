@@ -60,6 +60,11 @@ struct poly *array_filled_prefix(const struct region *region, const struct array
 /* The condition for each iteration to read only what it has written to the array; or NULL. */
 struct expr *array_is_filled_first(const struct region *region, const struct array *array);
 
+/* The same, and for each to write all of `bytes`, which were found on the assumptions in `needs`.
+ */
+struct expr *array_is_scratch(const struct region *region, const struct array *array,
+                              struct bounds bytes, GPtrArray *needs);
+
 /* NULL unless each piece of the loop can have an array of its own. */
 struct private_object *privatize(struct guard *guard, const struct region *region,
                                  const struct array *array);

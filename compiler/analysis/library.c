@@ -116,8 +116,7 @@ static bool is_harmless_format(struct expr *expr, G_GNUC_UNUSED void *data)
 
 static struct function *defined_function(struct expr *pointer)
 {
-    while (pointer->kind == EXPR_CAST)
-        pointer = pointer->operands[0];
+    pointer = expr_uncast(pointer);
     return pointer->kind == EXPR_FUNCTION && pointer->function->body ? pointer->function : NULL;
 }
 

@@ -67,11 +67,6 @@ static struct poly *magnitude(const struct poly *stride)
     return poly_scale(stride, stride->terms[stride->count - 1].coefficient < 0 ? -1 : 1);
 }
 
-static bool varies(struct expr *atom, void *region)
-{
-    return !region_is_invariant(region, atom);
-}
-
 static void find_within(const struct pair *pair, struct bounds within[2], GPtrArray *needs)
 {
     for (int i = 0; i < 2; i++)
@@ -86,7 +81,7 @@ static struct expr *key_outruns_the_rest(const struct pair *pair, struct key key
         find_within(pair, within, needs);
         struct poly *stride, *rest;
         if (!poly_split(attempt ? within[0].high : within[0].low, key.atom, &stride, &rest) ||
-            !stride->count || poly_any_atom(stride, varies, (void *)pair->region))
+            !stride->count || poly_any_atom(stride, expr_varies_in, (void *)pair->region))
             continue;
         struct poly *width = poly_scale(magnitude(stride), key.step);
         struct expr *holds =
@@ -176,7 +171,7 @@ static bool try_quotient(struct expr *atom, void *data)
     struct poly *factor, *rest;
     if (!poly_split(poly_from_expr(whole, NULL), expr_var(pair->loop->stmt->var), &factor, &rest) ||
         !factor->count || !poly_is_constant(factor, NULL) ||
-        poly_any_atom(rest, varies, (void *)pair->region) ||
+        poly_any_atom(rest, expr_varies_in, (void *)pair->region) ||
         (atom->op == OP_SHR && (by->kind != EXPR_INT || by->value > 30)))
         return false;
     struct expr *remainder = atom->op == OP_DIV
@@ -199,7 +194,7 @@ static bool try_rotation(struct expr *atom, void *data)
         *whole = atom->op == OP_MOD ? poly_from_expr(atom->operands[0], NULL) : NULL;
     if (!poly_split(whole, expr_var(loop->var), &factor, &rest) ||
         !poly_equal(factor, poly_constant(1)) ||
-        poly_any_atom(rest, varies, (void *)pair->region) ||
+        poly_any_atom(rest, expr_varies_in, (void *)pair->region) ||
         !region_is_invariant(pair->region, atom->operands[1]))
         return false;
     g_autoptr(GPtrArray) needs = g_ptr_array_new();
@@ -263,7 +258,7 @@ static struct expr *are_on_other_diagonals(const struct pair *pair)
     struct poly *period = NULL, *rest;
     const struct access *writer = &pair->sides[!pair->sides[0].is_write];
     if (!poly_split(writer->address.offset, expr_var(pair->loop->stmt->var), &period, &rest) ||
-        !period->count || poly_any_atom(period, varies, (void *)pair->region))
+        !period->count || poly_any_atom(period, expr_varies_in, (void *)pair->region))
         return NULL;
     period = magnitude(period);
     g_autoptr(GPtrArray) needs = g_ptr_array_new();
@@ -425,59 +420,4 @@ struct expr *diagonals_apart(const struct region *region, const struct access *a
         g_ptr_array_extend(side->assumptions, rows.sides[i].assumptions, NULL, NULL);
     }
     return never_meet(&pair);
-}
-
-struct load_search {
-    const struct region *region;
-    bool are_sure;
-};
-
-static void check_load(struct expr *lvalue, G_GNUC_UNUSED bool certain, void *data)
-{
-    struct load_search *search = data;
-    bool is_sure = expr_is_register(lvalue);
-    FOR_EACH(struct access, access, search->region->accesses)
-        is_sure |= access->certain && access->scope && !access->scope->outer &&
-                   region_expand(search->region, access->lvalue) == lvalue;
-    search->are_sure &= is_sure;
-}
-
-/* Whether every iteration computes all that `expr` needs, so that it can be computed early. */
-static bool is_computed_anyway(const struct region *region, struct expr *expr)
-{
-    struct load_search search = { region, !expr_may_trap(expr) };
-    expr_visit_reads(expr, check_load, &search);
-    return search.are_sure;
-}
-
-bool iterations_inspect(struct guard *guard, GPtrArray *check, const struct region *region,
-                        const struct access *access)
-{
-    g_autoptr(GPtrArray) needs = g_ptr_array_new();
-    const struct scope *scope = outermost_scope(access);
-    if (!scope)
-        return true;
-    struct expr *base = region_expand(region, access->address.base);
-    struct bounds bytes = region_footprint_within(region, access, scope, needs);
-    if (!bytes.low || !bytes.high || !region_is_fixed_within(region, scope, base))
-        return false;
-    struct stmt *loop = scope->stmt;
-    struct spans spans = { loop->var,
-                           loop->lower,
-                           loop->upper,
-                           address_plus(base, bytes.low),
-                           address_plus(base, bytes.high),
-                           loop->step,
-                           expr_cast(type_int64(), expr_var(loop->var)),
-                           .is_write = access->is_write };
-    if (!is_computed_anyway(region, spans.first) || !is_computed_anyway(region, spans.last) ||
-        (access->is_write && !expr_reads_memory(spans.first)))
-        return false;
-    FOR_EACH(struct spans, known, check)
-        if (known->first == spans.first && known->last == spans.last) {
-            known->is_write |= spans.is_write;
-            return guard_require(guard, condition_all_nonnegative(needs));
-        }
-    g_ptr_array_add(check, arena_copy(&spans, sizeof spans));
-    return guard_require(guard, condition_all_nonnegative(needs));
 }

@@ -18,6 +18,8 @@ void pointsto_stand_in(struct var *var, struct expr *pointer);
 bool pointsto_is_anywhere(const struct object_set *set);
 bool pointsto_overlap(const struct object_set *a, const struct object_set *b);
 
+/* Whether no file turns off C's rule on types. */
+bool pointsto_types_matter(void);
 /* Whether two lvalues may share a byte, whatever values their variables have. */
 bool may_alias(struct expr *a, struct expr *b);
 

@@ -11,11 +11,6 @@ struct probe {
     struct expr *least, *most;
 };
 
-static bool varies(struct expr *atom, void *region)
-{
-    return !region_is_invariant(region, atom);
-}
-
 static bool is_lazy(struct expr *expr, G_GNUC_UNUSED void *data)
 {
     return expr->kind == EXPR_SELECT || expr->op == OP_LOGICAL_AND || expr->op == OP_LOGICAL_OR;
@@ -51,7 +46,7 @@ static struct stmt *note_of(struct probe *probe, const struct access *access)
     if (!access->address.offset || !access->size || !access->scope ||
         access->stmt->kind == STMT_WHILE || address.base != access->address.base ||
         !poly_split(address.offset, expr_var(loop->var), &stride, &rest) || !stride->count ||
-        poly_any_atom(stride, varies, (void *)probe->region) ||
+        poly_any_atom(stride, expr_varies_in, (void *)probe->region) ||
         (probe->stride && !poly_equal(stride, probe->stride)))
         return NULL;
     probe->stride = stride;

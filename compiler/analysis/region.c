@@ -25,6 +25,11 @@ bool region_is_invariant(const struct region *region, struct expr *expr)
            !expr_may_trap(expr);
 }
 
+bool expr_varies_in(struct expr *expr, void *region)
+{
+    return !region_is_invariant(region, expr);
+}
+
 struct keeping {
     const struct region *region;
     bool kept;

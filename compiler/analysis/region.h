@@ -61,6 +61,8 @@ struct expr *region_expand(const struct region *region, struct expr *expr);
 /* Whether an expression has one value throughout the tree, and can be evaluated before it without
  * a fault. */
 bool region_is_invariant(const struct region *region, struct expr *expr);
+/* The opposite, for poly_any_atom with a region. */
+expr_test expr_varies_in;
 
 /* The least and the greatest value of a polynomial at a place in the tree, in terms of what is
  * invariant in the tree. `assumptions` receives invariant polynomials that must be at least zero

@@ -33,16 +33,11 @@ static struct expr *without_not(struct expr *condition)
     return condition->op == OP_NOT ? without_not(condition->operands[0]) : condition;
 }
 
-static struct expr *element_of(struct expr *lvalue)
-{
-    return lvalue->kind == EXPR_MEMBER ? element_of(lvalue->operands[0]) : lvalue;
-}
-
 /* The cursor's value at which the scan loads `lvalue`, or a field of it; NULL if that is not plain.
  */
 static struct expr *place_of(const struct scan *scan, struct expr *lvalue)
 {
-    struct expr *element = element_of(scan->load), *other = element_of(lvalue);
+    struct expr *element = expr_without_fields(scan->load), *other = expr_without_fields(lvalue);
     if (other->kind != EXPR_INDEX || other->type != element->type ||
         (lvalue != other && lvalue != expr_replace(scan->load, element, other)))
         return NULL;
@@ -209,8 +204,8 @@ static bool find_scan(struct stmt *loop, void *scans)
                              .load = without_widening(test->operands[side]),
                              .pivot = without_widening(test->operands[!side]) };
         struct cursor_search search = { loop, NULL };
-        if (!expr_is_register(scan.pivot) || element_of(scan.load)->kind != EXPR_INDEX ||
-            expr_reads_memory(expr_address(element_of(scan.load))) ||
+        if (!expr_is_register(scan.pivot) || expr_without_fields(scan.load)->kind != EXPR_INDEX ||
+            expr_reads_memory(expr_address(expr_without_fields(scan.load))) ||
             !expr_any(scan.load, is_cursor, &search))
             continue;
         scan.cursor = search.found;

@@ -234,12 +234,9 @@ static void number_slots(struct pipeline *pipeline)
 static bool add_range(struct pipeline *pipeline)
 {
     const struct stmt *loop = pipeline->loop;
-    struct expr *span = expr_binary(OP_SUB, expr_cast(type_int64(), loop->upper),
-                                    expr_cast(type_int64(), loop->lower));
-    struct expr *trips =
-        expr_binary_int(OP_DIV, expr_binary_int(OP_ADD, span, loop->step - 1), loop->step);
+    struct expr *trips = loop_trips_if_entered(loop);
     /* A block's last iteration is computed in an int. */
-    struct expr *fits = expr_binary(OP_LE, expr_cast(type_integer(8, false), span),
+    struct expr *fits = expr_binary(OP_LE, expr_cast(type_integer(8, false), loop_span(loop)),
                                     expr_int(type_integer(8, false), INT32_MAX / 2));
     struct guard *guard = pipeline->independence->guard;
     if (!guard_require(guard, expr_binary(OP_LT, loop->lower, loop->upper)) ||

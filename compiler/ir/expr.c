@@ -208,6 +208,16 @@ bool expr_is_var_in(struct expr *expr, void *vars)
     return expr->kind == EXPR_VAR && g_hash_table_contains(vars, expr->var);
 }
 
+bool expr_is_any_var(struct expr *expr, G_GNUC_UNUSED void *data)
+{
+    return expr->kind == EXPR_VAR;
+}
+
+bool expr_is_float(struct expr *expr, G_GNUC_UNUSED void *data)
+{
+    return expr->type->kind == TYPE_FLOAT;
+}
+
 bool expr_is_function(struct expr *expr, void *function)
 {
     return expr->kind == EXPR_FUNCTION && expr->function == function;
@@ -223,6 +233,16 @@ bool expr_is_misaligned_member(const struct expr *expr)
     return expr->kind == EXPR_MEMBER &&
            (expr->operands[0]->type->align < expr->type->align ||
             expr->field->offset_bits / 8 % MAX(expr->type->align, 1) != 0);
+}
+
+struct expr *expr_uncast(struct expr *expr)
+{
+    return expr->kind == EXPR_CAST ? expr_uncast(expr->operands[0]) : expr;
+}
+
+struct expr *expr_without_fields(struct expr *lvalue)
+{
+    return lvalue->kind == EXPR_MEMBER ? expr_without_fields(lvalue->operands[0]) : lvalue;
 }
 
 struct expr *expr_uncast_pointer(struct expr *expr)

@@ -121,6 +121,8 @@ typedef bool expr_test(struct expr *expr, void *data);
 bool expr_any(struct expr *expr, expr_test *test, void *data);
 /* Tests for expr_any: the node is this one, this variable, or a variable in this GHashTable. */
 expr_test expr_is, expr_is_var, expr_is_var_in;
+/* The node is any variable; it has a floating-point type. */
+expr_test expr_is_any_var, expr_is_float;
 /* The node is this function, or the primitive of this name (with NULL, of any). */
 expr_test expr_is_function, expr_is_primitive;
 bool expr_mentions(struct expr *expr, const struct var *var);
@@ -130,6 +132,10 @@ bool expr_is_lvalue(const struct expr *expr);
 bool expr_is_register(const struct expr *expr); /* a variable for which var_is_register holds */
 /* A field that packing may leave at an address unfit for its type. */
 bool expr_is_misaligned_member(const struct expr *expr);
+/* What lies under all casts. */
+struct expr *expr_uncast(struct expr *expr);
+/* For a[i].x.y, the a[i]. */
+struct expr *expr_without_fields(struct expr *lvalue);
 /* The pointer under any casts of it; else the expression itself. */
 struct expr *expr_uncast_pointer(struct expr *expr);
 /* Whether it reads anything but register variables. */

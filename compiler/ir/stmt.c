@@ -197,3 +197,15 @@ struct stmt *stmt_clone(const struct stmt *stmt)
     g_autoptr(GHashTable) copies = g_hash_table_new(NULL, NULL);
     return stmt_clone_with(stmt, copies);
 }
+
+struct expr *loop_span(const struct stmt *loop)
+{
+    return expr_binary(OP_SUB, expr_cast(type_int64(), loop->upper),
+                       expr_cast(type_int64(), loop->lower));
+}
+
+struct expr *loop_trips_if_entered(const struct stmt *loop)
+{
+    return expr_binary_int(OP_DIV, expr_binary_int(OP_ADD, loop_span(loop), loop->step - 1),
+                           loop->step);
+}

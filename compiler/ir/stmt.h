@@ -148,6 +148,10 @@ struct stmt *stmt_clone_with(const struct stmt *stmt, GHashTable *copies);
 void stmt_redirect_jumps(struct stmt *tree, const struct stmt *from, struct stmt *to);
 
 bool stmt_is_loop(const struct stmt *stmt);
+/* Of a counted loop or a parallel statement: upper - lower, in 64 bits. */
+struct expr *loop_span(const struct stmt *loop);
+/* A counted loop's iterations, in 64 bits. It holds only where lower < upper. */
+struct expr *loop_trips_if_entered(const struct stmt *loop);
 
 /* The statements directly inside, in order; NULL past the last. */
 struct stmt *stmt_child(const struct stmt *stmt, guint at);
@@ -158,6 +162,8 @@ struct stmt *stmt_child(const struct stmt *stmt, guint at);
 /* Whether `test` holds for any statement of the tree, tried parents first. */
 typedef bool stmt_test(struct stmt *stmt, void *data);
 bool stmt_any(struct stmt *tree, stmt_test *test, void *data);
+/* Tests for stmt_any: its target is in memory; the user claims that it is parallel. */
+stmt_test stmt_is_store, stmt_is_claimed_parallel;
 bool stmt_contains(struct stmt *tree, const struct stmt *part);
 bool stmt_contains_kind(struct stmt *tree, enum stmt_kind kind);
 bool stmt_contains_loop(struct stmt *tree);
@@ -186,6 +192,8 @@ void stmt_visit_own_reads(struct stmt *stmt, read_visitor *visit, void *data);
 void stmt_map(struct stmt *tree, expr_replacer *replace, void *data);
 bool stmt_any_expr(struct stmt *tree, expr_test *test, void *data);
 void stmt_replace(struct stmt *tree, struct expr *part, struct expr *value);
+/* The same, but not where the lvalue's address is taken. */
+void stmt_replace_value(struct stmt *tree, struct expr *lvalue, struct expr *value);
 void stmt_substitute(struct stmt *tree, struct var *var, struct expr *value);
 bool stmt_mentions(struct stmt *tree, const struct var *var);
 /* Whether the variable itself, or a part of it, is the target of a statement. */

@@ -11,6 +11,16 @@ bool stmt_is_loop(const struct stmt *stmt)
     return stmt->kind == STMT_FOR || stmt->kind == STMT_WHILE;
 }
 
+bool stmt_is_store(struct stmt *stmt, G_GNUC_UNUSED void *data)
+{
+    return stmt->target && !expr_is_register(stmt->target);
+}
+
+bool stmt_is_claimed_parallel(struct stmt *stmt, G_GNUC_UNUSED void *data)
+{
+    return stmt->claim == CLAIM_PARALLEL;
+}
+
 struct stmt *stmt_child(const struct stmt *stmt, guint at)
 {
     if (stmt->children)
@@ -162,6 +172,19 @@ static struct expr *replace_whole(struct expr *expr, void *data)
 void stmt_replace(struct stmt *tree, struct expr *part, struct expr *value)
 {
     stmt_map(tree, replace_whole, (struct expr *[]){ part, value });
+}
+
+static struct expr *replace_value(struct expr *expr, void *data)
+{
+    struct expr **pair = data;
+    if (expr->kind == EXPR_ADDRESS && expr->operands[0] == pair[0])
+        return expr;
+    return expr == pair[0] ? pair[1] : NULL;
+}
+
+void stmt_replace_value(struct stmt *tree, struct expr *lvalue, struct expr *value)
+{
+    stmt_map(tree, replace_value, (struct expr *[]){ lvalue, value });
 }
 
 void stmt_substitute(struct stmt *tree, struct var *var, struct expr *value)

@@ -6,11 +6,6 @@
 
 enum { MAX_CHUNKED_WEIGHT = 300, SHORTEST_CHUNK = 4, LONGEST_CHUNK = 16 };
 
-static bool varies_in(struct expr *atom, void *region)
-{
-    return !region_is_invariant(region, atom);
-}
-
 /* The size of the elements that the loop surely reads or writes one after another, in a place that
  * is far from the next lane's; 0 if there are none. */
 static int64_t walked_bytes(const struct nest *nest, struct stmt *loop)
@@ -26,7 +21,7 @@ static int64_t walked_bytes(const struct nest *nest, struct stmt *loop)
             region_is_invariant(region, address.base) &&
             poly_split(address.offset, expr_var(loop->var), &factor, &rest) &&
             poly_is_constant(factor, &step) && step == bytes &&
-            !poly_any_atom(rest, varies_in, region) &&
+            !poly_any_atom(rest, expr_varies_in, region) &&
             !(nest_linear(nest, address, &linear) && nest_is_dense(nest, &linear, bytes)))
             return bytes;
     }

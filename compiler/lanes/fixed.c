@@ -1,3 +1,4 @@
+/* Gives an iteration's temporary memory a fixed size, so that each lane can have its own. */
 #include "compiler/analysis/library.h"
 #include "compiler/analysis/pointsto.h"
 #include "compiler/analysis/readers.h"
@@ -110,6 +111,22 @@ static bool is_original(struct stmt *stmt, void *data)
     return is_found;
 }
 
+/* Where the guard holds, `copy` runs in the loop's place, and then `rest` unless that is NULL. */
+static bool make_version(struct stmt *loop, struct guard *guard, struct stmt *copy,
+                         struct stmt *rest, struct version *version)
+{
+    struct stmt *fast = stmt_block(loop->loc);
+    block_append(fast, copy);
+    normalize_again(fast);
+    if (!stmt_any(fast, is_original, &copy))
+        return false;
+    if (rest)
+        block_append(fast, rest);
+    *version = (struct version){ guard_wrap(guard, fast, stmt_clone(loop)), copy, NULL,
+                                 "temporary arrays in lanes", false };
+    return true;
+}
+
 bool version_with_fixed_arrays(struct stmt *loop, struct version *version)
 {
     g_autoptr(GPtrArray) temporaries = g_ptr_array_new();
@@ -151,14 +168,7 @@ bool version_with_fixed_arrays(struct stmt *loop, struct version *version)
         stmt_substitute(copy->body, given, expr_var(array));
     }
     stmt_any(copy->body, drop_free, NULL);
-    struct stmt *fast = stmt_block(loop->loc);
-    block_append(fast, copy);
-    normalize_again(fast);
-    if (!stmt_any(fast, is_original, &copy))
-        return false;
-    *version = (struct version){ guard_wrap(guard, fast, stmt_clone(loop)), copy, NULL,
-                                 "temporary arrays in lanes", false };
-    return true;
+    return make_version(loop, guard, copy, NULL, version);
 }
 
 /* The type of all accesses through a pointer, if that is one scalar type. */
@@ -216,14 +226,7 @@ bool version_with_fixed_scratch(struct stmt *loop, struct version *version)
     }
     if (!is_changed || !guard_require(guard, expr_binary(OP_LT, loop->lower, loop->upper)))
         return false;
-    struct stmt *fast = stmt_block(loop->loc), *last = stmt_clone(loop);
+    struct stmt *last = stmt_clone(loop);
     last->lower = copy->upper = expr_binary_int(OP_SUB, loop->upper, 1);
-    block_append(fast, copy);
-    normalize_again(fast);
-    if (!stmt_any(fast, is_original, &copy))
-        return false;
-    block_append(fast, last);
-    *version = (struct version){ guard_wrap(guard, fast, stmt_clone(loop)), copy, NULL,
-                                 "temporary arrays in lanes", false };
-    return true;
+    return make_version(loop, guard, copy, last, version);
 }

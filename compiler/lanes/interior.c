@@ -27,11 +27,6 @@ static int64_t counter_factor(const struct stmt *loop, const struct poly *poly, 
     return *rest ? value : 0;
 }
 
-static bool varies(struct expr *atom, void *region)
-{
-    return !region_is_invariant(region, atom);
-}
-
 /* Keeps the stricter of two needs that differ by a constant. */
 static void add_need(GPtrArray *needs, struct poly *need)
 {
@@ -56,7 +51,7 @@ static bool require(struct splitter *splitter, GPtrArray *values)
     FOR_EACH(struct poly, need, needs) {
         struct poly *rest;
         counter_factor(splitter->loop, need, &rest);
-        if (!rest || poly_any_atom(rest, varies, splitter->whole))
+        if (!rest || poly_any_atom(rest, expr_varies_in, splitter->whole))
             return false;
     }
     if (splitter->needs->len > MAX_NEEDS)

@@ -2,7 +2,6 @@
  * lanes, and the price of that code is set against the best that its inner loops can do. */
 #include "compiler/lanes/lanes.h"
 
-#include "compiler/analysis/library.h"
 #include "compiler/ir/vector.h"
 #include "compiler/lanes/interior.h"
 #include "compiler/lanes/price.h"
@@ -19,7 +18,6 @@
 enum {
     FEWEST_TRIPS = 8,
     TINY_TRIPS = 16,
-    MAX_LOOP_WEIGHT = 6000,
     MAX_REGISTERS_A_VALUE = 4,
     MAX_INTERLEAVED_WEIGHT = 5000, /* of a body, times the registers that each value fills */
 };
@@ -141,18 +139,6 @@ static bool can_share_lanes(const struct chooser *chooser, const struct stmt *lo
     return span >= 2 && independence->holds && span <= VECTOR_MAX_LANES / 2 &&
            (span & (span - 1)) == 0 && guard_is_empty(independence->guard) &&
            independence->private_objects->len == 0;
-}
-
-static bool is_lasting_call(struct stmt *stmt, G_GNUC_UNUSED void *data)
-{
-    return stmt->kind == STMT_CALL && !library_byte_count(stmt);
-}
-
-static bool is_candidate(struct stmt *loop)
-{
-    return loop->kind == STMT_FOR && loop->claim != CLAIM_SERIAL && loop->var->type->size >= 4 &&
-           stmt_weight(loop) <= MAX_LOOP_WEIGHT && !stmt_any(loop, is_lasting_call, NULL) &&
-           !stmt_contains_kind(loop, STMT_EVALUATE) && !stmt_contains_kind(loop, STMT_ORDERED);
 }
 
 /* clang makes a call of a fill or a copy. */
@@ -354,16 +340,16 @@ static void choose(struct chooser *chooser, struct stmt *stmt, bool may_split)
     if (stmt->kind != STMT_FOR || stmt->claim == CLAIM_SERIAL ||
         !plan_target_for(chooser->plan, stmt)->vector_bytes)
         return;
-    if (may_split && stmt_weight(stmt) <= MAX_LOOP_WEIGHT)
+    if (may_split && stmt_weight(stmt) <= LANES_MAX_LOOP_WEIGHT)
         adopt(chooser, stmt, try_version(chooser, stmt, version_with_fixed_arrays));
-    if (is_candidate(stmt))
+    if (lanes_is_candidate(stmt))
         choose_width(chooser, stmt);
-    if (may_split && stmt_weight(stmt) <= MAX_LOOP_WEIGHT &&
+    if (may_split && stmt_weight(stmt) <= LANES_MAX_LOOP_WEIGHT &&
         !g_hash_table_contains(chooser->independent, stmt) && !chooser->plan->target->simulated) {
         adopt(chooser, stmt, try_version(chooser, stmt, version_with_marks));
         adopt(chooser, stmt, try_version(chooser, stmt, version_with_delays));
     }
-    if (!is_candidate(stmt))
+    if (!lanes_is_candidate(stmt))
         return;
     if (may_split && has_scratch_behind_pointer(chooser, stmt))
         adopt(chooser, stmt, try_version(chooser, stmt, version_with_fixed_scratch));
@@ -485,48 +471,4 @@ void lanes_plan_piece(struct plan *plan, struct stmt *tree, const struct lanes_p
         expr_binary(OP_DIV, expr_binary_int(OP_DIV, share, PIECES_FOR_EACH_CORE), grain);
     parallel->schedule = SCHEDULE_DYNAMIC;
     parallel->grain = expr_binary(OP_MUL, grain, expr_binary_int(OP_MAX, grains, 1));
-}
-
-static bool is_slow_call(struct expr *expr, G_GNUC_UNUSED void *data)
-{
-    return expr->kind == EXPR_CALL &&
-           library_is_one_of(expr->function, "exp expf log logf sin sinf cos cosf");
-}
-
-bool lanes_has_maths(const struct plan *plan, struct stmt *tree)
-{
-    return plan->target->vector_bytes >= 64 && stmt_any_expr(tree, is_slow_call, NULL);
-}
-
-static bool is_real(struct expr *expr, G_GNUC_UNUSED void *data)
-{
-    return expr->type->kind == TYPE_FLOAT;
-}
-
-static bool is_clamp(struct expr *expr, G_GNUC_UNUSED void *data)
-{
-    return expr->op == OP_MIN || expr->op == OP_MAX || expr->kind == EXPR_SELECT;
-}
-
-static bool is_clamped_access(struct expr *expr, G_GNUC_UNUSED void *data)
-{
-    return expr->kind == EXPR_INDEX && expr_any(expr->operands[1], is_clamp, NULL);
-}
-
-static bool is_irregular(struct stmt *stmt, G_GNUC_UNUSED void *data)
-{
-    return stmt_any_own(stmt, is_slow_call, NULL) || stmt_any_own(stmt, is_clamped_access, NULL) ||
-           (stmt->kind == STMT_IF &&
-            (expr_reads_memory(stmt->value) || expr_any(stmt->value, is_real, NULL)));
-}
-
-static bool is_preferred(struct stmt *stmt, G_GNUC_UNUSED void *data)
-{
-    return is_candidate(stmt) && stmt_contains_loop(stmt->body) &&
-           stmt_any(stmt, is_irregular, NULL) && dependence_test(stmt)->holds;
-}
-
-bool lanes_prefers(struct stmt *tree)
-{
-    return stmt_any(tree, is_preferred, NULL);
 }

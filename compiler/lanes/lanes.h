@@ -19,6 +19,10 @@ struct lanes_piece {
 /* The same for a tree that holds such a loop. Pieces are made large enough to fill the vectors. */
 void lanes_plan_piece(struct plan *plan, struct stmt *tree, const struct lanes_piece *piece);
 
+enum { LANES_MAX_LOOP_WEIGHT = 6000 };
+/* Whether a statement is a loop for which vector code is worth trying. */
+bool lanes_is_candidate(struct stmt *loop);
+
 /* Whether the tree has a nest that gains most with its outer loop across lanes, because the inner
  * loops branch on data, clamp subscripts or call the maths library. A scheduler of dense nests
  * should leave it. */

@@ -39,10 +39,7 @@ static struct expr *counter_at(const struct stmt *loop, struct expr *iteration)
 static struct expr *trips_of(const struct nest *nest)
 {
     const struct stmt *loop = nest->source;
-    struct expr *distance = expr_binary(OP_SUB, expr_cast(type_int64(), loop->upper),
-                                        expr_cast(type_int64(), loop->lower));
-    struct expr *trips =
-        expr_binary_int(OP_DIV, expr_binary_int(OP_ADD, distance, loop->step - 1), loop->step);
+    struct expr *trips = loop_trips_if_entered(loop);
     return expr_select(expr_binary(OP_LT, loop->lower, loop->upper),
                        expr_binary_int(OP_SUB, trips, nest->keeps_last), count(0));
 }

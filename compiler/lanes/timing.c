@@ -64,17 +64,12 @@ static struct timing conversion(const struct target *target, const struct expr *
                             4 };
 }
 
-static bool is_variable(struct expr *expr, G_GNUC_UNUSED void *data)
-{
-    return expr->kind == EXPR_VAR;
-}
-
 static struct timing library_call(const struct expr *call)
 {
     static const char *const simple[] = { "abs",  "floor", "ceil",     "trunc", "rint",
                                           "fmin", "fmax",  "copysign", "fma" };
     const char *name = call->function->name;
-    if (g_str_has_prefix(name, "pow") && !expr_any(call->operands[1], is_variable, NULL))
+    if (g_str_has_prefix(name, "pow") && !expr_any(call->operands[1], expr_is_any_var, NULL))
         return (struct timing){ 0.4, 3 }; /* mostly a square */
     if (strstr(name, "sqrt"))
         return (struct timing){ call->type->size == 4 ? 4.5 : 8, 16 };

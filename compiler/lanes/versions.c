@@ -4,10 +4,7 @@
 
 static struct expr *trips_of(const struct stmt *loop)
 {
-    struct expr *span = expr_binary(OP_SUB, expr_cast(type_int64(), loop->upper),
-                                    expr_cast(type_int64(), loop->lower));
-    struct expr *trips =
-        expr_binary_int(OP_DIV, expr_binary_int(OP_ADD, span, loop->step - 1), loop->step);
+    struct expr *trips = loop_trips_if_entered(loop);
     return expr_select(expr_binary(OP_LT, loop->lower, loop->upper), trips,
                        expr_int(type_int64(), 0));
 }

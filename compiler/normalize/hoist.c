@@ -239,14 +239,6 @@ static bool can_keep(struct stmt *loop, const struct candidate *candidate, bool 
             is_clear_of_rivals(loop, candidate->lvalue));
 }
 
-static struct expr *replace_value(struct expr *expr, void *data)
-{
-    struct expr **pair = data;
-    if (expr->kind == EXPR_ADDRESS && expr->operands[0] == pair[0])
-        return expr;
-    return expr == pair[0] ? pair[1] : NULL;
-}
-
 static const char *name_for(const struct expr *lvalue)
 {
     if (lvalue->kind == EXPR_MEMBER && lvalue->field->name && *lvalue->field->name)
@@ -267,7 +259,7 @@ static void keep_in_register(struct stmt *before, struct stmt *loop, struct stmt
     held->var->is_hoisted = true;
     held->var->is_one_load = !candidate->is_written;
     held->var->likely = lvalue->kind == EXPR_VAR ? lvalue->var->likely : field_usual_value(lvalue);
-    stmt_map(loop, replace_value, (struct expr *[]){ lvalue, held });
+    stmt_replace_value(loop, lvalue, held);
     if (candidate->is_written)
         block_append(
             after, stmt_if(loop->loc,

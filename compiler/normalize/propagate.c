@@ -127,9 +127,7 @@ static void bind(struct propagation *state, struct var *var, struct expr *value)
 
 static bool is_update(const struct stmt *assign)
 {
-    struct expr *value = assign->value;
-    while (value->kind == EXPR_CAST)
-        value = value->operands[0];
+    struct expr *value = expr_uncast(assign->value);
     return (value->op == OP_ADD || value->op == OP_SUB) && type_is_integer(value->type) &&
            expr_mentions(value->operands[0], assign->target->var);
 }

@@ -17,19 +17,6 @@ static bool is_beyond_reach(struct stmt *stmt, G_GNUC_UNUSED void *data)
     return stmt_is_loop(stmt) || stmt->kind == STMT_CALL || stmt->kind >= STMT_OPAQUE;
 }
 
-static bool stores(struct stmt *stmt, G_GNUC_UNUSED void *data)
-{
-    return stmt->target && !expr_is_register(stmt->target);
-}
-
-static struct expr *replace_load(struct expr *expr, void *data)
-{
-    struct expr **pair = data;
-    if (expr->kind == EXPR_ADDRESS && expr->operands[0] == pair[0])
-        return expr;
-    return expr == pair[0] ? pair[1] : NULL;
-}
-
 /* Past the last statement that may load the same value again after a store; or `first`. */
 static guint end_of_reloads(const struct stmt *block, guint first, struct expr *load)
 {
@@ -40,7 +27,7 @@ static guint end_of_reloads(const struct stmt *block, guint first, struct expr *
         bool is_compound = stmt->kind != STMT_ASSIGN;
         if (stmt_any(stmt, is_beyond_reach, NULL) || (is_compound && tree_may_change(stmt, load)))
             break;
-        bool will_store = stmt_any(stmt, stores, NULL);
+        bool will_store = stmt_any(stmt, stmt_is_store, NULL);
         if ((has_stored || (is_compound && will_store)) && stmt_any_expr(stmt, expr_is, load))
             end = at + 1;
         if (tree_may_change(stmt, load))
@@ -65,7 +52,7 @@ static void name_loads_at(struct stmt *block, guint *first)
         for (guint at = *first; at < end; at++) {
             struct stmt *stmt = block_at(block, at);
             bool is_target = stmt->target == load;
-            stmt_map(stmt, replace_load, (struct expr *[]){ load, expr_var(var) });
+            stmt_replace_value(stmt, load, expr_var(var));
             stmt->target = is_target ? load : stmt->target;
         }
         block_insert(block, (*first)++, stmt_declare(block->loc, var));

@@ -38,11 +38,6 @@ static struct expr *would_stray(const struct checker *checker, struct expr *expr
     return either(strays, g_hash_table_lookup(checker->strays, expr));
 }
 
-static struct expr *clamp(struct expr *expr, void *clamped)
-{
-    return g_hash_table_lookup(clamped, expr);
-}
-
 static void add_check(struct checker *checker, struct stmt *block, struct expr *strays)
 {
     struct stmt *stop = stmt_block(block->loc);
@@ -89,7 +84,7 @@ static void add_checks(struct checker *checker, struct stmt *tree)
         for (guint i = 0; stmt->arguments && i < stmt->arguments->len; i++)
             strays = either(strays, would_stray(checker, stmt->arguments->pdata[i]));
         if (strays && checker->clamped)
-            stmt_map_own(stmt, clamp, checker->clamped);
+            stmt_map_own(stmt, expr_look_up, checker->clamped);
         if (strays && stmt->kind == STMT_WHILE)
             check_test(checker, stmt, strays);
         else if (strays)

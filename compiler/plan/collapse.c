@@ -13,9 +13,7 @@ static bool is_plain(const struct stmt *loop)
 
 static struct expr *count_of(const struct stmt *loop)
 {
-    struct expr *span = expr_binary(OP_SUB, expr_cast(type_int64(), loop->upper),
-                                    expr_cast(type_int64(), loop->lower));
-    return expr_binary_int(OP_MAX, span, 0);
+    return expr_binary_int(OP_MAX, loop_span(loop), 0);
 }
 
 /* Each piece that has a part of a row runs the statements before the inner loop again. */

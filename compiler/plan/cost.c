@@ -99,11 +99,6 @@ double cost_of_expr(struct expr *expr)
     return cycles;
 }
 
-static bool is_var(struct expr *expr, G_GNUC_UNUSED void *data)
-{
-    return expr->kind == EXPR_VAR;
-}
-
 static double while_trips(const struct stmt *loop)
 {
     struct expr *test = loop->value;
@@ -117,7 +112,7 @@ static double while_trips(const struct stmt *loop)
     /* The user's `for`, before it is counted. */
     double limit =
         step->value->op == OP_ADD ? likely_value(test->operands[1], UNKNOWN_SIZE) : UNKNOWN_SIZE;
-    if (limit < 1 && expr_any(test->operands[1], is_var, NULL))
+    if (limit < 1 && expr_any(test->operands[1], expr_is_any_var, NULL))
         limit = UNKNOWN_TRIPS;
     return MAX(limit / MAX(likely_value(step->value->operands[1], 1), 1), 1);
 }

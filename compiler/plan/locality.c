@@ -62,11 +62,6 @@ static bool scatters(struct stmt *stmt, void *counter)
            stmt->target->kind == EXPR_INDEX && !expr_mentions(stmt->target, counter);
 }
 
-static bool is_claimed(struct stmt *stmt, G_GNUC_UNUSED void *data)
-{
-    return stmt->claim == CLAIM_PARALLEL;
-}
-
 bool is_mostly_scattering(const struct plan *plan, struct stmt *body)
 {
     enum { LIGHT_CYCLES = 10 };
@@ -75,7 +70,7 @@ bool is_mostly_scattering(const struct plan *plan, struct stmt *body)
             cost_of_stmt(stmt->body) < LIGHT_CYCLES &&
             2 * cost_of_stmt(stmt) > cost_of_stmt(body) && stmt_any(stmt, scatters, stmt->var) &&
             !dependence_test(stmt)->holds)
-            return !stmt_any(body, is_claimed, NULL);
+            return !stmt_any(body, stmt_is_claimed_parallel, NULL);
     return false;
 }
 

@@ -48,11 +48,6 @@ static bool has_effect(struct stmt *stmt, G_GNUC_UNUSED void *data)
            stmt_any_own(stmt, may_trap, NULL);
 }
 
-static bool is_float(struct expr *expr, G_GNUC_UNUSED void *data)
-{
-    return expr->type->kind == TYPE_FLOAT;
-}
-
 static bool is_changed_between(const struct overlap *overlap, struct expr *expr)
 {
     for (guint at = overlap->producer_at + 1; at < overlap->consumer_at; at++)
@@ -215,7 +210,7 @@ static bool can_consume(const struct plan *plan, struct overlap *overlap)
     struct stmt *consumer = overlap->consumer;
     /* Floating-point operations raise flags. */
     if (!is_plain_loop(consumer) || stmt_any(consumer, has_effect, NULL) ||
-        (overlap->may_be_skipped && stmt_any_expr(consumer, is_float, NULL)) ||
+        (overlap->may_be_skipped && stmt_any_expr(consumer, expr_is_float, NULL)) ||
         program_habits()->sets_rounding || !has_known_inputs(overlap) ||
         dependence_test(consumer)->holds)
         return false;
@@ -419,8 +414,7 @@ double plan_overlap(struct plan *plan, struct stmt *block, guint at, guint *end)
     if (!plan_threads(plan, overlap.producer, overlap.independence, false) ||
         !stmt_any(overlap.producer, find_parallel, &parallel))
         return 0;
-    struct expr *span = expr_binary(OP_SUB, expr_cast(type_int64(), parallel->upper),
-                                    expr_cast(type_int64(), parallel->lower));
+    struct expr *span = loop_span(parallel);
     struct expr *each = expr_binary_int(OP_DIV, expr_binary_int(OP_MAX, span, 0), pieces);
     parallel->schedule = SCHEDULE_DYNAMIC;
     parallel->grain = expr_cast(type_index(), expr_binary_int(OP_ADD, each, 1));

@@ -201,14 +201,7 @@ static bool is_unsuitable_call(struct stmt *stmt, void *data)
     const struct function *function = data;
     if (stmt_calls(stmt, function))
         return stmt->arguments->len != function->parameters->len;
-    const struct object_set *callees =
-        stmt->kind == STMT_CALL ? pointsto_targets(stmt->value) : NULL;
-    for (int i = 0; callees && i < callees->count; i++) {
-        const struct function *callee = callees->members[i]->function;
-        if (callee && callee->summary && callee->summary->is_recursive)
-            return true;
-    }
-    return false;
+    return may_call_recursion(stmt, NULL);
 }
 
 static bool is_candidate(const struct plan *plan, struct function *function)

@@ -23,8 +23,7 @@ static void jump_over_loops(struct stmt *stmt, struct var *var)
             jump_over_loops(child, var);
         return;
     }
-    struct expr *trips = expr_binary(OP_SUB, expr_cast(type_int64(), stmt->upper),
-                                     expr_cast(type_int64(), stmt->lower));
+    struct expr *trips = loop_span(stmt);
     *stmt = *stmt_if(stmt->loc, expr_binary(OP_LT, stmt->lower, stmt->upper),
                      congruence_jump(stmt->loc, step, var, trips), NULL);
 }

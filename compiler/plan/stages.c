@@ -158,8 +158,7 @@ static struct expr *most_for_each_piece(const struct plan *plan, const struct st
     const struct target *target = plan->target;
     if (target->vector_bytes || target->scratchpad_bytes || target->cores < 2)
         return NULL;
-    struct expr *span = expr_binary(OP_SUB, expr_cast(type_int64(), parallel->upper),
-                                    expr_cast(type_int64(), parallel->lower));
+    struct expr *span = loop_span(parallel);
     struct expr *each = expr_binary_int(OP_DIV, span, 2 * (int64_t)target->cores);
     return expr_cast(type_index(), expr_binary_int(OP_MAX, each, 1));
 }

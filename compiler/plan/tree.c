@@ -56,16 +56,11 @@ static bool is_large_nest(struct stmt *loop)
     return stmt_any(loop->body, is_long_innermost_loop, NULL) || long_loop_depth(loop) > 3;
 }
 
-static bool stores(struct stmt *stmt, G_GNUC_UNUSED void *data)
-{
-    return stmt->target && !expr_is_register(stmt->target);
-}
-
 /* A long chain of scalars, as in an unrolled checksum, is slow to model and cannot be reordered. */
 static bool is_scalar_chain(struct stmt *nest)
 {
     enum { LONG_WEIGHT = 300 };
-    return stmt_weight(nest) > LONG_WEIGHT && !stmt_any(nest, stores, NULL);
+    return stmt_weight(nest) > LONG_WEIGHT && !stmt_any(nest, stmt_is_store, NULL);
 }
 
 bool is_for_the_scheduler(const struct plan *plan, struct stmt *stmt)

@@ -194,8 +194,7 @@ bool plan_wavefront(struct plan *plan, struct stmt *place, const struct independ
     struct scan scan;
     g_autoptr(Region) region = region_new(place);
     struct band band = { .rows = MIN(MAX_BAND_WEIGHT / stmt_weight(place->body), MOST_ROWS),
-                         .width = expr_binary(OP_SUB, expr_cast(type_int64(), inner->upper),
-                                              expr_cast(type_int64(), inner->lower)) };
+                         .width = loop_span(inner) };
     struct independence independence = { true, guard_new(), known->carries,
                                          .private_objects = g_ptr_array_new() };
     if (band.rows < 2 || !region_is_invariant(region, band.width) ||
