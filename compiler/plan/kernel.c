@@ -190,6 +190,7 @@ double kernel_try(struct plan *plan, struct function *owner, struct stmt *site, 
     if (!plan->target->simulated)
         body = assume_usual_sizes(whole);
     double cycles = MAX(cost_of_stmt(body), 1);
+    g_autoptr(GArray) verdicts = verdicts_save(body);
     /* Planning a callee may come in between. */
     struct stmt *outer_site = plan->site, *outer_copy = plan->site_copy;
     struct stay *outer_stay = g_steal_pointer(&plan->stay);
@@ -218,8 +219,11 @@ double kernel_try(struct plan *plan, struct function *owner, struct stmt *site, 
     /* An in-order control core suffers most from the copy's lack of type-based aliasing. */
     bool is_mostly_copy =
         plan->target->scratchpad_bytes && !plan->options->force && improved < 0.1 * cycles;
-    if (improved == 0 || (improved < 0.5 * cycles && spares_rest) || is_mostly_copy)
+    if (improved == 0 || (improved < 0.5 * cycles && spares_rest) || is_mostly_copy) {
+        if (improved > 0)
+            verdicts_withdraw_parallel(verdicts);
         return -1;
+    }
     scratchpad_finish_kernel(plan, site, body);
     dump(plan, "plan", site, whole);
     struct kernel kernel = { .owner = owner,

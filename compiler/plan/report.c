@@ -2,6 +2,8 @@
 #include "compiler/analysis/summary.h"
 #include "compiler/plan/strategies.h"
 
+static const char INSIDE_PARALLEL[] = "runs inside the parallel loop at";
+
 void note_serial(const struct stmt *loop, const char *reason, const char *advice)
 {
     if (loop->origin && !loop->origin->reason) {
@@ -23,8 +25,8 @@ void note_loops_inside(struct stmt *tree, const char *reason)
 
 void note_parallel(const struct stmt *loop, const struct independence *independence)
 {
-    note_loops_inside(loop->body, arena_printf("runs inside the parallel loop at %s:%d",
-                                               loop->loc.file, loop->loc.line));
+    note_loops_inside(loop->body,
+                      arena_printf("%s %s:%d", INSIDE_PARALLEL, loop->loc.file, loop->loc.line));
     if (!loop->origin)
         return;
     loop->origin->parallel = true;
@@ -35,6 +37,44 @@ void note_parallel(const struct stmt *loop, const struct independence *independe
         loop_note_transform(loop, carry->kind == CARRY_LAST ? "last-value" : "reduce");
     FOR_EACH(struct private_object, object, independence->private_objects)
         loop_note_transform(loop, object->op == OP_NONE ? "privatize" : "histogram");
+}
+
+struct verdict {
+    struct source_loop *loop;
+    bool parallel;
+    const char *reason;
+    guint transforms;
+};
+
+static bool save_verdict(struct stmt *stmt, void *verdicts)
+{
+    struct source_loop *loop = stmt->origin;
+    if (loop)
+        g_array_append_val(verdicts, ((struct verdict){ loop, loop->parallel, loop->reason,
+                                                        loop->transforms->len }));
+    return false;
+}
+
+GArray *verdicts_save(struct stmt *tree)
+{
+    GArray *verdicts = g_array_new(false, false, sizeof(struct verdict));
+    stmt_any(tree, save_verdict, verdicts);
+    return verdicts;
+}
+
+void verdicts_withdraw_parallel(const GArray *verdicts)
+{
+    for (guint i = 0; i < verdicts->len; i++) {
+        const struct verdict *saved = &g_array_index(verdicts, struct verdict, i);
+        struct source_loop *loop = saved->loop;
+        bool is_inside =
+            !saved->reason && loop->reason && g_str_has_prefix(loop->reason, INSIDE_PARALLEL);
+        if (loop->parallel == saved->parallel && !is_inside)
+            continue;
+        loop->parallel = saved->parallel;
+        loop->reason = saved->reason;
+        g_ptr_array_set_size(loop->transforms, (gint)saved->transforms);
+    }
 }
 
 static json_t *text(const char *bytes)

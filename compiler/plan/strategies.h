@@ -103,5 +103,8 @@ bool plan_for_target(struct plan *plan, struct stmt *parallel);
 /* Verdicts for the report. A loop keeps the first reason that it is given. */
 void note_serial(const struct stmt *loop, const char *reason, const char *advice);
 void note_parallel(const struct stmt *loop, const struct independence *independence);
+/* For a plan that may be dropped: the loops of the tree, and then those that it made parallel. */
+GArray *verdicts_save(struct stmt *tree);
+void verdicts_withdraw_parallel(const GArray *verdicts);
 /* Gives every loop of the tree that has no verdict this one. */
 void note_loops_inside(struct stmt *tree, const char *reason);

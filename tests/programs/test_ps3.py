@@ -78,6 +78,11 @@ def test_hazard(name, tmp_path):
     assert Run(tmp_path, HERE / f"hazards/{name}.c", options=["--force"]).busy_spes == 6
 
 
+def test_the_report_has_no_parallel_loop_from_a_plan_that_was_dropped(tmp_path):
+    run = Run(tmp_path, HERE / "hazards/callee_hidden_state.c")
+    assert any(loop["parallel"] for loop in run.report["loops"]) == (run.busy_spes > 0)
+
+
 def test_the_hand_written_yardstick_computes_the_same(tmp_path):
     reference = Comparison([HERE / "workloads/arithmetic_tasks.c", "-DSMALL"], tmp_path)
     subprocess.run([WEFTCC, "--target=ps3", "--no-parallelize", "-O3", "-DSMALL", "-o", "program",

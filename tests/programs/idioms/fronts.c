@@ -112,10 +112,10 @@ static void searches(int n)
                     row[v] = row[u] + costs[u][v];
         }
     }
-    /* Without the test, -1 leads into the previous row. */
+    /* Without the test, -1 leads into the previous row, so the attempt is undone. */
     int *cells = allocate(sizeof paths);
     memcpy(cells, paths, sizeof paths);
-    for (int source = 1; source < 60; source++) { /* serial */
+    for (int source = 1; source < 60; source++) { /* parallel */
         char is_done[60] = { 0 };
         for (int round = 0; round < 70; round++) {
             int u = cheapest(cells + source * 60, is_done, 60);
