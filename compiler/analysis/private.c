@@ -12,15 +12,6 @@ static bool always_assigns(struct stmt *stmt, struct expr *lvalue)
     return stmt->kind == STMT_ASSIGN && stmt->target == lvalue;
 }
 
-/* Whether a jump may leave a block that holds `part`. */
-static bool may_skip(struct stmt *tree, const struct stmt *part)
-{
-    FOR_EACH_STMT(child, tree)
-        if (stmt_contains(child, part))
-            return (tree->kind == STMT_BLOCK && stmt_jumps_to(tree, tree)) || may_skip(child, part);
-    return false;
-}
-
 /* The loop in whose every iteration some side of the branches makes this store; or NULL. */
 static const struct scope *sure_scope(const struct access *write)
 {
@@ -32,7 +23,7 @@ static const struct scope *sure_scope(const struct access *write)
         return NULL;
     for (const struct scope *outer = scope->outer; outer; outer = outer->outer)
         if (outer->stmt->kind != STMT_FOR || stmt_jumps_out(outer->stmt->body) ||
-            may_skip(outer->stmt->body, scope->stmt))
+            stmt_may_skip(outer->stmt->body, scope->stmt))
             return NULL;
     return scope->stmt->kind == STMT_FOR && always_assigns(scope->stmt->body, write->lvalue) ? scope
                                                                                              : NULL;

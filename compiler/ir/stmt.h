@@ -177,6 +177,8 @@ bool stmt_repeats_pointer(const struct stmt *call);
 int stmt_count_calls(struct stmt *tree, const struct function *function, struct stmt **last);
 /* Whether anything inside jumps to `exit`. */
 bool stmt_jumps_to(struct stmt *tree, const struct stmt *exit);
+/* Whether a jump may leave a block that holds `part`. */
+bool stmt_may_skip(struct stmt *tree, const struct stmt *part);
 /* Whether a jump or a return inside goes further than the tree's own end. */
 bool stmt_jumps_out(struct stmt *tree);
 /* Statements and expression nodes: a measure of code size. */

@@ -78,6 +78,15 @@ bool stmt_jumps_to(struct stmt *tree, const struct stmt *exit)
     return stmt_any(tree, has_exit, (void *)exit);
 }
 
+bool stmt_may_skip(struct stmt *tree, const struct stmt *part)
+{
+    FOR_EACH_STMT(child, tree)
+        if (stmt_contains(child, part))
+            return (tree->kind == STMT_BLOCK && stmt_jumps_to(tree, tree)) ||
+                   stmt_may_skip(child, part);
+    return false;
+}
+
 static bool jumps_past(struct stmt *stmt, GSList *outer)
 {
     if (stmt->kind == STMT_RETURN)

@@ -105,6 +105,13 @@ static bool is_mostly_search(const struct search *search)
            cost_of_stmt(cost_cheapest_path(search->loop->body)) >= sure_cycles;
 }
 
+/* Even when forced, turns are not taken for a loop that is nothing but its finding. */
+static bool has_tests_or_loops(const struct search *search)
+{
+    struct stmt *body = search->loop->body;
+    return stmt_contains_kind(body, STMT_IF) || stmt_contains_loop(body);
+}
+
 static double expected_notes(const struct search *search)
 {
     double notes = 0;
@@ -118,7 +125,7 @@ bool plan_collect(struct plan *plan, struct stmt *place, const struct independen
     if (!turns_may_pay(plan, place, known) || cost_trips(place) < 4 * plan->target->cores)
         return false;
     struct search *search = search_of(place);
-    if (!search || (!plan->options->force && !is_mostly_search(search)))
+    if (!search || !(plan->options->force ? has_tests_or_loops(search) : is_mostly_search(search)))
         return false;
     struct stmt *loop = search->loop;
     struct independence *independence = search->independence;

@@ -131,6 +131,18 @@ static bool can_wait(const struct search *search, const Effects *of_search, stru
     return !effects_conflict(own, of_search) && !stmt_any(search->loop, makes_memory_of, own);
 }
 
+/* The search works on a copy of its scratch, of which a finding such as `hit - line` knows nothing.
+ */
+static bool points_into_copy(const struct search *search, const struct finding *finding)
+{
+    FOR_EACH(struct private_object, object, search->independence->private_objects)
+        FOR_EACH(struct var, value, finding->values)
+            if (value->type->kind == TYPE_POINTER &&
+                pointsto_overlap(pointsto_targets(expr_var(value)), pointsto_targets(object->base)))
+                return true;
+    return false;
+}
+
 struct search *search_of(const struct stmt *loop)
 {
     if (program_habits()->watches_exceptions)
@@ -156,6 +168,9 @@ struct search *search_of(const struct stmt *loop)
         if (!can_wait(&search, effects, finding))
             return NULL;
     search.independence = dependence_test(search.loop);
+    FOR_EACH(struct finding, finding, search.findings)
+        if (points_into_copy(&search, finding))
+            return NULL;
     return search.independence->holds ? arena_copy(&search, sizeof search) : NULL;
 }
 
@@ -192,7 +207,8 @@ static bool is_branch_around(struct stmt *stmt, void *place)
 
 bool finding_is_sure(const struct search *search, const struct finding *finding)
 {
-    return !stmt_any(search->loop, is_branch_around, finding->place);
+    return !stmt_any(search->loop, is_branch_around, finding->place) &&
+           !stmt_may_skip(search->loop, finding->place);
 }
 
 struct stmt *finding_with(const struct finding *finding, const GPtrArray *values)

@@ -24,7 +24,7 @@ struct search *search_of(const struct stmt *loop);
 
 /* How often a finding is likely to be reached in one iteration. Hits are taken to be rare. */
 double finding_runs(const struct search *search, const struct finding *finding);
-/* Whether it stands in no branch. */
+/* Whether it stands in no branch, and no jump passes it. */
 bool finding_is_sure(const struct search *search, const struct finding *finding);
 
 /* A copy of its code, with these expressions for its values. */

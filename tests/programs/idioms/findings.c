@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #ifndef N
 #define N 300
@@ -130,6 +131,42 @@ static int entangled(void)
     return count + sum;
 }
 
+/* The finding stands in no branch, but a jump passes it. */
+static int skip_some(void)
+{
+    int count = 0;
+    for (int i = 0; i < N; i++) {
+        float reach = x[i] * x[i] + y[i] * y[i];
+        if (reach > 0.5F) {
+            reach = sqrtf(reach) / (1 + x[i]);
+            if (reach > 0.6F)
+                continue;
+            reach *= 3;
+        }
+        neighbours[count++] = (int)(reach * 1000);
+    }
+    return count;
+}
+
+/* A hit is a pointer into scratch. */
+static unsigned places_in_scratch(char *line)
+{
+    int count = 0;
+    for (int i = 0; i < N; i++) {
+        for (int j = 0; j < N; j++)
+            line[j] = (char)(100 * sqrtf(fabsf(x[i] - y[j])));
+        for (int level = 0; level < 9; level++) {
+            char *hit = memchr(line, level, N);
+            if (hit)
+                neighbours[count++] = (int)(hit - line);
+        }
+    }
+    unsigned hash = 0;
+    while (count--)
+        hash = hash * 31 + (unsigned)neighbours[count];
+    return hash;
+}
+
 int main(void)
 {
     float *u = checked(malloc(N * sizeof *u));
@@ -149,6 +186,8 @@ int main(void)
     print_triples(N);
     keep_best();
     printf("%d %u %u %d\n", count, hash, hash_all(), entangled());
+    printf("%d\n", skip_some());
+    printf("%u\n", places_in_scratch(checked(malloc(N))));
     free(pairs);
     free(u);
     return 0;
