@@ -15,6 +15,11 @@ static struct type *marks_type(void)
     return type_vector(type_integer(1, true), VECTOR_MAX_LANES);
 }
 
+static struct expr *group_at(struct expr *marks, struct expr *first)
+{
+    return expr_address(expr_index(marks, first));
+}
+
 /* Runs `code`, with `at` set, for each mark. */
 static struct stmt *visit_marks(struct expr *marks, struct var *at, struct stmt *code)
 {
@@ -22,7 +27,7 @@ static struct stmt *visit_marks(struct expr *marks, struct var *at, struct stmt 
     struct expr *first = expr_var(var_new("first", at->type));
     struct stmt *groups = stmt_for(loc, first->var, expr_int(at->type, 0),
                                    expr_int(at->type, VERSION_STRIP), VECTOR_MAX_LANES, NULL);
-    struct expr *group = vector_load(marks_type(), expr_address(expr_index(marks, first)));
+    struct expr *group = vector_load(marks_type(), group_at(marks, first));
     struct expr *left =
         block_let(groups->body, "left", PRIMITIVE(type_integer(8, false), "weft_mask_bits", group));
     struct stmt *loop = stmt_while(loc, left, stmt_declare(loc, at));
@@ -41,7 +46,7 @@ static struct expr *add_marks(struct stmt *code, struct stmt *strips)
 {
     struct expr *marks = version_buffer(code, "marks", marks_type()->element);
     for (int first = 0; first < VERSION_STRIP; first += VECTOR_MAX_LANES) {
-        struct expr *group = expr_address(expr_index(marks, expr_int(type_index(), first)));
+        struct expr *group = group_at(marks, expr_int(type_index(), first));
         block_append(strips->body, stmt_evaluate(code->loc, NULL,
                                                  vector_store(group, vector_zero(marks_type()))));
     }
@@ -81,8 +86,42 @@ static bool is_worth_doing_first(const struct search *search, const struct findi
            (!is_sure && stmt_any_expr(body, reads_memory, NULL));
 }
 
+/* Where nearly all are hits, a branch is well predicted, and beats marks unless the search is dear.
+ * So the strips after such a one run as they were written. */
+static void bypass_dense_strips(struct stmt *code, struct stmt *strips, struct expr *marks,
+                                const struct stmt *loop)
+{
+    enum { DENSE_HITS = VERSION_STRIP - VERSION_STRIP / 16, PLAIN_STRIPS = 63 };
+    struct srcloc loc = loop->loc;
+    struct expr *left = block_let(code, "plain_strips", expr_int(type_int(), 0));
+    struct stmt *marking = stmt_block(loc), *bypass = stmt_block(loc);
+    while (block_last(strips->body)->target != expr_var(block_at(strips->body, 0)->var))
+        block_insert(
+            marking, 0,
+            g_ptr_array_steal_index(strips->body->children, strips->body->children->len - 1));
+    struct expr *hits = expr_int(type_int(), 0);
+    for (int first = 0; first < VERSION_STRIP; first += VECTOR_MAX_LANES) {
+        struct expr *group = group_at(marks, expr_int(type_index(), first));
+        hits = expr_binary(
+            OP_ADD, hits,
+            PRIMITIVE(type_int(), "weft_count_lanes", vector_load(marks_type(), group)));
+    }
+    block_append(marking,
+                 stmt_if(loc, expr_binary_int(OP_GE, hits, DENSE_HITS),
+                         stmt_assign(loc, left, expr_int(type_int(), PLAIN_STRIPS)), NULL));
+
+    struct stmt *plain = version_strip_loop(strips, loop);
+    block_append(plain->body, version_at(strips, loop, plain, loop->body));
+    plain->origin = NULL;
+    block_append(bypass, stmt_assign(loc, left, expr_binary_int(OP_SUB, left, 1)));
+    block_append(bypass, plain);
+    strips->body->children->pdata[strips->body->children->len - 1] =
+        stmt_if(loc, left, bypass, marking);
+}
+
 bool version_with_marks(struct stmt *loop, struct version *version)
 {
+    enum { MOST_CHEAP_CYCLES = 12 };
     if (stmt_jumps_out(loop->body) || stmt_contains_kind(loop, STMT_EVALUATE) ||
         cost_trips(loop) < VERSION_FEWEST_TRIPS || loop->body->children->len == 0)
         return false;
@@ -95,6 +134,7 @@ bool version_with_marks(struct stmt *loop, struct version *version)
     if (!is_worth_doing_first(search, finding, is_sure))
         return false;
 
+    double search_cycles = cost_of_stmt(search->loop->body);
     struct stmt *code = search->start, *strips = version_strips(search->loop);
     struct expr *marks = is_sure ? NULL : add_marks(code, strips);
     struct stmt *searching = version_strip_loop(strips, search->loop);
@@ -108,6 +148,8 @@ bool version_with_marks(struct stmt *loop, struct version *version)
     block_append(acting->body, version_at(strips, search->loop, acting, act));
     acting->origin = NULL;
     block_append(strips->body, marks ? visit_marks(marks, acting->var, acting->body) : acting);
+    if (marks && search_cycles <= MOST_CHEAP_CYCLES)
+        bypass_dense_strips(code, strips, marks, loop);
     block_append(code, strips);
     struct guard *guard = search->independence->guard;
     guard_require(guard, expr_binary_int(OP_GE, strips->upper, VERSION_FEWEST_TRIPS));

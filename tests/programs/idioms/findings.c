@@ -148,6 +148,22 @@ static int skip_some(void)
     return count;
 }
 
+/* Long runs of hits alternate with long runs of few. */
+static unsigned keep_letters(void)
+{
+    static unsigned char text[40000], kept[40000];
+    for (int i = 0; i < 40000; i++)
+        text[i] = (unsigned char)(i / 9000 % 2 ? i * 7 % 40 : 31 + i % 90);
+    int count = 0;
+    for (int i = 0; i < 40000; i++)
+        if (text[i] >= ' ')
+            kept[count++] = text[i];
+    unsigned hash = 0;
+    while (count--)
+        hash = hash * 31 + kept[count];
+    return hash;
+}
+
 /* A hit is a pointer into scratch. */
 static unsigned places_in_scratch(char *line)
 {
@@ -186,7 +202,7 @@ int main(void)
     print_triples(N);
     keep_best();
     printf("%d %u %u %d\n", count, hash, hash_all(), entangled());
-    printf("%d\n", skip_some());
+    printf("%d %u\n", skip_some(), keep_letters());
     printf("%u\n", places_in_scratch(checked(malloc(N))));
     free(pairs);
     free(u);
