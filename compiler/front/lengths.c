@@ -6,6 +6,9 @@
  * frozen in a variable. libclang does not tie a type to its length expressions, so an expression is
  * traced back to the declaration or cast that its type comes from. */
 #include "compiler/front/lower.h"
+#include "compiler/ir/names.h"
+
+#include <string.h>
 
 struct lengths {
     int count;
@@ -124,13 +127,69 @@ struct expr *lower_flat_count(struct lowering *l, CXCursor cursor, CXType array)
     return count;
 }
 
-/* Of an expression only: libclang does not show the type in sizeof(type). */
+/* The size of a type that is spelled with names and stars alone; or 0. */
+static int64_t spelled_size(const char *text, struct cursors children)
+{
+    g_auto(GStrv) words = g_strsplit_set(text, " \t\r\n", 0);
+    static const struct {
+        const char *words;
+        int bytes;
+    } SIZES[] = { { "char _Bool", 1 }, { "short", 2 }, { "float", 4 }, { "double", 8 } };
+    if (strchr(text, '*'))
+        return type_address()->size;
+    if (children.count && children.at[0].kind == CXCursor_TypeRef)
+        return MAX(clang_Type_getSizeOf(cursor_type(children.at[0])), 0);
+    int64_t bytes = 0, longs = 0;
+    for (char **word = words; *word; word++) {
+        bool is_known = !**word || names_include("const volatile signed unsigned int long", *word);
+        longs += g_str_equal(*word, "long");
+        for (size_t i = 0; i < G_N_ELEMENTS(SIZES); i++)
+            if (**word && names_include(SIZES[i].words, *word)) {
+                bytes = SIZES[i].bytes;
+                is_known = true;
+            }
+        if (!is_known)
+            return 0;
+    }
+    return bytes ? (longs ? 0 : bytes) : longs == 2 ? 8 : longs ? type_address()->size : 4;
+}
+
+/* libclang shows only the lengths in sizeof(double[n][m]), so the rest comes from its text. */
+static struct expr *sizeof_spelled_array(struct lowering *l, CXCursor expression)
+{
+    const char *text = l->source->unit->text;
+    int at = source_next_token(l->source, cursor_begin(expression) + (int)strlen("sizeof"));
+    if (text[at++] != '(')
+        lower_fail(l);
+    struct cursors children = cursor_children(expression);
+    int spelled = (int)strcspn(text + at, "[(){");
+    int64_t bytes = spelled_size(arena_printf("%.*s", spelled, text + at), children);
+    struct expr *size = expr_int(type_index(), bytes);
+    for (at += spelled; bytes && text[at] == '[';) {
+        int begin = source_next_token(l->source, at + 1), i = 0;
+        while (i < children.count &&
+               !(clang_isExpression(children.at[i].kind) && cursor_begin(children.at[i]) == begin))
+            i++;
+        struct expr *length = i < children.count ? lower_value(l, children.at[i]) : NULL;
+        at = length ? source_next_token(l->source, cursor_end(children.at[i])) : at;
+        if (!length || !type_is_integer(length->type) || text[at] != ']')
+            lower_fail(l);
+        size = expr_binary(OP_MUL, size,
+                           block_let(l->at.out, "length", expr_cast(type_index(), length)));
+        at = source_next_token(l->source, at + 1);
+    }
+    if (!bytes || at + 1 != cursor_end(expression))
+        lower_fail(l);
+    return size;
+}
+
 struct expr *lower_variable_sizeof(struct lowering *l, CXCursor expression)
 {
     struct cursors children = cursor_children(expression);
-    if (children.count != 1 || cursor_type(children.at[0]).kind != CXType_VariableArray ||
-        !source_starts_with(l->source, expression, "sizeof"))
+    if (!source_starts_with(l->source, expression, "sizeof"))
         lower_fail(l);
+    if (children.count != 1 || cursor_type(children.at[0]).kind != CXType_VariableArray)
+        return sizeof_spelled_array(l, expression);
     CXCursor operand = children.at[0];
     if (operand.kind == CXCursor_TypeRef)
         operand = clang_getCursorReferenced(operand);

@@ -45,7 +45,7 @@ struct chooser {
     struct plan *plan;
     const struct lanes_piece *piece; /* or NULL */
     int piece_lanes;
-    bool races_piece;
+    bool races_piece, has_filter;
     GHashTable *chosen;      /* loop -> struct widening */
     GHashTable *ours;        /* loop -> its price as planned */
     GHashTable *clangs;      /* loop -> its price once clang has vectorized it */
@@ -324,6 +324,24 @@ static void avoid_overlapped_stores(struct chooser *chooser, struct stmt *loop)
         g_hash_table_insert(chooser->chosen, loop, late);
 }
 
+/* No price knows how few iterations pass, so this leaves the loop's as it is. */
+static void filter_first(struct chooser *chooser, struct stmt *loop)
+{
+    struct version version;
+    if (!version_with_filter(loop, &version))
+        return;
+    choose(chooser, version.loop, false);
+    const struct widening *test = g_hash_table_lookup(chooser->chosen, version.loop);
+    if (!test)
+        return;
+    choose(chooser, version.second, true);
+    struct widening *whole = NEW(struct widening);
+    *whole = (struct widening){ version.code, 0, test->lanes, g_ptr_array_new(), false };
+    g_ptr_array_add(whole->features, (char *)version.feature);
+    g_hash_table_insert(chooser->chosen, loop, whole);
+    chooser->has_filter = true;
+}
+
 static bool has_scratch_behind_pointer(const struct chooser *chooser, const struct stmt *loop)
 {
     const struct independence *independence = g_hash_table_lookup(chooser->independent, loop);
@@ -348,7 +366,11 @@ static void choose(struct chooser *chooser, struct stmt *stmt, bool may_split)
         !g_hash_table_contains(chooser->independent, stmt) && !chooser->plan->target->simulated) {
         adopt(chooser, stmt, try_version(chooser, stmt, version_with_marks));
         adopt(chooser, stmt, try_version(chooser, stmt, version_with_delays));
+        adopt(chooser, stmt, try_version(chooser, stmt, version_with_settled_flag));
     }
+    if (may_split && stmt_weight(stmt) <= LANES_MAX_LOOP_WEIGHT &&
+        !g_hash_table_contains(chooser->chosen, stmt) && !chooser->plan->target->simulated)
+        filter_first(chooser, stmt);
     if (!lanes_is_candidate(stmt))
         return;
     if (may_split && has_scratch_behind_pointer(chooser, stmt))
@@ -432,9 +454,9 @@ static bool vectorize(struct chooser *chooser, struct stmt *tree)
     choose(chooser, tree, true);
     if (g_hash_table_size(chosen) == 0)
         return false;
-    bool gains =
-        chooser->plan->options->force || price_code(target, tree, NULL, ours) * LEAST_TREE_GAIN <
-                                             price_code(target, tree, NULL, clangs);
+    bool gains = chooser->plan->options->force || chooser->has_filter ||
+                 price_code(target, tree, NULL, ours) * LEAST_TREE_GAIN <
+                     price_code(target, tree, NULL, clangs);
     apply(chooser, tree);
     return gains;
 }

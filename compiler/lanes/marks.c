@@ -1,6 +1,5 @@
 /* A search with a finding (compiler/plan/findings.h) only marks its hits in a strip, and keeps
  * their values. That is vector code. The finding then runs for each mark. */
-#include "compiler/ir/vector.h"
 #include "compiler/lanes/versions.h"
 #include "compiler/plan/cost.h"
 #include "compiler/plan/findings.h"
@@ -8,49 +7,6 @@
 static bool is_loop_around(struct stmt *stmt, void *place)
 {
     return stmt_is_loop(stmt) && stmt_contains(stmt, place);
-}
-
-static struct type *marks_type(void)
-{
-    return type_vector(type_integer(1, true), VECTOR_MAX_LANES);
-}
-
-static struct expr *group_at(struct expr *marks, struct expr *first)
-{
-    return expr_address(expr_index(marks, first));
-}
-
-/* Runs `code`, with `at` set, for each mark. */
-static struct stmt *visit_marks(struct expr *marks, struct var *at, struct stmt *code)
-{
-    struct srcloc loc = code->loc;
-    struct expr *first = expr_var(var_new("first", at->type));
-    struct stmt *groups = stmt_for(loc, first->var, expr_int(at->type, 0),
-                                   expr_int(at->type, VERSION_STRIP), VECTOR_MAX_LANES, NULL);
-    struct expr *group = vector_load(marks_type(), group_at(marks, first));
-    struct expr *left =
-        block_let(groups->body, "left", PRIMITIVE(type_integer(8, false), "weft_mask_bits", group));
-    struct stmt *loop = stmt_while(loc, left, stmt_declare(loc, at));
-    struct expr *lowest = expr_cast(at->type, PRIMITIVE(type_int(), "weft_lowest_bit", left));
-    block_append(loop->body, stmt_assign(loc, expr_var(at), expr_binary(OP_ADD, first, lowest)));
-    block_append(
-        loop->body,
-        stmt_assign(loc, left, expr_binary(OP_AND, left, expr_binary_int(OP_SUB, left, 1))));
-    block_append(loop->body, code);
-    block_append(groups->body, loop);
-    return groups;
-}
-
-/* Declares the marks in `code`, and clears them for each strip. */
-static struct expr *add_marks(struct stmt *code, struct stmt *strips)
-{
-    struct expr *marks = version_buffer(code, "marks", marks_type()->element);
-    for (int first = 0; first < VERSION_STRIP; first += VECTOR_MAX_LANES) {
-        struct expr *group = group_at(marks, expr_int(type_index(), first));
-        block_append(strips->body, stmt_evaluate(code->loc, NULL,
-                                                 vector_store(group, vector_zero(marks_type()))));
-    }
-    return marks;
 }
 
 /* Has the search leave a finding's values at `at`, and gives the finding that takes them `from`. */
@@ -99,13 +55,7 @@ static void bypass_dense_strips(struct stmt *code, struct stmt *strips, struct e
         block_insert(
             marking, 0,
             g_ptr_array_steal_index(strips->body->children, strips->body->children->len - 1));
-    struct expr *hits = expr_int(type_int(), 0);
-    for (int first = 0; first < VERSION_STRIP; first += VECTOR_MAX_LANES) {
-        struct expr *group = group_at(marks, expr_int(type_index(), first));
-        hits = expr_binary(
-            OP_ADD, hits,
-            PRIMITIVE(type_int(), "weft_count_lanes", vector_load(marks_type(), group)));
-    }
+    struct expr *hits = version_count_marks(marks);
     block_append(marking,
                  stmt_if(loc, expr_binary_int(OP_GE, hits, DENSE_HITS),
                          stmt_assign(loc, left, expr_int(type_int(), PLAIN_STRIPS)), NULL));
@@ -136,18 +86,17 @@ bool version_with_marks(struct stmt *loop, struct version *version)
 
     double search_cycles = cost_of_stmt(search->loop->body);
     struct stmt *code = search->start, *strips = version_strips(search->loop);
-    struct expr *marks = is_sure ? NULL : add_marks(code, strips);
+    struct expr *marks = is_sure ? NULL : version_marks(code, strips);
     struct stmt *searching = version_strip_loop(strips, search->loop);
     struct stmt *acting = stmt_clone(searching);
     if (marks)
-        block_append(finding->place,
-                     stmt_assign(loop->loc, expr_index(marks, expr_var(searching->var)),
-                                 expr_int(type_int(), -1)));
+        block_append(finding->place, version_mark(marks, searching));
     struct stmt *act = pass_values(search, finding, searching->var, acting->var);
     block_append(searching->body, version_at(strips, search->loop, searching, search->loop->body));
     block_append(acting->body, version_at(strips, search->loop, acting, act));
     acting->origin = NULL;
-    block_append(strips->body, marks ? visit_marks(marks, acting->var, acting->body) : acting);
+    block_append(strips->body,
+                 marks ? version_visit_marks(marks, acting->var, acting->body) : acting);
     if (marks && search_cycles <= MOST_CHEAP_CYCLES)
         bypass_dense_strips(code, strips, marks, loop);
     block_append(code, strips);

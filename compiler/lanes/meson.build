@@ -15,6 +15,8 @@ compiler_sources += files(
   'late_stores.c',
   'leap.c',
   'marks.c',
+  'settled.c',
+  'filters.c',
   'nest.c',
   'ordered.c',
   'pattern.c',

@@ -1,5 +1,6 @@
 #include "compiler/lanes/versions.h"
 
+#include "compiler/ir/vector.h"
 #include "compiler/plan/cost.h"
 
 static struct expr *trips_of(const struct stmt *loop)
@@ -65,4 +66,63 @@ struct expr *version_buffer(struct stmt *block, const char *name, struct type *e
     buffer->align = 64;
     block_insert(block, 0, stmt_declare(block->loc, buffer));
     return expr_var(buffer);
+}
+
+static struct type *marks_type(void)
+{
+    return type_vector(type_integer(1, true), VECTOR_MAX_LANES);
+}
+
+static struct expr *group_at(struct expr *marks, struct expr *first)
+{
+    return expr_address(expr_index(marks, first));
+}
+
+struct stmt *version_visit_marks(struct expr *marks, struct var *at, struct stmt *code)
+{
+    struct srcloc loc = code->loc;
+    struct expr *first = expr_var(var_new("first", at->type));
+    struct stmt *groups = stmt_for(loc, first->var, expr_int(at->type, 0),
+                                   expr_int(at->type, VERSION_STRIP), VECTOR_MAX_LANES, NULL);
+    struct expr *group = vector_load(marks_type(), group_at(marks, first));
+    struct expr *left =
+        block_let(groups->body, "left", PRIMITIVE(type_integer(8, false), "weft_mask_bits", group));
+    struct stmt *loop = stmt_while(loc, left, stmt_declare(loc, at));
+    struct expr *lowest = expr_cast(at->type, PRIMITIVE(type_int(), "weft_lowest_bit", left));
+    block_append(loop->body, stmt_assign(loc, expr_var(at), expr_binary(OP_ADD, first, lowest)));
+    block_append(
+        loop->body,
+        stmt_assign(loc, left, expr_binary(OP_AND, left, expr_binary_int(OP_SUB, left, 1))));
+    block_append(loop->body, code);
+    block_append(groups->body, loop);
+    return groups;
+}
+
+struct expr *version_marks(struct stmt *code, struct stmt *strips)
+{
+    struct expr *marks = version_buffer(code, "marks", marks_type()->element);
+    for (int first = 0; first < VERSION_STRIP; first += VECTOR_MAX_LANES) {
+        struct expr *group = group_at(marks, expr_int(type_index(), first));
+        block_append(strips->body, stmt_evaluate(code->loc, NULL,
+                                                 vector_store(group, vector_zero(marks_type()))));
+    }
+    return marks;
+}
+
+struct stmt *version_mark(struct expr *marks, const struct stmt *inner)
+{
+    return stmt_assign(inner->loc, expr_index(marks, expr_var(inner->var)),
+                       expr_int(type_int(), -1));
+}
+
+struct expr *version_count_marks(struct expr *marks)
+{
+    struct expr *hits = expr_int(type_int(), 0);
+    for (int first = 0; first < VERSION_STRIP; first += VECTOR_MAX_LANES) {
+        struct expr *group = group_at(marks, expr_int(type_index(), first));
+        hits = expr_binary(
+            OP_ADD, hits,
+            PRIMITIVE(type_int(), "weft_count_lanes", vector_load(marks_type(), group)));
+    }
+    return hits;
 }

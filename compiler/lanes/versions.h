@@ -23,6 +23,11 @@ bool version_with_fixed_scratch(struct stmt *loop, struct version *version);
 bool version_with_late_stores(struct stmt *loop, struct version *version);
 /* For a search that appends or prints its hits: it marks them, and then visits the marks. */
 bool version_with_marks(struct stmt *loop, struct version *version);
+/* For a loop in which a cheap test guards much work: it marks what passes, and then visits the
+ * marks. `second` is the work for one mark. */
+bool version_with_filter(struct stmt *loop, struct version *version);
+/* For a search that takes its first candidate unseen: it goes on as a plain one from there. */
+bool version_with_settled_flag(struct stmt *loop, struct version *version);
 /* For a loop that hands values on to its next iteration: they are read from a buffer instead. */
 bool version_with_delays(struct stmt *loop, struct version *version);
 /* For a loop that steps a polynomial hash: each strip makes a plain sum. */
@@ -42,3 +47,10 @@ struct stmt *version_at(const struct stmt *strips, const struct stmt *loop,
 struct expr *version_buffer(struct stmt *block, const char *name, struct type *element);
 /* A constant array of VERSION_STRIP + 1 integers. */
 struct expr *version_table(const char *name, struct type *type, const uint64_t *values);
+/* Declares in `code` a mark for each iteration of a strip, and clears them for each strip. */
+struct expr *version_marks(struct stmt *code, struct stmt *strips);
+/* Marks the iteration that `inner` is at. */
+struct stmt *version_mark(struct expr *marks, const struct stmt *inner);
+struct expr *version_count_marks(struct expr *marks);
+/* Runs `code`, with `at` set, for each mark. */
+struct stmt *version_visit_marks(struct expr *marks, struct var *at, struct stmt *code);

@@ -273,18 +273,30 @@ struct earlier_reads {
     guint at, end; /* the statement that reads, and the loop */
 };
 
-static void note_earlier_read(struct expr *lvalue, bool certain, void *data)
+static bool is_assigned_since(struct expr *expr, void *data)
 {
     const struct earlier_reads *reads = data;
-    struct expr *record = whole_record(lvalue), *address = expr_address(record);
-    bool lasts = certain && record->type->kind == TYPE_RECORD && expr_is_register(address);
-    for (guint at = reads->at; lasts && at < reads->end; at++)
-        lasts = !stmt_assigns(block_at(reads->block, at), address->var);
-    if (lasts)
+    for (guint at = reads->at; expr->kind == EXPR_VAR && at < reads->end; at++)
+        if (stmt_assigns(block_at(reads->block, at), expr->var))
+            return true;
+    return false;
+}
+
+static void note_present(struct expr *record, struct earlier_reads *reads)
+{
+    struct expr *address = expr_address(record);
+    if (!expr_reads_memory(address) && !expr_any(address, is_assigned_since, reads))
         g_array_append_val(reads->present, ((struct present){ record, expr_int(type_int(), 1) }));
 }
 
-/* A record that the assignments just before a loop have read is there. */
+static void note_earlier_read(struct expr *lvalue, bool certain, void *reads)
+{
+    struct expr *record = whole_record(lvalue);
+    if (certain && record->type->kind == TYPE_RECORD && expr_is_register(expr_address(record)))
+        note_present(record, reads);
+}
+
+/* A record that the assignments just before a loop have read is there, as is what they store. */
 static void add_records_read_before(GArray *present, const struct stmt *block, guint end)
 {
     enum { MOST_STATEMENTS = 24 };
@@ -292,8 +304,10 @@ static void add_records_read_before(GArray *present, const struct stmt *block, g
         struct stmt *stmt = block_at(block, at);
         if (stmt->kind != STMT_ASSIGN && stmt->kind != STMT_DECLARE)
             return;
-        stmt_visit_own_reads(stmt, note_earlier_read,
-                             &(struct earlier_reads){ present, block, at, end });
+        struct earlier_reads reads = { present, block, at, end };
+        stmt_visit_own_reads(stmt, note_earlier_read, &reads);
+        if (stmt->target && stmt->target->kind == EXPR_INDEX)
+            note_present(whole_record(stmt->target), &reads);
     }
 }
 

@@ -4,6 +4,7 @@
 #include "compiler/affine/columns.h"
 #include "compiler/analysis/summary.h"
 #include "compiler/fabric/fabric.h"
+#include "compiler/lanes/versions.h"
 #include "compiler/normalize/normalize.h"
 #include "compiler/plan/collapse.h"
 #include "compiler/plan/copies.h"
@@ -178,10 +179,27 @@ static bool try_attempt(struct plan *plan, struct stmt *loop,
            has_little_to_share_inside(plan, loop) && plan_attempt(plan, loop);
 }
 
+/* A heavy search makes a better pipeline, which shares even the way to its first candidate. */
+static bool try_after_first_match(struct plan *plan, struct stmt *loop)
+{
+    struct version version;
+    if (plan->target->simulated || stmt_contains_loop(loop->body) ||
+        stmt_contains_kind(loop, STMT_CALL) || !version_with_settled_flag(loop, &version))
+        return false;
+    struct independence *independence = dependence_test(version.loop);
+    if (!independence->holds || !plan_threads(plan, version.loop, independence, false))
+        return false;
+    loop_note_transform(loop, version.feature);
+    stmt_detach(loop);
+    block_append(loop, version.code);
+    return true;
+}
+
 static bool try_despite_conflicts(struct plan *plan, struct stmt *loop,
                                   const struct independence *independence)
 {
-    return plan_lookahead(plan, loop) || plan_wavefront(plan, loop, independence) ||
+    return plan_lookahead(plan, loop) || try_after_first_match(plan, loop) ||
+           plan_wavefront(plan, loop, independence) ||
            (independence->conflicts && plan_refilled(plan, loop)) ||
            (!starves_pipeline(plan, loop) && plan_stages(plan, loop, independence)) ||
            try_attempt(plan, loop, independence) || plan_shares(plan, loop) ||

@@ -235,6 +235,8 @@ def test_sorts_inline_only_comparisons_that_cannot_tell(tmp_path):
     ("generators", {"scout", "generator leaps ahead", "hash as a sum of powers"}),
     ("fronts", {"wavefront", "stores a strip late", "borders peeled"}),
     ("findings", {"collect", "findings after each strip"}),
+    ("screens", {"test first, for each strip", "first match apart"}),
+    ("recurrences", {"privatize", "temporary arrays in lanes"}),
     ("delays", {"delayed values in a buffer"}),
     ("blocks", {"privatize", "temporary arrays in lanes"}),
 ])
