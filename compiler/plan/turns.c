@@ -15,7 +15,7 @@ bool turns_may_pay(const struct plan *plan, struct stmt *loop, const struct inde
 int64_t turns_grain(const struct plan *plan, struct stmt *loop, double notes, int64_t capacity)
 {
     enum { HANDOVERS_IN_A_PIECE = 400, MARGIN = 16 };
-    double each = cost_of_stmt(loop->body), trips = cost_trips(loop), grain = 1;
+    double each = cost_of_stmt(cost_cheapest_path(loop->body)), trips = cost_trips(loop), grain = 1;
     while (!plan->options->force &&
            grain * each < HANDOVERS_IN_A_PIECE * plan->target->handover_cycles &&
            grain * notes * MARGIN < (double)capacity && grain * 8 * plan->target->cores <= trips)
