@@ -58,7 +58,9 @@ static struct block *new_block(size_t bytes)
     if (bytes > SIZE_MAX / 2)
         return NULL;
     size_t total = sizeof(struct block) + bytes;
-    bool is_large = total >= HUGE_PAGE_BYTES / 4;
+    /* A virtual machine may take milliseconds to supply a huge page, which a small nest never wins
+     * back. */
+    bool is_large = total >= HUGE_PAGE_BYTES;
     if (is_large)
         total = pages_round_up(total);
     struct block *block = memalign(is_large ? HUGE_PAGE_BYTES : _Alignof(struct block), total);
