@@ -49,10 +49,15 @@ static struct expr *both(struct expr *first, struct expr *second)
     return first && second ? expr_binary(OP_LOGICAL_AND, first, second) : first ? first : second;
 }
 
-static bool is_scan(const struct stmt *call)
+static const char COMPARISONS[] = "strcmp strncmp memcmp";
+
+static bool is_scan(const struct stager *stager, const struct stmt *call)
 {
     static const char *const BY_ARGUMENTS[] = { "strlen", "strcpy strcmp strchr",
                                                 "strncmp memcmp memchr" };
+    if (stmt_calls_library(call, COMPARISONS) && call->target &&
+        !only_sign_is_used(stager->staging->body, call->target))
+        return false;
     for (guint i = 0; i < G_N_ELEMENTS(BY_ARGUMENTS); i++)
         if (stmt_calls_library(call, BY_ARGUMENTS[i]))
             return call->arguments->len == i + 1;
@@ -72,7 +77,7 @@ static void expand_scan(struct stmt *block)
     struct expr *goes_on = is_inside, *result = copies ? arguments[0] : at;
     if (!stmt_calls_library(call, "memcmp memchr"))
         goes_on = both(goes_on, expr_binary_int(OP_NE, byte, 0));
-    if (stmt_calls_library(call, "strcmp strncmp memcmp")) {
+    if (stmt_calls_library(call, COMPARISONS)) {
         struct expr *other = byte_at(arguments[1], at);
         goes_on = both(goes_on, expr_binary(OP_EQ, byte, other));
         result = expr_binary(OP_SUB, byte, other);
@@ -171,7 +176,7 @@ static void lower(struct stager *stager, struct stmt *tree, struct stmt *scope,
 {
     if (stmt_calls_library(tree, "memcpy memset") && !tree->target && tree->arguments->len == 3)
         expand_fill(tree);
-    else if (!stager->paging && is_scan(tree))
+    else if (!stager->paging && is_scan(stager, tree))
         expand_scan(tree);
     else if (stmt_calls_library(tree, "malloc calloc") && tree->target && !carries_pointer(scope))
         make_private(stager, tree, declarations);

@@ -76,6 +76,11 @@ struct stager {
 /* Replaces the library calls that a scratchpad core can do without, but for those of free. */
 void stager_lower_library_calls(struct stager *stager);
 
+/* signs.c */
+
+/* Whether the piece does nothing with a call's result but compare it with zero. */
+bool only_sign_is_used(struct stmt *piece, struct expr *result);
+
 /* admit.c */
 
 /* Turns what it can into code that a scratchpad core runs, and finds the local variables. Gives

@@ -170,6 +170,38 @@ def test_spes_run_string_functions_and_scratch_of_a_size_from_the_input(tmp_path
     assert [loop["line"] for loop in run.report["loops"] if loop["parallel"] and loop["line"] < 50] == [43, 15, 23]
 
 
+def test_spes_compare_strings_only_where_the_sign_is_all_that_shows(tmp_path):
+    source = tmp_path / "signs.c"
+    source.write_text("""
+        #include <stdio.h>
+        #include <string.h>
+        #define EACH(statement) for (int i = 1; i < 300; i++) { statement; } show()
+        static char words[300][8];
+        static int out[300], last;
+        __attribute__((noinline)) static void show(void)
+        {
+            for (int i = 0; i < 300; i++)
+                printf("%d ", out[i] + last);
+        }
+        static int order(const char *a, const char *b)
+        {
+            int first = strncmp(a, b, 2);
+            return first ? first : -strcmp(a, b);
+        }
+        int main(int argc, char **argv)
+        {
+            for (int i = 0; i < 300; i++)
+                sprintf(words[i], "%d", i * i * 37 % 1009);
+            EACH(out[i] = order(words[i], words[i - 1]) < 0);
+            EACH(out[i] = order(words[i], words[i - 1]));
+            EACH(out[i] = strcmp(words[i], words[i - 1]) == 1);
+            EACH(out[i] += memcmp(words[i], words[i - 1], argc + 2));
+            EACH(out[i] = (last = strcmp(words[i], words[0])) > 0);
+        }""")
+    run = Run(tmp_path, source, options=["--force", "--cores=2"])
+    assert [loop["line"] for loop in run.report["loops"] if loop["parallel"]] == [21]
+
+
 def test_subscripts_from_data_are_checked_and_get_windows(tmp_path):
     """Each case strays once, and is undone."""
     run = Run(tmp_path, HERE / "idioms/compartments.c")
@@ -441,16 +473,46 @@ def test_decrementer_times_agree_with_the_simulators_own(tmp_path):
     assert measured["dma"]["ns"] == pytest.approx(in_flight, rel=0.25)
 
 
+POWERPC_TOOLS = {**os.environ, "PATH": f"{HERE / 'ps3/powerpc/tools'}:{os.environ['PATH']}"}
+
+
+def test_buffers_lie_on_128_byte_boundaries(tmp_path):
+    """So both ends of a transfer have the same place in their lines, wherever the data starts."""
+    source = tmp_path / "lines.c"
+    source.write_text("""
+        #include <stdio.h>
+        static int in[40100], out[40100], some[40100], table[300], large[1 << 17], rows[90][2001];
+        int main(int argc, char **argv)
+        {
+            in[77] = table[9] = large[0] = rows[7][9] = argc;
+            for (int i = 0; i < 40000; i++) {
+                out[i + 13] = in[i + 5] + table[i & 255] + large[in[i + 5] * 999 & 131071];
+                if (i % 500)
+                    some[i + 23] = i;
+            }
+            for (int y = 0; y < 90; y++)
+                for (int x = 7; x < 407; x++)
+                    rows[y][x] = rows[y][x] * 3 + out[x];
+            printf("%d %d %d\\n", out[85], some[99], rows[7][9]);
+        }""")
+    run = Run(tmp_path, source, options=["--force", "--cores=1"])
+    assert {"tiled", "resident", "exact", "marked", "cache"} <= {
+        site["strategy"] for site in run.profile["dma"]["sites"]}
+    subprocess.run(["make", "-s", "-C", "emitted"], cwd=tmp_path, env=POWERPC_TOOLS, check=True)
+    got = execute(["qemu-ppc", "emitted/program"], 300, tmp_path)
+    long, skewed = map(int, re.search(rb"(\d+) long, (\d+) skewed", got.errors).groups())
+    assert got.output.decode() == run.output and long > 100 and skewed == 0
+
+
 @pytest.mark.parametrize("name", ["ps3/differences", "ps3/vectors", "ps3/wrong_values", "ps3/kept_pieces",
                                   "workloads/jpeg_pipeline"])
 def test_the_makefile_builds_for_big_endian_powerpc(name, tmp_path):
     """Stand-ins for the SDK's tools build the sources as strict gnu99, with one SPE."""
     source, flags = HERE / f"{name}.c", ["-DSMALL", "-DFRAMES=1"]
-    tools = {**os.environ, "PATH": f"{HERE / 'ps3/powerpc/tools'}:{os.environ['PATH']}"}
     subprocess.run([WEFTCC, "--target=ps3", "--strict", "--force", "-O2", *flags, "--emit=emitted", source,
                     "-o", "program", "-lm"], cwd=tmp_path, check=True)
-    subprocess.run(["make", "-s", "-C", "emitted"], cwd=tmp_path, env=tools, check=True)
-    subprocess.run(["cross-gcc", "-static", *flags, source, "-lm", "-o", "serial"], cwd=tmp_path, env=tools,
+    subprocess.run(["make", "-s", "-C", "emitted"], cwd=tmp_path, env=POWERPC_TOOLS, check=True)
+    subprocess.run(["cross-gcc", "-static", *flags, source, "-lm", "-o", "serial"], cwd=tmp_path, env=POWERPC_TOOLS,
                    check=True)
     serial = execute(["qemu-ppc", "serial"], 300, tmp_path)
     for variables in ({}, {"WEFT_PROFILE": "profile", "WEFT_DMA_TRACE": "trace"}):

@@ -7,12 +7,12 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { STORE_BYTES = 256 * 1024 };
+enum { STORE_BYTES = 256 * 1024, LINE_BYTES = 128 };
 
 static int (*spe_main)(unsigned long long id, unsigned long long argp, unsigned long long envp);
 static unsigned decrementer_end;
 static int mailbox[2];
-static unsigned transfers;
+static unsigned transfers, long_transfers, skewed_transfers;
 
 int spe_cpu_info_get(int what, int node)
 {
@@ -84,6 +84,8 @@ static void transfer(unsigned char *local, unsigned address, unsigned size, int 
     assert(size % align == 0 && address % align == 0 && (unsigned long)local % 16 == address % 16);
     unsigned char *far = (unsigned char *)(unsigned long)address;
     transfers++;
+    long_transfers += size >= LINE_BYTES;
+    skewed_transfers += size >= LINE_BYTES && ((unsigned long)local - address) % LINE_BYTES;
     /* Word by word and in order, since the PPE watches the last word of a message. */
     for (unsigned at = 0, step = align < 4 ? align : 4; is_put && at < size; at += step) {
         if (step == 4)
@@ -114,5 +116,5 @@ void sim_spu_command(const volatile void *ls, unsigned long long ea, unsigned si
 
 __attribute__((destructor)) static void report(void)
 {
-    fprintf(stderr, "%u transfers\n", transfers);
+    fprintf(stderr, "%u transfers, %u long, %u skewed\n", transfers, long_transfers, skewed_transfers);
 }
