@@ -25,6 +25,8 @@ struct front {
     isl_map **places; /* for each piece, from instances to (time, place in space) */
     int time;         /* the level of the time loop */
     int *shifts, slope;
+    bool has_recurrence;     /* within a step, as Gauss-Seidel has */
+    int64_t fewest_to_share; /* places in space */
 };
 
 static isl_map *place_of(struct model *model, const struct piece *piece, int time, int depth)
@@ -81,6 +83,8 @@ static bool find_skew(struct front *front)
     for (guint pair = 0; pair < count * count; pair++)
         if (!find_reach(front, pair / count, pair % count, reach[pair]))
             return false;
+    for (guint at = 0; at < count; at++)
+        front->has_recurrence |= reach[at * count + at][0] != NO_DEPENDENCE;
     for (front->slope = 0; front->slope <= MAX_SLOPE; front->slope++) {
         front->shifts = arena_alloc(count * sizeof(int));
         bool changed = true;
@@ -206,6 +210,10 @@ static void emit_tiles(const struct site *site, const struct front *front, struc
     struct stmt *parallel = stmt_parallel(block->loc, index_constant(0), tiles, SCHEDULE_DYNAMIC);
     if (!site->planner->force)
         parallel->cycles = piece_volume_at_run_time(site, main);
+    if (!site->planner->force && front->fewest_to_share)
+        parallel->grain = expr_select(
+            expr_binary_int(OP_GE, index_sub(places.upper, places.lower), front->fewest_to_share),
+            index_constant(1), tiles);
     block_append(block, parallel);
     scratch_give(site, counters);
     struct stmt *loop =
@@ -247,6 +255,11 @@ static bool has_open_rows(const struct piece *main, int time)
     return is_open;
 }
 
+static bool is_slow(struct expr *expr, G_GNUC_UNUSED void *data)
+{
+    return expr->op == OP_DIV || expr->kind == EXPR_CALL;
+}
+
 bool try_time_tiles(const struct site *site, GPtrArray *group, struct piece *main)
 {
     struct planner *planner = site->planner;
@@ -278,6 +291,11 @@ bool try_time_tiles(const struct site *site, GPtrArray *group, struct piece *mai
         (rows - width < MIN_STEPS * front.slope || has_open_rows(main, time)))
         return false;
     int tile_steps = (int)CLAMP((rows - width) / front.slope, MIN_STEPS, MAX_TILE_STEPS);
+    /* Each tile takes all the data to another core. Where one core's cache holds most of it, that
+     * can cost more than plain vector arithmetic gains. */
+    if (!target->simulated && !front.has_recurrence && !has_open_rows(main, time) &&
+        !expr_any(main->statement->value, is_slow, NULL))
+        front.fewest_to_share = (int64_t)(3 * rows);
     emit_tiles(site, &front, main, tile_steps, width);
     if (target->scratchpad_beside_cache)
         planner_serve(planner, group);

@@ -119,6 +119,15 @@ static bool delay(struct stmt *loop, struct var *var, struct stmt *fills, struct
     return true;
 }
 
+static bool works_in_place(const struct region *region)
+{
+    FOR_EACH(struct access, read, region->accesses)
+        FOR_EACH(struct access, store, region->accesses)
+            if (!read->is_write && store->is_write && read->address.base == store->address.base)
+                return true;
+    return false;
+}
+
 bool version_with_delays(struct stmt *loop, struct version *version)
 {
     g_autoptr(GPtrArray) vars = stmt_free_vars(loop);
@@ -146,7 +155,11 @@ bool version_with_delays(struct stmt *loop, struct version *version)
     FOR_EACH(struct stmt, stmt, fills->children)
         block_insert(strips->body, strips->body->children->len - 1, stmt);
     guard_require(guard, expr_binary_int(OP_GE, strips->upper, VERSION_FEWEST_TRIPS));
-    *version = (struct version){ guard_wrap(guard, strips, stmt_clone(loop)), inner, filling,
-                                 "delayed values in a buffer", .may_scan = true };
+    *version = (struct version){ guard_wrap(guard, strips, stmt_clone(loop)),
+                                 inner,
+                                 filling,
+                                 "delayed values in a buffer",
+                                 .may_scan = true,
+                                 .is_known_to_clang = !works_in_place(region) };
     return true;
 }

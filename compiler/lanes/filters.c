@@ -58,6 +58,6 @@ bool version_with_filter(struct stmt *loop, struct version *version)
     struct stmt *work = version_at(strips, loop, visit, body);
     block_append(strips->body, version_visit_marks(marks, visit->var, work));
     block_append(code, strips);
-    *version = (struct version){ code, testing, work, "test first, for each strip", false };
+    *version = (struct version){ code, testing, work, .feature = "test first, for each strip" };
     return true;
 }

@@ -123,7 +123,7 @@ static bool make_version(struct stmt *loop, struct guard *guard, struct stmt *co
     if (rest)
         block_append(fast, rest);
     *version = (struct version){ guard_wrap(guard, fast, stmt_clone(loop)), copy, NULL,
-                                 "temporary arrays in lanes", false };
+                                 .feature = "temporary arrays in lanes" };
     return true;
 }
 

@@ -64,6 +64,6 @@ bool version_with_powers(struct stmt *loop, struct version *version)
     block_append(inner->body, body);
     struct expr *earlier = expr_binary(OP_MUL, expr_cast(type, hash), expr_index(table, first));
     block_append(strips->body, stmt_assign(loop->loc, hash, expr_binary(OP_ADD, earlier, sum)));
-    *version = (struct version){ strips, inner, NULL, "hash as a sum of powers", false };
+    *version = (struct version){ strips, inner, NULL, .feature = "hash as a sum of powers" };
     return true;
 }

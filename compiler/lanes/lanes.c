@@ -299,7 +299,7 @@ static struct widening *try_version(struct chooser *chooser, struct stmt *loop, 
     if (version.may_scan && !g_hash_table_contains(chooser->chosen, version.loop))
         adopt(chooser, version.loop, scan_row(chooser, version.loop));
     const struct widening *inner = g_hash_table_lookup(chooser->chosen, version.loop);
-    if (!inner)
+    if (!inner || (version.is_known_to_clang && inner->features->len == 0))
         return NULL;
     double cycles = inner->cycles;
     if (version.second) {

@@ -74,6 +74,6 @@ bool version_with_late_stores(struct stmt *loop, struct version *version)
     block_append(storing->body, version_at(strips, copy, storing, late));
     block_append(code, strips);
     *version = (struct version){ guard_wrap(independence->guard, code, stmt_clone(loop)), computing,
-                                 storing, "stores a strip late", false };
+                                 storing, .feature = "stores a strip late" };
     return true;
 }

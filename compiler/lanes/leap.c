@@ -47,6 +47,6 @@ bool version_with_leaps(struct stmt *loop, struct version *version)
     *version = (struct version){ step.mask == UINT64_MAX
                                      ? strips
                                      : stmt_if(loc, is_reduced, strips, stmt_clone(loop)),
-                                 inner, NULL, "generator leaps ahead", false };
+                                 inner, NULL, .feature = "generator leaps ahead" };
     return true;
 }

@@ -103,6 +103,6 @@ bool version_with_marks(struct stmt *loop, struct version *version)
     struct guard *guard = search->independence->guard;
     guard_require(guard, expr_binary_int(OP_GE, strips->upper, VERSION_FEWEST_TRIPS));
     *version = (struct version){ guard_wrap(guard, code, stmt_clone(loop)), searching,
-                                 marks ? NULL : acting, "findings after each strip", false };
+                                 marks ? NULL : acting, .feature = "findings after each strip" };
     return true;
 }

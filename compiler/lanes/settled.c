@@ -73,6 +73,6 @@ bool version_with_settled_flag(struct stmt *loop, struct version *version)
     block_insert(first->body, 0, settled);
     block_append(code, first);
     block_append(code, rest);
-    *version = (struct version){ code, rest, NULL, "first match apart", false };
+    *version = (struct version){ code, rest, NULL, .feature = "first match apart" };
     return true;
 }

@@ -8,7 +8,8 @@ struct version {
     struct stmt *loop;   /* in the code: the one to vectorize */
     struct stmt *second; /* another, or NULL */
     const char *feature;
-    bool may_scan; /* the loop may be left with a recurrence, for scan.h */
+    bool may_scan;          /* the loop may be left with a recurrence, for scan.h */
+    bool is_known_to_clang; /* which does better, unless the loop needs more than plain vectors */
 };
 
 /* For a loop that steps a linear generator: each iteration computes its own state from a table. */
