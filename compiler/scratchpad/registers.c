@@ -184,7 +184,11 @@ static void find_elements(struct splitter *splitter, struct expr *const *operand
     bool is_all = mask == vector_splat_int(mask->type, -1);
     for (int lane = 0; lane < indexes.type->count; lane++) {
         struct expr *index = expr_cast(type_int(), parts_lane(&indexes, lane));
-        struct expr *place = expr_advance(base, expr_binary(OP_MUL, index, operands[2]));
+        struct expr *offset = expr_binary(OP_MUL, index, operands[2]);
+        /* Where each lane has its own pointer the base is null, and C lets nothing be added to
+         * that. */
+        struct expr *place = expr_is_int(operands[0], 0) ? expr_cast(base->type, offset)
+                                                         : expr_advance(base, offset);
         if (!is_all)
             place = PRIMITIVE(type_pointer(type_void()), "weft_place_if",
                               parts_lane(&running, lane), place);
