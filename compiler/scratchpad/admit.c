@@ -1,5 +1,6 @@
 /* What a scratchpad core can run, and which pointers lead into its own memory. */
 #include "compiler/analysis/library.h"
+#include "compiler/analysis/pointsto.h"
 #include "compiler/ir/print.h"
 #include "compiler/lanes/nest.h"
 #include "compiler/normalize/normalize.h"
@@ -12,11 +13,13 @@ static const char EXACT_FUNCTIONS[] =
     "abs labs llabs fabs fabsf sqrt sqrtf floor floorf ceil ceilf trunc truncf round roundf "
     "copysign copysignf popcount popcountl popcountll clz clzl clzll ctz ctzl ctzll";
 
-enum space { SPACE_LOCAL = 1, SPACE_MAIN = 2 };
+/* A core has its own copy of each string literal, so those are local too. */
+enum space { SPACE_LOCAL = 1, SPACE_MAIN = 2, SPACE_LITERAL = 4 };
 
 struct admission {
     struct stager *stager;
     GHashTable *pointers; /* a piece's own pointer variables, to the spaces that they may hold */
+    GHashTable *literals; /* to the variables that hold their addresses in main memory */
     bool has_grown;
     bool exposes_local_address, forges_pointer;
     int sections;
@@ -82,7 +85,7 @@ static int space_of_base(const struct stager *stager, GHashTable *pointers, stru
     if (base->kind == EXPR_INT)
         return 0;
     if (base->kind == EXPR_ADDRESS && base->operands[0]->kind == EXPR_STRING)
-        return SPACE_LOCAL;
+        return SPACE_LOCAL | SPACE_LITERAL;
     if (base->kind == EXPR_SELECT)
         return space_of_base(stager, pointers, address_of_pointer(base->operands[1], NULL)) |
                space_of_base(stager, pointers, address_of_pointer(base->operands[2], NULL));
@@ -94,7 +97,7 @@ static int space_of_base(const struct stager *stager, GHashTable *pointers, stru
 
 bool stager_is_local(const struct stager *stager, struct address address)
 {
-    return space_of_base(stager, stager->local_pointers, address) == SPACE_LOCAL;
+    return (space_of_base(stager, stager->local_pointers, address) & ~SPACE_LITERAL) == SPACE_LOCAL;
 }
 
 void stager_add_local_pointer(struct stager *stager, struct var *var)
@@ -136,6 +139,86 @@ static bool spread_spaces(struct stmt *stmt, void *data)
         admission->has_grown |= has != had;
     }
     return false;
+}
+
+static void find_spaces(struct admission *admission, struct stmt *body)
+{
+    do {
+        admission->has_grown = false;
+        stmt_any(body, spread_spaces, admission);
+    } while (admission->has_grown);
+}
+
+/* For a pointer, or one that is cast to an integer. */
+static int space_of_operand(const struct admission *admission, struct expr *operand)
+{
+    if (operand->kind == EXPR_CAST && type_is_integer(operand->type))
+        operand = operand->operands[0];
+    return operand->type->kind == TYPE_POINTER ? space_of(admission, operand) : 0;
+}
+
+/* Whether the value could tell a core's copy of a literal from the program's own. */
+static bool shows_literal(const struct admission *admission, struct expr *expr)
+{
+    bool relates = expr->kind == EXPR_BINARY && (expr->op == OP_SUB || op_is_comparison(expr->op));
+    int one = relates ? space_of_operand(admission, expr->operands[0]) : 0;
+    int other = relates ? space_of_operand(admission, expr->operands[1]) : 0;
+    int spaces = one && other ? one | other : space_of_operand(admission, expr);
+    if ((spaces & SPACE_LITERAL) &&
+        ((spaces & SPACE_MAIN) || (expr->kind == EXPR_CAST && type_is_integer(expr->type))))
+        return true;
+    for (int i = 0; i < expr->count; i++) {
+        struct expr *operand = expr->operands[i];
+        bool is_judged = one && other && operand->type->kind != TYPE_POINTER;
+        if (shows_literal(admission, is_judged ? operand->operands[0] : operand))
+            return true;
+    }
+    return false;
+}
+
+static bool exposes_literal(struct stmt *stmt, void *data)
+{
+    const struct admission *admission = data;
+    if (stmt->kind == STMT_ASSIGN && !is_own_pointer(admission, stmt->target) &&
+        (space_of_operand(admission, stmt->value) & SPACE_LITERAL))
+        return true;
+    struct expr *parts[] = { stmt->target, stmt->value, stmt->lower, stmt->upper };
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+        if (parts[i] && shows_literal(admission, parts[i]))
+            return true;
+    return false;
+}
+
+static struct expr *pass_literal(struct expr *expr, void *data)
+{
+    struct admission *admission = data;
+    if (expr->kind != EXPR_STRING)
+        return NULL;
+    struct expr *pointer = g_hash_table_lookup(admission->literals, expr);
+    if (!pointer) {
+        pointer = block_let(admission->stager->staging->prologue, "literal", expr_address(expr));
+        pointsto_adopt(pointer->var, expr_address(expr));
+        g_hash_table_insert(admission->literals, expr, pointer);
+    }
+    return expr_deref(pointer);
+}
+
+static bool forget_spaces(struct stmt *stmt, void *data)
+{
+    struct admission *admission = data;
+    if (stmt->kind == STMT_DECLARE && g_hash_table_contains(admission->pointers, stmt->var))
+        g_hash_table_insert(admission->pointers, stmt->var, GINT_TO_POINTER(0));
+    return false;
+}
+
+/* Has the pieces use the literals in main memory. */
+static void share_literals(struct admission *admission, struct stmt *body)
+{
+    g_autoptr(GHashTable) literals = g_hash_table_new(NULL, NULL);
+    admission->literals = literals;
+    stmt_map(body, pass_literal, admission);
+    stmt_any(body, forget_spaces, admission);
+    find_spaces(admission, body);
 }
 
 static bool refuse(struct admission *admission, const char *what, const char *why)
@@ -180,7 +263,7 @@ static bool refuses_expr(struct expr *expr, void *data)
     }
     if (expr->kind != EXPR_INDEX && expr->kind != EXPR_MEMBER)
         return false;
-    int space = space_of(admission, expr_address(expr));
+    int space = space_of(admission, expr_address(expr)) & ~SPACE_LITERAL;
     if (space == (SPACE_LOCAL | SPACE_MAIN))
         return refuse(admission, expr_text(expr), "may be in private or in shared memory");
     if (space == SPACE_MAIN && is_packed_field(expr))
@@ -221,10 +304,9 @@ const char *stager_admit(struct stager *stager)
     stager_lower_library_calls(stager);
     stager_load_rows_early(stager, body);
     stmt_any(body, note_declaration, &admission);
-    do {
-        admission.has_grown = false;
-        stmt_any(body, spread_spaces, &admission);
-    } while (admission.has_grown);
+    find_spaces(&admission, body);
+    if (!stager->paging && stmt_any(body, exposes_literal, &admission))
+        share_literals(&admission, body);
     stmt_any(body, refuses_stmt, &admission);
     return admission.why_not;
 }

@@ -59,7 +59,7 @@ def test_workload_uses_all_spes(source, tmp_path):
     assert Run(tmp_path, source, SHORT).busy_spes == 6
 
 
-@programs("ps3", but=("copies", "kept_pieces", "kept_tasks", "scratch_and_strings"))
+@programs("ps3", but=("copies", "kept_pieces", "kept_tasks", "literals", "scratch_and_strings"))
 def test_forced_onto_spes(source, tmp_path):
     run = Run(tmp_path, source, options=["--force"])
     assert run.busy_spes == 6
@@ -200,6 +200,12 @@ def test_spes_compare_strings_only_where_the_sign_is_all_that_shows(tmp_path):
         }""")
     run = Run(tmp_path, source, options=["--force", "--cores=2"])
     assert [loop["line"] for loop in run.report["loops"] if loop["parallel"]] == [21]
+
+
+def test_a_literal_whose_address_shows_is_the_one_in_main_memory(tmp_path):
+    run = Run(tmp_path, HERE / "ps3/literals.c", options=["--force", "--cores=2"])
+    assert {loop["line"] for loop in run.report["loops"] if loop["parallel"]} >= {*range(19, 27), 28}
+    assert {site["direction"] for site in run.profile["dma"]["sites"] if site["line"] == 28} == {"put"}
 
 
 def test_subscripts_from_data_are_checked_and_get_windows(tmp_path):
