@@ -71,12 +71,32 @@ static bool is_nest(struct stmt *stmt, G_GNUC_UNUSED void *data)
     return stmt->kind == STMT_FOR && stmt_contains_loop(stmt->body);
 }
 
-static bool has_update(const struct model *model)
+/* As v[j] = f(v[j], v[j + 1]) does, which is no sum. */
+static bool reads_along_its_row(const struct statement *statement)
 {
-    FOR_EACH(struct statement, statement, model->statements)
-        if (statement_is_update(statement))
+    FOR_EACH(struct reference, read, statement->reads)
+        if (statement->depth > 0 && read->array == statement->write->array &&
+            read->lvalue != statement->write->lvalue &&
+            reference_follows(read, statement->dims[statement->depth - 1]) &&
+            reference_follows(statement->write, statement->dims[statement->depth - 1]) &&
+            !reference_follows(statement->write, statement->dims[0]))
             return true;
     return false;
+}
+
+/* Of the deepest statements' work, a third or more. */
+static bool has_much_updating(const struct model *model)
+{
+    int depth = 0;
+    double all = 0, updating = 0;
+    FOR_EACH(struct statement, statement, model->statements)
+        depth = MAX(depth, statement->depth);
+    FOR_EACH(struct statement, statement, model->statements) {
+        double cycles = statement->depth == depth ? cost_of_expr(statement->value) : 0;
+        all += cycles;
+        updating += statement_is_update(statement) && !reads_along_its_row(statement) ? cycles : 0;
+    }
+    return updating > 0 && 3 * updating >= all;
 }
 
 static bool sums_along_rows(const struct statement *statement)
@@ -120,7 +140,7 @@ static bool does_better_elsewhere(struct plan *plan, const struct planner *plann
                lanes_prefers(tree);
     return lanes_prefers(tree) ||
            (!stmt_contains_kind(code, STMT_PARALLEL) &&
-            (!has_update(planner->model) ||
+            (!has_much_updating(planner->model) ||
              (plan->target->cores > 1 && stmt_any(tree, is_sharable_loop, plan))));
 }
 

@@ -142,20 +142,29 @@ bool arrays_may_overlap(const struct array *a, const struct array *b)
     return pointsto_overlap(storage_of(a), storage_of(b));
 }
 
+struct bounds array_footprint(const struct region *region, const struct array *array,
+                              GPtrArray *needs)
+{
+    struct bounds all = { NULL, NULL };
+    FOR_EACH(struct access, access, array->accesses) {
+        struct bounds bytes = region_footprint(region, access, needs);
+        all = access_at ? bounds_union(all, bytes) : bytes;
+    }
+    return all;
+}
+
 static void measure(const struct region *region, struct array *array)
 {
     if (array->is_measured)
         return;
     array->is_measured = true;
     g_autoptr(GPtrArray) needs = g_ptr_array_new();
+    array->bytes = array_footprint(region, array, needs);
     FOR_EACH(struct access, access, array->accesses) {
-        bool is_first = access == first_access(array);
-        struct bounds bytes = region_footprint(region, access, needs);
-        array->bytes = is_first ? bytes : bounds_union(array->bytes, bytes);
         if (array->is_table) {
             struct access load = array_row_load(access);
             struct bounds rows = region_footprint(region, &load, needs);
-            array->rows = is_first ? rows : bounds_union(array->rows, rows);
+            array->rows = access_at ? bounds_union(array->rows, rows) : rows;
             g_ptr_array_unref(load.assumptions);
         }
     }

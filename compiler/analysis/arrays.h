@@ -32,6 +32,9 @@ GPtrArray *accesses_joined(const struct region *region, const GPtrArray *accesse
 struct access array_row_load(const struct access *access);
 
 bool arrays_may_overlap(const struct array *a, const struct array *b);
+/* region_footprint for all its accesses together. */
+struct bounds array_footprint(const struct region *region, const struct array *array,
+                              GPtrArray *needs);
 /* The condition for two arrays to share no byte that the region touches. For tables there is one
  * only if they have their own rows. */
 struct expr *arrays_apart(const struct region *region, struct array *a, struct array *b);

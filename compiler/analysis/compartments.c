@@ -1,12 +1,14 @@
 #include "compiler/analysis/compartments.h"
 
 #include "compiler/analysis/iterations.h"
+#include "compiler/analysis/pointsto.h"
 #include "compiler/analysis/summary.h"
 
 struct search {
     struct compartments result;
     struct region *region;
     GPtrArray *checked; /* of struct array */
+    GPtrArray *apart;   /* of struct access: reads that are checked to miss all that is written */
     struct guard *guard;
 };
 
@@ -104,7 +106,7 @@ static bool confine(struct search *search, struct access *access, struct compart
                         clamped_element(element, access->address.base, own.start, place, places));
     access->address.offset = own.start;
     access->size = own.length;
-    access->certain = false;
+    access->certain = access->in_full = false;
     g_ptr_array_set_size(access->assumptions, 0);
     return true;
 }
@@ -141,6 +143,54 @@ static bool confine_array(struct search *search, struct array *array)
     return true;
 }
 
+/* The condition for an element to meet the bytes that the loop may touch in an array; or NULL. */
+static struct expr *meets(struct search *search, struct expr *element, const struct array *array)
+{
+    struct bounds bytes = { NULL, NULL };
+    g_autoptr(GPtrArray) needs = g_ptr_array_new();
+    if (!array->is_table && region_is_invariant(search->region, array->base))
+        bytes = array_footprint(search->region, array, needs);
+    struct poly *places = poly_plus(bounds_extent(bytes), element->type->size - 1);
+    if (!places || element->type->size <= 0 ||
+        !guard_require(search->guard, condition_and(condition_all_nonnegative(needs),
+                                                    condition_nonnegative(places))))
+        return NULL;
+    struct expr *start = address_plus(array->base, poly_plus(bytes.low, 1 - element->type->size));
+    struct expr *place = expr_binary(OP_SUB, expr_cast(type_address(), expr_address(element)),
+                                     expr_cast(type_address(), start));
+    return expr_binary(OP_LT, place, expr_cast(type_address(), poly_to_expr(places, type_int64())));
+}
+
+/* As for x[column[k]], where x and the result are parts of one block: no test on entry can show
+ * that such reads miss what the loop writes. Once they have checks, the dependence test may ignore
+ * them. */
+static bool keep_reads_apart(struct search *search, struct array *read, const GPtrArray *arrays)
+{
+    struct region *region = search->region;
+    bool is_doubtful = false;
+    FOR_EACH(struct array, written, arrays)
+        is_doubtful |= written->is_written && arrays_may_overlap(read, written) &&
+                       !arrays_apart(region, read, written);
+    if (!is_doubtful || read->is_table || !region_is_invariant(region, read->base))
+        return true;
+    FOR_EACH(struct access, access, read->accesses) {
+        if (!comes_from_data(region, access))
+            continue;
+        struct expr *strays = expr_int(type_int(), 0);
+        FOR_EACH(struct array, written, arrays) {
+            if (!written->is_written || !arrays_may_overlap(read, written))
+                continue;
+            struct expr *does_meet = meets(search, access->lvalue, written);
+            if (!does_meet || access->stmt->kind == STMT_CALL)
+                return false;
+            strays = expr_binary(OP_LOGICAL_OR, strays, does_meet);
+        }
+        g_hash_table_insert(search->result.strays, access->lvalue, strays);
+        g_ptr_array_add(search->apart, access);
+    }
+    return true;
+}
+
 static bool is_read(const struct array *array)
 {
     FOR_EACH(struct access, access, array->accesses)
@@ -172,10 +222,19 @@ static bool only_accumulates(const struct array *array)
     return true;
 }
 
-static bool has_checked_store(const struct search *search, const struct array *array)
+/* As in best[i][place]: C itself does not let the subscript leave its compartment. */
+static bool is_in_declared_row(const struct access *access)
+{
+    struct expr *element = expr_without_fields(access->lvalue);
+    struct expr *row = element->kind == EXPR_INDEX ? element->operands[0] : NULL;
+    return row && row->kind == EXPR_INDEX && row->type->kind == TYPE_ARRAY &&
+           poly_equal(access->size, poly_constant(row->type->size));
+}
+
+static bool may_rightly_stray(const struct search *search, const struct array *array)
 {
     FOR_EACH(struct access, access, array->accesses)
-        if (access->is_write &&
+        if (access->is_write && !is_in_declared_row(access) &&
             g_hash_table_contains(search->result.strays, expr_without_fields(access->lvalue)))
             return true;
     return false;
@@ -189,7 +248,7 @@ static bool is_harmless(const struct search *search, const struct array *array,
     FOR_EACH(struct array, other, arrays)
         if (other != array && arrays_may_overlap(array, other))
             return false;
-    return !has_checked_store(search, array) || only_accumulates(array) ||
+    return !may_rightly_stray(search, array) || only_accumulates(array) ||
            guard_require(search->guard, array_is_filled_first(search->region, array));
 }
 
@@ -206,9 +265,7 @@ static bool note_changed(struct search *search, const struct array *array)
 {
     const struct region *region = search->region;
     g_autoptr(GPtrArray) needs = g_ptr_array_new();
-    struct bounds bytes = region_footprint(region, array->accesses->pdata[0], needs);
-    FOR_EACH(struct access, access, array->accesses)
-        bytes = bounds_union(bytes, region_footprint(region, access, needs));
+    struct bounds bytes = array_footprint(region, array, needs);
     struct poly *last = poly_plus(array_whole_bytes(array), -1);
     struct expr *exist = condition_and(condition_nonnegative(bytes.low),
                                        condition_nonnegative(poly_sub(last, bytes.high)));
@@ -236,15 +293,17 @@ static bool may_be_read(const struct array *array, const GPtrArray *arrays)
     return false;
 }
 
-struct compartments *compartments_find(struct stmt *loop)
+struct compartments *compartments_find(struct stmt *loop, bool checks_reads)
 {
     g_autoptr(Region) region = region_new(loop);
     g_autoptr(GPtrArray) arrays = arrays_of(region);
     g_autoptr(GPtrArray) checked = g_ptr_array_new();
+    g_autoptr(GPtrArray) apart = g_ptr_array_new();
     struct search search = { { NULL, g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL),
                                g_ptr_array_new() },
                              region,
                              checked,
+                             apart,
                              guard_new() };
     FOR_EACH(struct stmt, call, region->calls)
         if (call->kind != STMT_CALL || region_shared_objects(region, summary_of_call(call).writes))
@@ -260,9 +319,21 @@ struct compartments *compartments_find(struct stmt *loop)
         FOR_EACH(struct access, access, array->accesses)
             if (g_hash_table_contains(search.result.strays, expr_without_fields(access->lvalue)))
                 access->lvalue = region_expand(region, access->lvalue);
-    struct independence *independence = checked->len ? dependence_test_region(region) : NULL;
+    FOR_EACH(struct array, array, arrays)
+        if (!array->is_written && checks_reads && !keep_reads_apart(&search, array, arrays))
+            return NULL;
+    FOR_EACH(struct access, access, apart)
+        g_ptr_array_remove(region->accesses, access);
+    struct independence *independence =
+        checked->len || apart->len ? dependence_test_region(region) : NULL;
     if (!independence || !independence->holds)
         return NULL;
+    /* A check would compare with the piece's copy, and miss a read of the array itself. */
+    FOR_EACH(struct private_object, object, independence->private_objects)
+        FOR_EACH(struct access, access, apart)
+            if (pointsto_overlap(pointsto_targets(object->base),
+                                 pointsto_targets(access->address.base)))
+                return NULL;
     /* What is only written gets the same values again. */
     FOR_EACH(struct array, array, arrays)
         if (array->is_written && may_be_read(array, arrays) && !is_scratch(independence, array) &&

@@ -19,5 +19,7 @@ struct compartments {
     GPtrArray *changed;  /* of struct extent; they hold under the independence's guard */
 };
 
-/* For a STMT_FOR in normal form. NULL if compartments do not make its iterations independent. */
-struct compartments *compartments_find(struct stmt *loop);
+/* For a STMT_FOR in normal form. NULL if compartments do not make its iterations independent. With
+ * `checks_reads`, an array that is only read may be checked against the others; it is not clamped.
+ */
+struct compartments *compartments_find(struct stmt *loop, bool checks_reads);

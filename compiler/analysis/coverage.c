@@ -147,7 +147,8 @@ static void add_runs(const struct coverage *state, const struct scope *scope,
     for (guint i = 0; i < own->len; i++) {
         struct run run = g_array_index(own, struct run, i);
         struct fixing fixing = { state->region, kept };
-        if (scope != kept && !stretch(state, &fixing, sweep_of(state, scope->stmt), &run))
+        if (scope != kept && scope->stmt->kind == STMT_FOR &&
+            !stretch(state, &fixing, sweep_of(state, scope->stmt), &run))
             continue;
         if (!poly_any_atom(run.low, moves, &fixing) && !poly_any_atom(run.length, moves, &fixing))
             g_array_append_val(runs, run);
@@ -162,7 +163,8 @@ static void add_transposed_run(const struct coverage *state, const struct access
     struct fixing fixing = { state->region, kept };
     g_autoptr(GArray) sweeps = g_array_new(false, false, sizeof(struct sweep));
     for (const struct scope *scope = write->scope; scope != kept; scope = scope->outer)
-        add_sweeps(state, scope->stmt, run.low, sweeps);
+        if (scope->stmt->kind == STMT_FOR)
+            add_sweeps(state, scope->stmt, run.low, sweeps);
     for (guint i = 0; i < sweeps->len; i++)
         if (stretch(state, &fixing, g_array_index(sweeps, struct sweep, i), &run)) {
             g_array_remove_index(sweeps, i);
@@ -269,6 +271,26 @@ static bool start_of_recurrence(const struct coverage *state, const struct acces
     return start->address.offset;
 }
 
+/* A write in a branch, or in a loop that does not count, is certain to a read that it leads to. */
+static struct expr *is_covered_on_its_way(const struct coverage *state, guint at)
+{
+    const struct access *read = state->array->accesses->pdata[at];
+    struct array seen = *state->array;
+    g_autoptr(GPtrArray) accesses = seen.accesses =
+        g_ptr_array_copy(state->array->accesses, NULL, NULL);
+    bool sees_more = false;
+    for (guint i = 0; i < at; i++) {
+        struct access write = *(struct access *)accesses->pdata[i];
+        if (!write.is_write || write.certain || !write.in_full ||
+            !stmt_dominates(state->region->tree, write.stmt, read->stmt))
+            continue;
+        write.certain = sees_more = true;
+        accesses->pdata[i] = arena_copy(&write, sizeof write);
+    }
+    struct coverage on_its_way = { state->region, &seen, state->needs };
+    return sees_more ? is_covered(&on_its_way, read, at, read->scope) : NULL;
+}
+
 static struct expr *is_read_covered(const struct coverage *state, guint at)
 {
     const struct access *read = state->array->accesses->pdata[at];
@@ -277,7 +299,7 @@ static struct expr *is_read_covered(const struct coverage *state, guint at)
     FOR_EACH(struct access, write, state->array->accesses)
         if (!holds && start_of_recurrence(state, read, write, &start))
             holds = is_covered(state, &start, at, write->scope);
-    return holds;
+    return holds ? holds : is_covered_on_its_way(state, at);
 }
 
 /* A need is about some access's counters, so any scope that has those will do. */

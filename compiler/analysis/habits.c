@@ -140,17 +140,21 @@ static bool is_field(struct expr *expr, void *field)
     return expr->kind == EXPR_MEMBER && expr->field == field;
 }
 
-static bool sets_plain_field(const struct stmt *stmt)
+static bool sets_plain_name(const struct stmt *stmt)
 {
-    return stmt->kind == STMT_ASSIGN && stmt->target->kind == EXPR_MEMBER &&
-           !stmt->target->operands[0]->type->is_union && !type_holds_pointer(stmt->target->type);
+    return stmt->kind == STMT_ASSIGN && !type_holds_pointer(stmt->target->type) &&
+           (stmt->target->kind == EXPR_MEMBER ? !stmt->target->operands[0]->type->is_union
+                                              : stmt->target->kind == EXPR_VAR);
 }
 
 /* As in  rows[table.count] = malloc(...); table.count++;  where the place is no longer the same. */
 static bool moves_a_place(const struct stmt *stmt, const GPtrArray *fresh)
 {
     FOR_EACH(struct expr, place, fresh)
-        if (expr_any(place, is_field, (void *)stmt->target->field))
+        if (stmt->target->kind == EXPR_VAR
+                ? expr_mentions(place, stmt->target->var) ||
+                      (!expr_is_register(stmt->target) && expr_reads_memory(expr_address(place)))
+                : expr_any(place, is_field, (void *)stmt->target->field))
             return true;
     return false;
 }
@@ -170,7 +174,7 @@ static void find_last_resorts(struct stmt *stmt, GPtrArray *fresh)
     else if (stmt->kind == STMT_ASSIGN && has_allocated(fresh, stmt->value))
         g_ptr_array_add(fresh, stmt->target);
     else if (stmt->kind != STMT_BLOCK && stmt->kind != STMT_DECLARE &&
-             (!sets_plain_field(stmt) || moves_a_place(stmt, fresh)))
+             (!sets_plain_name(stmt) || moves_a_place(stmt, fresh)))
         g_ptr_array_set_size(fresh, 0);
     FOR_EACH_STMT(child, stmt) {
         find_last_resorts(child, fresh);

@@ -47,7 +47,8 @@ struct poly *array_whole_bytes(const struct array *array);
 
 /* Whether an array holds nothing between iterations or after the loop; then sets all its `bytes`.
  */
-bool is_workspace(const struct region *region, const struct array *array, struct bounds *bytes);
+bool is_workspace(struct guard *guard, const struct region *region, const struct array *array,
+                  struct bounds *bytes);
 
 /* The condition for one run of any region to write all of `bytes` in the array; or NULL. */
 struct expr *array_fills(const struct region *region, const struct array *array,

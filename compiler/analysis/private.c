@@ -91,9 +91,7 @@ static bool lets_pointer_out(struct stmt *stmt, void *data)
 static struct bounds all_bytes(const struct region *region, const struct array *array,
                                GPtrArray *needs)
 {
-    struct bounds all = region_footprint(region, array->accesses->pdata[0], needs);
-    FOR_EACH(struct access, access, array->accesses)
-        all = bounds_union(all, region_footprint(region, access, needs));
+    struct bounds all = array_footprint(region, array, needs);
     struct poly *last = poly_plus(array_whole_bytes(array), -1);
     int64_t low, excess;
     if (!last)
@@ -145,7 +143,7 @@ struct private_object *privatize(struct guard *guard, const struct region *regio
     if (is_bounded && guard_require(guard, array_is_scratch(region, &sure, object.bytes, needs)))
         return arena_copy(&object, sizeof object);
     object.is_dead = true;
-    if (is_workspace(region, array, &object.bytes))
+    if (is_workspace(guard, region, array, &object.bytes))
         return arena_copy(&object, sizeof object);
     object = (struct private_object){ var, array->base, .bytes = bins.bytes };
     return is_whole && is_all_filled_first(region, &sure, object.bytes)

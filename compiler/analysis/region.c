@@ -190,6 +190,7 @@ static void add_access(struct collector *collector, struct expr *lvalue, bool is
                              lvalue,
                              is_write,
                              certain && collector->certain,
+                             certain,
                              .size = size,
                              .assumptions = g_ptr_array_new() };
     struct expr *place = lvalue;
@@ -197,7 +198,7 @@ static void add_access(struct collector *collector, struct expr *lvalue, bool is
         /* A store to a bit-field rewrites its neighbours. */
         place = lvalue->operands[0];
         access.size = poly_constant(place->type->size);
-        access.certain = false;
+        access.certain = access.in_full = false;
     }
     access.address = address_of_lvalue(place, access.assumptions);
     g_autoptr(GPtrArray) seen = g_ptr_array_new();
@@ -210,7 +211,7 @@ static void add_access(struct collector *collector, struct expr *lvalue, bool is
         if (root != given.base || roots->len > 1) {
             access.address = address_of_pointer(root, NULL);
             access.address.offset = NULL;
-            access.certain = false;
+            access.certain = access.in_full = false;
         }
         access.is_own = is_own_base(collector, &access.address);
         g_ptr_array_add(collector->region->accesses, arena_copy(&access, sizeof access));

@@ -18,6 +18,7 @@ struct access {
     struct expr *lvalue; /* for a call, the first byte behind a pointer argument */
     bool is_write;
     bool certain; /* happens, in full, in every iteration of the counted loops around it */
+    bool in_full; /* happens, in full, whenever its statement runs */
     struct address address;
     struct poly *size;      /* bytes; NULL where a callee may touch any part of the object */
     bool is_own;            /* the object is declared, or allocated, inside the tree */

@@ -152,7 +152,8 @@ static bool is_used_otherwise(const struct region *region, const struct array *a
     return false;
 }
 
-bool is_workspace(const struct region *region, const struct array *array, struct bounds *bytes)
+bool is_workspace(struct guard *guard, const struct region *region, const struct array *array,
+                  struct bounds *bytes)
 {
     struct stmt *loop = region->tree;
     const struct access *first = array->accesses->pdata[0];
@@ -164,18 +165,20 @@ bool is_workspace(const struct region *region, const struct array *array, struct
         is_used_otherwise(region, array))
         return false;
     struct poly *whole = array_whole_bytes(array);
-    if (!whole || is_read_elsewhere(loop, first->lvalue))
+    if (!poly_plus(whole, -1) || is_read_elsewhere(loop, first->lvalue))
         return false;
     *bytes = (struct bounds){ poly_constant(0), poly_plus(whole, -1) };
+    struct expr *is_filled = array_is_filled_first(region, array);
+    if (is_filled && expr_is_int(is_filled, 1))
+        return true;
     /* The planners test a loop several times. */
     static GHashTable *refused;
     refused = refused ? refused : g_hash_table_new(NULL, NULL);
     const char *key =
         g_intern_string(arena_printf("%p %s", (void *)loop->origin, expr_text(array->base)));
-    bool holds =
-        bytes->high && !g_hash_table_contains(refused, key) &&
-        (reads_own_prefix(loop, array, 0, whole) || reads_own_prefix(loop, array, 1, whole));
+    bool holds = !g_hash_table_contains(refused, key) && (reads_own_prefix(loop, array, 0, whole) ||
+                                                          reads_own_prefix(loop, array, 1, whole));
     if (!holds)
         g_hash_table_add(refused, (char *)key);
-    return holds;
+    return holds || guard_require(guard, is_filled);
 }

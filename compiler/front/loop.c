@@ -131,6 +131,16 @@ static enum loop_claim claim_on(const struct source *source, CXCursor cursor)
     return pragmas & PRAGMA_PARALLEL ? CLAIM_PARALLEL : CLAIM_NONE;
 }
 
+static struct expr *span_of(const struct stmt *init, struct expr *test)
+{
+    while (init && init->kind == STMT_BLOCK)
+        init = block_last(init);
+    if (!init || init->kind != STMT_ASSIGN || !op_is_comparison(test->op) ||
+        test->operands[0] != init->target || init->target->type->kind != TYPE_INT)
+        return NULL;
+    return expr_binary(OP_SUB, test->operands[1], init->value);
+}
+
 void lower_loop(struct lowering *l, CXCursor cursor)
 {
     struct loop loop = split_loop(l->source, cursor);
@@ -147,6 +157,7 @@ void lower_loop(struct lowering *l, CXCursor cursor)
     } else {
         struct source_loop *origin = program_add_loop(l->symbols->program, l->function, l->at.loc);
         origin->text_begin = cursor_begin(cursor);
+        origin->span = is_expressed ? span_of(block_last(whole), loop.test) : NULL;
         if (is_expressed) {
             struct stmt *stmt = emit_loop(l, &loop);
             stmt->origin = origin;

@@ -26,6 +26,7 @@ struct source_loop {
     const char *reason, *advice;
     const char *fabric; /* why it runs in the target's fabric, or does not */
     double cycles;      /* estimated, over the whole run */
+    struct expr *span;  /* from a `for` loop's first value to its bound, as written; or NULL */
     int text_begin;     /* its offset in the unit's text */
     GPtrArray *hints;   /* of struct array_hint, the innermost first; or NULL */
     bool is_element;    /* #pragma scm element: one run of it is a block's work */
@@ -108,6 +109,7 @@ struct stmt {
     struct expr *cycles; /* estimated work in all, a double, or NULL for plenty. With too little,
                             one core runs all the pieces. */
     bool any_order;
+    bool is_doubtful;        /* its ordered parts take data of their own from core to core */
     struct staging *staging; /* how the pieces run from a scratchpad, or NULL; see scratchpad.h */
 };
 
@@ -179,6 +181,9 @@ int stmt_count_calls(struct stmt *tree, const struct function *function, struct 
 bool stmt_jumps_to(struct stmt *tree, const struct stmt *exit);
 /* Whether a jump may leave a block that holds `part`. */
 bool stmt_may_skip(struct stmt *tree, const struct stmt *part);
+/* Whether control comes to `later` only by way of `earlier`: of all its runs in the counted loops
+ * that hold it and not `later`, and of its first in any other such loop. */
+bool stmt_dominates(struct stmt *tree, const struct stmt *earlier, const struct stmt *later);
 /* Whether a jump or a return inside goes further than the tree's own end. */
 bool stmt_jumps_out(struct stmt *tree);
 /* Statements and expression nodes: a measure of code size. */

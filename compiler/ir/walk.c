@@ -87,6 +87,44 @@ bool stmt_may_skip(struct stmt *tree, const struct stmt *part)
     return false;
 }
 
+static bool has_exit_among(struct stmt *stmt, void *exits)
+{
+    return stmt->exit && g_slist_find(exits, stmt->exit);
+}
+
+/* Whether `part` has run, unless a jump has gone further than all of `outer`. */
+static bool is_reached(struct stmt *tree, const struct stmt *part, GSList *outer)
+{
+    GSList enclosing = { tree, outer };
+    if (tree == part)
+        return true;
+    if (tree->kind == STMT_FOR     ? stmt_any(tree, has_exit_among, &enclosing)
+        : tree->kind == STMT_WHILE ? !tree->tests_last && !expr_is_int(tree->value, 1)
+                                   : tree->kind != STMT_BLOCK)
+        return false;
+    FOR_EACH_STMT(child, tree) {
+        if (stmt_contains(child, part))
+            return is_reached(child, part, &enclosing);
+        if (stmt_any(child, has_exit_among, &enclosing))
+            return false;
+    }
+    return false;
+}
+
+bool stmt_dominates(struct stmt *tree, const struct stmt *earlier, const struct stmt *later)
+{
+    struct stmt *holder = NULL;
+    FOR_EACH_STMT(child, tree) {
+        bool has_earlier = !holder && stmt_contains(child, earlier);
+        if (stmt_contains(child, later))
+            return has_earlier
+                       ? tree->kind != STMT_OPAQUE && stmt_dominates(child, earlier, later)
+                       : holder && tree->kind == STMT_BLOCK && is_reached(holder, earlier, NULL);
+        holder = has_earlier ? child : holder;
+    }
+    return false;
+}
+
 static bool jumps_past(struct stmt *stmt, GSList *outer)
 {
     if (stmt->kind == STMT_RETURN)

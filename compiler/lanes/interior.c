@@ -3,6 +3,7 @@
 #include "compiler/lanes/interior.h"
 
 #include "compiler/analysis/region.h"
+#include "compiler/lanes/nest.h"
 #include "compiler/normalize/normalize.h"
 #include "compiler/plan/cost.h"
 
@@ -237,6 +238,7 @@ bool interior_split(struct stmt *loop, const struct stmt *range, struct interior
     if (loop->step != 1)
         return false;
     struct stmt *middle = stmt_clone(loop);
+    prepare_windows(middle->body, middle->var);
     g_autoptr(GPtrArray) needs = g_ptr_array_new();
     for (int round = 0; round < MAX_ROUNDS && simplify_round(middle, range, needs);)
         round++;

@@ -94,6 +94,12 @@ bool nest_is_dense(const struct nest *nest, const struct linear *linear, int64_t
 
 /* The number of iterations of a STMT_FOR with constant bounds; else -1. */
 int64_t loop_constant_trips(const struct stmt *loop);
+/* From a STMT_FOR's lower bound to its upper one, if the counter's type holds that; else NULL. */
+struct poly *loop_distance(const struct stmt *loop);
+/* Gives a loop that has such a distance a counter that runs from zero to it. */
+void loop_count_from_zero(struct stmt *loop);
+/* Does that to the loops in `tree` that are windows around a counter: j from i - r to i + r. */
+void prepare_windows(struct stmt *tree, const struct var *counter);
 /* A copy of a STMT_FOR that keeps its counter, so that its expressions are the same ones. */
 struct stmt *loop_with_copied_body(const struct stmt *loop);
 /* The loop that is all of a loop's body, or NULL. */

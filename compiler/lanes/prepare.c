@@ -13,6 +13,32 @@ int64_t loop_constant_trips(const struct stmt *loop)
     return distance > 0 ? (distance - 1) / loop->step + 1 : 0;
 }
 
+struct poly *loop_distance(const struct stmt *loop)
+{
+    struct poly *distance =
+        poly_sub(poly_from_expr(loop->upper, NULL), poly_from_expr(loop->lower, NULL));
+    return loop->var->type->is_signed || poly_range(distance).low >= 0 ? distance : NULL;
+}
+
+void loop_count_from_zero(struct stmt *loop)
+{
+    struct var *trip = var_new("trip", loop->var->type);
+    loop->upper = poly_to_expr(loop_distance(loop), trip->type);
+    stmt_substitute(loop->body, loop->var, expr_binary(OP_ADD, loop->lower, expr_var(trip)));
+    loop->var = trip;
+    loop->lower = expr_int(trip->type, 0);
+}
+
+void prepare_windows(struct stmt *tree, const struct var *counter)
+{
+    struct poly *distance =
+        tree->kind == STMT_FOR && expr_mentions(tree->lower, counter) ? loop_distance(tree) : NULL;
+    if (distance && !poly_mentions(distance, counter))
+        loop_count_from_zero(tree);
+    FOR_EACH_STMT(child, tree)
+        prepare_windows(child, counter);
+}
+
 struct stmt *loop_with_copied_body(const struct stmt *loop)
 {
     struct stmt *copy = stmt_for(loop->loc, loop->var, loop->lower, loop->upper, loop->step,
@@ -69,7 +95,10 @@ void prepare_unroll(struct stmt *tree, int most)
 {
     FOR_EACH_STMT(child, tree)
         prepare_unroll(child, most);
-    int64_t trips = loop_constant_trips(tree);
+    int64_t trips = loop_constant_trips(tree), distance;
+    if (trips < 0 && tree->kind == STMT_FOR && tree->step == 1 &&
+        poly_is_constant(loop_distance(tree), &distance))
+        trips = distance;
     if (trips < 0 || trips > most || tree->claim != CLAIM_NONE ||
         trips * stmt_weight(tree->body) > MAX_UNROLLED_WEIGHT)
         return;

@@ -6,18 +6,10 @@ const char LANES_LEAST[] = "least", LANES_MOST[] = "most";
 /* for (j = i - r; j < i + r; j++) counts its trips instead, which all lanes share. */
 static bool count_trips(struct nest *nest, struct stmt *loop)
 {
-    struct type *type = loop->var->type;
-    struct poly *distance =
-        poly_sub(poly_from_expr(loop->upper, NULL), poly_from_expr(loop->lower, NULL));
+    struct poly *distance = loop_distance(loop);
     if (!distance || nest_poly_varies(nest, distance))
         return false;
-    if (!type->is_signed && poly_range(distance).low < 0)
-        return false;
-    struct var *trip = var_new("trip", type);
-    stmt_substitute(loop->body, loop->var, expr_binary(OP_ADD, loop->lower, expr_var(trip)));
-    loop->var = trip;
-    loop->lower = expr_int(type, 0);
-    loop->upper = poly_to_expr(distance, type);
+    loop_count_from_zero(loop);
     return true;
 }
 

@@ -298,6 +298,41 @@ static struct expr *snapshot(struct stmt *block, const char *name, struct expr *
     return copy;
 }
 
+static bool reads_otherwise(struct stmt *stmt, void *var)
+{
+    return stmt->target != var && stmt_any_own(stmt, expr_is, var);
+}
+
+/* Puts a copy of `addition` before each jump in `tree` that leaves `body`. */
+static void add_on_leaving(struct stmt *tree, struct stmt *body, const struct stmt *addition)
+{
+    FOR_EACH_STMT(child, tree)
+        add_on_leaving(child, body, addition);
+    if (tree->kind == STMT_LEAVE && !stmt_contains(body, tree->exit)) {
+        struct stmt *jump = stmt_detach(tree);
+        block_append(tree, stmt_clone(addition));
+        block_append(tree, jump);
+    }
+}
+
+/* A count that nothing in the loop reads is added where the loop is left. To an enclosing loop it
+ * is then still a sum. */
+static void solve_tally(struct stmt *loop, struct stmt *body, struct stmt *finals,
+                        struct induction induction, struct expr *iteration, struct expr *count)
+{
+    struct expr *total = expr_var(induction.var), *own = expr_var(var_copy(induction.var));
+    struct induction once = { induction.var, poly_constant(1), .wraps = true };
+    induction.wraps = true;
+    stmt_substitute(loop->body, total->var, own);
+    add_on_leaving(loop->body, loop->body,
+                   stmt_assign(loop->loc, total, induction_value(&once, total, own)));
+    block_append(body, stmt_declare(loop->loc, own->var));
+    block_append(body, stmt_assign(loop->loc, own,
+                                   induction_value(&induction, expr_int(own->type, 0), iteration)));
+    block_insert(finals, 0,
+                 stmt_assign(loop->loc, total, induction_value(&induction, total, count)));
+}
+
 /* Starts each iteration by setting the induction variables, and gives them their last values. */
 static void solve_inductions(struct stmt *block, struct stmt *loop, const GArray *inductions,
                              const struct test *test, struct expr *iteration, struct expr *count)
@@ -307,6 +342,11 @@ static void solve_inductions(struct stmt *block, struct stmt *loop, const GArray
     for (guint i = 0; i < inductions->len; i++) {
         const struct induction *induction = &g_array_index(inductions, struct induction, i);
         struct var *var = induction->var;
+        if (has_exits && induction != test->induction && var->type->kind == TYPE_INT &&
+            !stmt_any(loop->body, reads_otherwise, expr_var(var))) {
+            solve_tally(loop, body, finals, *induction, iteration, count);
+            continue;
+        }
         struct expr *start = snapshot(block, var->name, expr_var(var));
         /* Under a name of its own, the enclosing loop sees one assignment and not many. */
         if (!has_exits) {

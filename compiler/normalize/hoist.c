@@ -292,18 +292,29 @@ static void note_present(struct expr *record, struct earlier_reads *reads)
 static void note_earlier_read(struct expr *lvalue, bool certain, void *reads)
 {
     struct expr *record = whole_record(lvalue);
-    if (certain && record->type->kind == TYPE_RECORD && expr_is_register(expr_address(record)))
+    if (certain && record->type->kind == TYPE_RECORD)
         note_present(record, reads);
 }
 
-/* A record that the assignments just before a loop have read is there, as is what they store. */
+static bool may_release_memory(struct stmt *stmt, G_GNUC_UNUSED void *data)
+{
+    const struct library_function *known = stmt->kind == STMT_CALL ? library_callee(stmt) : NULL;
+    return stmt->kind >= STMT_OPAQUE ||
+           (stmt->kind == STMT_CALL && !stmt->is_last_resort &&
+            !(known && (known->kind == LIBRARY_PURE || known->kind == LIBRARY_MATH)) &&
+            !stmt_calls_library(stmt, "malloc calloc memset memcpy"));
+}
+
+/* A record that the assignments before a loop have read is there, as is what they store. */
 static void add_records_read_before(GArray *present, const struct stmt *block, guint end)
 {
-    enum { MOST_STATEMENTS = 24 };
+    enum { MOST_STATEMENTS = 48 };
     for (guint at = end; at-- > end - MIN(end, MOST_STATEMENTS);) {
         struct stmt *stmt = block_at(block, at);
-        if (stmt->kind != STMT_ASSIGN && stmt->kind != STMT_DECLARE)
+        if (stmt_any(stmt, may_release_memory, NULL))
             return;
+        if (stmt->kind != STMT_ASSIGN)
+            continue;
         struct earlier_reads reads = { present, block, at, end };
         stmt_visit_own_reads(stmt, note_earlier_read, &reads);
         if (stmt->target && stmt->target->kind == EXPR_INDEX)

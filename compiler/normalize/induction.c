@@ -21,7 +21,7 @@ static struct poly *step_of_assignment(struct search *search, struct expr *value
     } else {
         step = poly_sub(poly_modular(value), poly_atom(self));
         bool is_exact = self->type->is_signed && self->type->size >= 4 &&
-                        value->kind != EXPR_CAST &&
+                        (value->kind != EXPR_CAST || value->value) &&
                         poly_equal(poly_sub(poly_from_expr(value, NULL), poly_atom(self)), step);
         search->induction.wraps |= !is_exact;
     }

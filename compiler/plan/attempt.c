@@ -140,7 +140,7 @@ bool plan_attempt(struct plan *plan, struct stmt *place)
         return false;
     struct srcloc loc = place->loc;
     struct stmt *loop = stmt_clone(place);
-    struct compartments *found = compartments_find(loop);
+    struct compartments *found = compartments_find(loop, !target->scratchpad_bytes);
     /* An undo also puts back the bytes between the loop's own, which another thread may use. */
     if (!found || (found->changed->len && program_habits()->starts_threads))
         return false;

@@ -132,6 +132,8 @@ void kernel_add(struct plan *plan, struct kernel *kernel)
     if (!plan->target->simulated) {
         normalize_stores(kernel->body);
         normalize_reloads(kernel->body);
+        if (!plan->options->force && !plan->options->check_claims)
+            contests_add(plan, kernel->body);
     }
     note_serial_calls(kernel->body);
     for (guint i = 0; kernel->functions && i < kernel->functions->len; i++)

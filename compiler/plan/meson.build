@@ -3,6 +3,7 @@ compiler_sources += files(
   'attempt.c',
   'collapse.c',
   'collect.c',
+  'contest.c',
   'copies.c',
   'cost.c',
   'deferral.c',

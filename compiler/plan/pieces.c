@@ -2,6 +2,7 @@
 #include "compiler/plan/pieces.h"
 
 #include "compiler/lanes/lanes.h"
+#include "compiler/normalize/normalize.h"
 #include "compiler/plan/copies.h"
 #include "compiler/plan/strategies.h"
 #include "compiler/plan/tree.h"
@@ -183,6 +184,7 @@ void pieces_vectorize(struct plan *plan, const struct pieces *pieces, struct stm
     /* Iterations this large are planned like programs. Their pipelines gain vectors even alone. */
     if (plan->target->has_nested_tasks &&
         (copies_are_large(plan, independence) || holds_large_nest(plan, pieces, block))) {
+        normalize_inner_nests(block_at(block, 0)->body);
         plan_tree(plan, block_at(block, 0)->body);
         return;
     }

@@ -3,6 +3,7 @@
  *     for (...) { x = rand(); y = heavy(x); sum += y; }
  * What passes from stage to stage is kept in an array with an element for each iteration. */
 #include "compiler/analysis/pointsto.h"
+#include "compiler/analysis/summary.h"
 #include "compiler/ir/vector.h"
 #include "compiler/normalize/normalize.h"
 #include "compiler/plan/copies.h"
@@ -57,14 +58,18 @@ static struct split choose_split(struct stmt *body, const GArray *conflicts)
     return split;
 }
 
-static bool is_worth_splitting(const struct plan *plan, const struct split *split, bool has_rows)
+/* With `has_rows`, the counted loops of the ordered stages are sums, which wait for each addition.
+ */
+static bool is_worth_splitting(const struct plan *plan, struct stmt *body,
+                               const struct split *split, bool has_rows)
 {
     enum { LEAST_FREE_CYCLES = 5, ADD_LATENCY = 3 };
-    double freed = split->cycles[FREE_STAGE];
-    return plan->options->force
-               ? freed > 0
-               : freed >= LEAST_FREE_CYCLES && freed >= (has_rows ? ADD_LATENCY : 0.4) *
-                                                            (split->cycles[0] + split->cycles[2]);
+    double freed = split->cycles[FREE_STAGE], least = 0;
+    FOR_EACH_STMT(stmt, body)
+        if (stmt_at < split->start[FREE_STAGE] || stmt_at >= split->start[FREE_STAGE + 1])
+            least += cost_of_stmt(stmt) *
+                     (has_rows && !stmt_contains_kind(stmt, STMT_WHILE) ? ADD_LATENCY : 0.4);
+    return plan->options->force ? freed > 0 : freed >= MAX(least, LEAST_FREE_CYCLES);
 }
 
 struct pipeline {
@@ -259,6 +264,12 @@ static void add_stage(struct plan *plan, struct pieces *pieces, const struct pip
     block_append(pieces->work, stmt_ordered(body->loc, block, false));
 }
 
+static bool is_scattering_loop(struct stmt *stmt, G_GNUC_UNUSED void *data)
+{
+    return (stmt->kind == STMT_WHILE && stmt_any(stmt, stmt_is_store, NULL)) ||
+           (stmt->kind == STMT_CALL && summary_of_call(stmt).has_loop);
+}
+
 static struct stmt *build_pipeline(struct plan *plan, struct stmt *loop,
                                    struct independence *independence, const struct split *split,
                                    struct estimate work, struct expr *row_length)
@@ -295,6 +306,8 @@ static struct stmt *build_pipeline(struct plan *plan, struct stmt *loop,
             expand(&pieces, &pipeline, var, MAX(grain, pieces.capacity));
     }
     pieces.parallel->schedule = SCHEDULE_DYNAMIC;
+    pieces.parallel->is_doubtful = stmt_any(pipeline.stages[0], is_scattering_loop, NULL) ||
+                                   stmt_any(pipeline.stages[2], is_scattering_loop, NULL);
     struct expr *most = trips < 0 ? most_for_each_piece(plan, pieces.parallel) : NULL;
     pieces.parallel->grain = most ? expr_binary(OP_MIN, most, iterations) : iterations;
     for (int stage = 0; stage < STAGE_COUNT; stage++)
@@ -353,11 +366,12 @@ bool plan_stages(struct plan *plan, struct stmt *place, const struct independenc
     struct estimate share = { work.fixed / 4, work.varying, work.is_guess, work.most / 4 };
     if (!known->conflicts || stmt_jumps_to(place->body, place->body) ||
         !(is_worth_sharing(plan, share) || frees_vector_maths(plan, place, work)) ||
-        cost_trips(place) < 4)
+        cost_trips(place) < FEWEST_STAGED_TRIPS)
         return false;
     struct staging staging = choose_staging(plan, place, known);
     struct independence *independence = staging.independence;
-    if (!independence->conflicts || !is_worth_splitting(plan, &staging.split, staging.row_length) ||
+    if (!independence->conflicts ||
+        !is_worth_splitting(plan, staging.loop->body, &staging.split, staging.row_length) ||
         !require_enough_work(plan, independence, work))
         return false;
     struct stmt *fast =

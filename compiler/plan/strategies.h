@@ -9,6 +9,8 @@
 bool plan_threads(struct plan *plan, struct stmt *loop, struct independence *independence,
                   bool collapses);
 
+enum { FEWEST_STAGED_TRIPS = 4 };
+
 /* For a loop with a part that must stay in order: runs the rest on all cores, between ordered
  * stages. */
 bool plan_stages(struct plan *plan, struct stmt *place, const struct independence *known);
@@ -79,6 +81,9 @@ struct stmt *first_touches(const struct plan *plan, const struct stmt *loop, str
 bool is_mostly_scattering(const struct plan *plan, struct stmt *body);
 /* For the planned body of a serial loop with parallel ones inside. */
 void keep_data_in_place(struct plan *plan, struct stmt *body);
+
+/* For a finished kernel on the host: lets it find out whether its loops do better on one core. */
+bool contests_add(struct plan *plan, struct stmt *tree);
 
 /* For one core's work: keeps loads in registers and vectorizes. True if that should gain. */
 bool plan_one_core(struct plan *plan, struct stmt *block);

@@ -270,8 +270,6 @@ static bool prefers_inner_loops(struct plan *plan, struct stmt *loop, struct gai
     *gain = plan_inside(plan, trial);
     if (gain->threads < 0.9 * cycles)
         return false;
-    note_serial(loop, "it has too few iterations for the cores; loops inside it run in parallel",
-                NULL);
     loop->body = trial->body;
     loop->var = trial->var;
     return true;
@@ -363,9 +361,18 @@ static struct gain plan_irregular(struct plan *plan, struct stmt *loop)
     bool is_counted = loop->kind == STMT_FOR && loop->claim != CLAIM_SERIAL;
     struct independence *independence = is_counted ? dependence_test(loop) : NULL;
     struct gain inner;
-    if (independence && independence->holds && !collapse_suits(plan, loop, independence) &&
-        prefers_inner_loops(plan, loop, &inner))
+    if (independence &&
+        (independence->holds
+             ? !collapse_suits(plan, loop, independence)
+             : independence->conflicts && cost_trips(loop) >= FEWEST_STAGED_TRIPS) &&
+        prefers_inner_loops(plan, loop, &inner)) {
+        note_serial(loop,
+                    independence->holds
+                        ? "it has too few iterations for the cores; loops inside it run in parallel"
+                        : independence->reason,
+                    independence->advice);
         return inner;
+    }
     if (!is_better_shared_inside(plan, loop, independence) && try_sharing(plan, loop, independence))
         return (struct gain){ .threads = cycles };
     if (loop->claim == CLAIM_SERIAL)

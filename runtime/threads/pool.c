@@ -68,7 +68,7 @@ static struct {
 
 static struct seat seats[THREADS_MAX];
 
-_Thread_local int weft_seat;
+_Thread_local int weft_seat, weft_holds;
 _Thread_local __typeof__(weft_nested_loop) weft_nested_loop;
 __attribute__((weak)) int weft_default_threads;
 
@@ -347,7 +347,7 @@ static bool is_isolated(int work)
 
 static bool is_worth_waking(int work)
 {
-    if (is_isolated(work))
+    if (weft_holds || is_isolated(work))
         return false;
 #ifndef WEFT_SIMULATED
     if (work < WAKE_WORK && (!pool.started || LOAD(seats[1].worker_sleeps, RELAXED))) {

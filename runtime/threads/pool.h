@@ -9,6 +9,9 @@
 /* The calling thread's place in the pool; 0 for the user's own threads. */
 extern _Thread_local int weft_seat;
 
+/* While this is above 0, the calling thread runs its loops alone. */
+extern _Thread_local int weft_holds;
+
 /* Runs one piece for each thread, the first on the caller's. False, with nothing run, if the pool
  * is taken. */
 bool weft_gather(weft_piece *piece, void *context, bool insists);

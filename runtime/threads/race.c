@@ -1,5 +1,7 @@
-/* Picks the faster of two forms of a loop by timing them as the program runs. Iterations differ in
- * cost, so a challenger has to beat the runs on both sides of it. Each thread judges for itself. */
+/* Picks the faster of two forms of a loop, or of sharing and not, by timing them as the program
+ * runs. Iterations differ in cost, so a challenger has to beat the runs on both sides of it. Each
+ * thread judges for itself. */
+#include "pool.h"
 #include "wait.h"
 #include "weft.h"
 
@@ -16,15 +18,9 @@ struct race {
 
 static __thread struct race races[SITES];
 
-int weft_race_start(int site)
+static int next_form(const struct race *race)
 {
-    if (!HAS_CYCLE_COUNTER)
-        return 0;
-    struct race *race = &races[site % SITES];
-    if (race->rest > 0)
-        return race->leader;
-    race->started = cycles_now();
-    return race->leader ^ (race->phase == CHALLENGE);
+    return race->leader ^ (race->rest == 0 && race->phase == CHALLENGE);
 }
 
 /* A loser is tried seldom enough to cost about a hundredth of the time, and ever more seldom. */
@@ -43,16 +39,66 @@ static void judge(struct race *race)
     race->phase = BEFORE;
 }
 
+static void note_run(struct race *race, uint64_t ticks_each)
+{
+    race->ticks[race->phase] = ticks_each;
+    if (race->phase++ == AFTER)
+        judge(race);
+}
+
+int weft_race_start(int site)
+{
+    struct race *race = &races[site % SITES];
+    if (race->rest == 0)
+        race->started = cycles_now();
+    return next_form(race);
+}
+
 void weft_race_stop(int site, weft_index iterations)
 {
-    if (!HAS_CYCLE_COUNTER)
-        return;
     struct race *race = &races[site % SITES];
-    if (race->rest > 0) {
+    if (race->rest > 0)
         race->rest--;
-    } else if (iterations > 0) {
-        race->ticks[race->phase] = (cycles_now() - race->started) / (uint64_t)iterations;
-        if (race->phase++ == AFTER)
-            judge(race);
-    }
+    else if (HAS_CYCLE_COUNTER && iterations > 0)
+        note_run(race, (cycles_now() - race->started) / (uint64_t)iterations);
+}
+
+/* Data takes a while to settle in other caches, and workers to wake, so a run is a long streak. */
+struct contest {
+    struct race race;
+    uint64_t spent, iterations;
+    int streaks;
+};
+
+static __thread struct contest contests[SITES];
+
+int weft_contest_enter(int site)
+{
+    struct contest *contest = &contests[site % SITES];
+    int is_alone = next_form(&contest->race);
+    weft_holds += is_alone;
+    contest->race.started = cycles_now();
+    return is_alone;
+}
+
+void weft_contest_leave(int site, int is_alone, weft_index iterations)
+{
+    enum { STREAK_CYCLES = 1 << 22, FIRST_STREAKS = 8 };
+    struct contest *contest = &contests[site % SITES];
+    weft_holds -= is_alone;
+    contest->spent += cycles_now() - contest->race.started;
+    contest->iterations += (uint64_t)iterations;
+    if (contest->spent < STREAK_CYCLES)
+        return;
+    uint64_t ticks_each = contest->spent / contest->iterations;
+    contest->spent = contest->iterations = 0;
+    /* Long iterations hardly notice where their data starts, and would be dear to try alone. */
+    if (ticks_each > 2 * STREAK_CYCLES)
+        contest->race = (struct race){ 0 };
+    else if (contest->streaks < FIRST_STREAKS)
+        contest->streaks++;
+    else if (contest->race.rest > 0)
+        contest->race.rest--;
+    else
+        note_run(&contest->race, ticks_each);
 }

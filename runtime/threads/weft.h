@@ -98,6 +98,11 @@ void weft_scratch_give(void *scratch);
 int weft_race_start(int site);
 void weft_race_stop(int site, weft_index iterations);
 
+/* Around code that may do better without its loops being shared. While the answer is 1, they are
+ * not. */
+int weft_contest_enter(int site);
+void weft_contest_leave(int site, int is_alone, weft_index iterations);
+
 /* An attempt at a loop that may have to be undone. `site` tells the loops apart: after one failure,
  * no more are made there, and the attempt is NULL. So it is when memory is short, when the copies
  * have lately cost more than the loop, and when other pieces may be using the bytes. */

@@ -75,6 +75,15 @@ def test_idiom(source, tmp_path):
     assert marks and {number: verdicts[number] for number in marks} == marks
 
 
+def test_a_scattering_pipeline_and_a_repeated_sweep_are_timed_alone_too(tmp_path):
+    subprocess.run([WEFTCC, "-O2", "--strict", "--cores=2", f"--emit={tmp_path}/kept",
+                    HERE / "idioms/contests.c", "-lm", "-o", tmp_path / "program"], check=True)
+    kernels = "".join(path.read_text() for path in (tmp_path / "kept").glob("*_kernels_*.c"))
+    assert kernels.count("weft_contest_enter(") == kernels.count("weft_contest_leave(") == 2
+    long_runs = Comparison([HERE / "idioms/contests.c", "-DSCALE=100"], tmp_path)
+    assert long_runs.difference("plain", threads=[2]) is None
+
+
 def test_recursions_on_disjoint_ranges_are_tasks(tmp_path):
     source = HERE / "idioms/recursion.c"
     subprocess.run([WEFTCC, "-O2", "--strict", f"--report={tmp_path}/report.json", source, "-lm",

@@ -22,6 +22,23 @@ static void clamped(int width, int radius)
         }
 }
 
+static void windowed(int width, int radius)
+{
+    for (int y = 0; y < ROWS; y++)
+        for (int x = 0; x < width; x++) {
+            int sum = 0;
+            for (int at = x - radius; at <= x + radius; at++)
+                if (at >= 0 && at < width)
+                    sum = sum * 3 % 1021 + from[y * width + at];
+            for (int at = x - 1; at < x + 2; at++) {
+                if (at >= width)
+                    break;
+                sum += from[y * width + (at < 0 ? 0 : at)] * at;
+            }
+            to[y * width + x] += sum;
+        }
+}
+
 static void skipped(int width, int taps)
 {
     for (int y = 0; y < ROWS; y++)
@@ -68,6 +85,7 @@ int main(void)
     for (int i = 0; i < 8; i++)
         for (int reach = 0; reach < 5; reach++) {
             clamped(size(widths[i]), size(reach));
+            windowed(size(widths[i]), size(reach - 1));
             skipped(size(widths[i]), size(reach));
             wrapped(size(widths[i]));
             masked();
