@@ -157,36 +157,40 @@ static int space_of_operand(const struct admission *admission, struct expr *oper
     return operand->type->kind == TYPE_POINTER ? space_of(admission, operand) : 0;
 }
 
-/* Whether the value could tell a core's copy of a literal from the program's own. */
-static bool shows_literal(const struct admission *admission, struct expr *expr)
+/* Whether the value could tell a core's own address in `space` from one in main memory. */
+static bool shows_address(const struct admission *admission, struct expr *expr, enum space space)
 {
     bool relates = expr->kind == EXPR_BINARY && (expr->op == OP_SUB || op_is_comparison(expr->op));
     int one = relates ? space_of_operand(admission, expr->operands[0]) : 0;
     int other = relates ? space_of_operand(admission, expr->operands[1]) : 0;
     int spaces = one && other ? one | other : space_of_operand(admission, expr);
-    if ((spaces & SPACE_LITERAL) &&
+    if ((spaces & space) &&
         ((spaces & SPACE_MAIN) || (expr->kind == EXPR_CAST && type_is_integer(expr->type))))
         return true;
     for (int i = 0; i < expr->count; i++) {
         struct expr *operand = expr->operands[i];
         bool is_judged = one && other && operand->type->kind != TYPE_POINTER;
-        if (shows_literal(admission, is_judged ? operand->operands[0] : operand))
+        if (shows_address(admission, is_judged ? operand->operands[0] : operand, space))
             return true;
     }
     return false;
 }
 
-static bool exposes_literal(struct stmt *stmt, void *data)
+static bool exposes(const struct admission *admission, const struct stmt *stmt, enum space space)
 {
-    const struct admission *admission = data;
     if (stmt->kind == STMT_ASSIGN && !is_own_pointer(admission, stmt->target) &&
-        (space_of_operand(admission, stmt->value) & SPACE_LITERAL))
+        (space_of_operand(admission, stmt->value) & space))
         return true;
     struct expr *parts[] = { stmt->target, stmt->value, stmt->lower, stmt->upper };
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
-        if (parts[i] && shows_literal(admission, parts[i]))
+        if (parts[i] && shows_address(admission, parts[i], space))
             return true;
     return false;
+}
+
+static bool exposes_literal(struct stmt *stmt, void *admission)
+{
+    return exposes(admission, stmt, SPACE_LITERAL);
 }
 
 static struct expr *pass_literal(struct expr *expr, void *data)
@@ -294,6 +298,9 @@ static bool refuses_stmt(struct stmt *stmt, void *data)
         !is_own_pointer(admission, stmt->target) &&
         (space_of(admission, stmt->value) & SPACE_LOCAL))
         return refuse(admission, expr_text(stmt->target), "keeps the address of private memory");
+    /* As an integer, an allocation's address could outlast the array that stands in for it. */
+    if (admission->stager->has_private_allocation && exposes(admission, stmt, SPACE_LOCAL))
+        return refuse(admission, "the statement", "may keep the address of private memory");
     return stmt_any_own(stmt, refuses_expr, admission);
 }
 

@@ -208,6 +208,35 @@ def test_a_literal_whose_address_shows_is_the_one_in_main_memory(tmp_path):
     assert {site["direction"] for site in run.profile["dma"]["sites"] if site["line"] == 28} == {"put"}
 
 
+def test_an_allocation_that_is_kept_as_an_integer_is_not_private(tmp_path):
+    source = tmp_path / "handles.c"
+    source.write_text("""
+        #include <stdint.h>
+        #include <stdio.h>
+        #include <stdlib.h>
+        #define FILL unsigned *cells = malloc(64); for (int k = 0; k < 16; k++) cells[k] = i * i * k % 1009
+        static uintptr_t handles[500], places[500];
+        int main(void)
+        {
+            for (int i = 0; i < 500; i++) {
+                FILL;
+                handles[i] = (uintptr_t)cells;
+            }
+            for (int i = 0; i < 500; i++) {
+                FILL;
+                unsigned *most = cells;
+                for (unsigned *cell = cells; cell < cells + 16; cell++)
+                    most = *cell > *most ? cell : most;
+                places[i] = most - cells;
+                free(cells);
+            }
+            for (int i = 0; i < 500; i++)
+                printf("%u ", ((unsigned *)handles[i])[places[i]]);
+        }""")
+    run = Run(tmp_path, source, options=["--force", "--cores=2"])
+    assert run.moved("handles", "put") == 0 and run.moved("places", "put") == 500 * 4
+
+
 def test_subscripts_from_data_are_checked_and_get_windows(tmp_path):
     """Each case strays once, and is undone."""
     run = Run(tmp_path, HERE / "idioms/compartments.c")
@@ -289,7 +318,7 @@ def test_auto_fetches_what_neighbours_share_once(tmp_path):
     [site] = Run(tmp_path, DIAMOND, ["-DFRAMES=1"]).sites("ref", "get")
     assert site["bytes"] < 144 * 16 * MACROBLOCKS / 3
     assert round(site["predicted_ns"]["near"] / MACROBLOCKS, -2) == 4200
-    assert site["predicted_ns"][site["strategy"]] < site["predicted_ns"]["near"] / 10
+    assert max(site["ns"], site["predicted_ns"][site["strategy"]]) < site["predicted_ns"]["near"] / 25
 
 
 def test_transfers_are_hidden_behind_computing_and_rows_come_by_lists(tmp_path):
