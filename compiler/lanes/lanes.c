@@ -145,9 +145,8 @@ static bool can_share_lanes(const struct chooser *chooser, const struct stmt *lo
 static bool is_best_left(const struct stmt *loop)
 {
     const struct stmt *only = loop->body->children->len == 1 ? block_at(loop->body, 0) : NULL;
-    return is_tiny(loop) ||
-           (only && only->kind == STMT_ASSIGN &&
-            (expr_is_lvalue(only->value) || !expr_mentions(only->value, loop->var)));
+    return only && only->kind == STMT_ASSIGN &&
+           (expr_is_lvalue(only->value) || !expr_mentions(only->value, loop->var));
 }
 
 /* What lanes gain when they run loops of different lengths depends on the data. */
