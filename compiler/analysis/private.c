@@ -75,7 +75,62 @@ static bool is_histogram(const struct array *array, struct private_object *objec
 struct leak_search {
     const struct region *region;
     const struct object_set *storage;
+    struct expr *base;
 };
+
+/* Without its casts, if it is a pointer that may lead into the array; else NULL. */
+static struct expr *pointer_into(const struct leak_search *search, struct expr *expr)
+{
+    while (expr->kind == EXPR_CAST && expr->type->kind != TYPE_BOOL)
+        expr = expr->operands[0];
+    return expr->type->kind == TYPE_POINTER &&
+                   pointsto_overlap(pointsto_targets(expr), search->storage)
+               ? expr
+               : NULL;
+}
+
+static bool is_other_name(struct expr *expr, void *data)
+{
+    const struct leak_search *search = data;
+    return expr != search->base && expr_is_lvalue(expr) && pointer_into(search, expr) &&
+           !(expr->kind == EXPR_VAR && g_hash_table_contains(search->region->declared, expr->var));
+}
+
+static struct expr *root_of(const struct region *region, struct expr *pointer)
+{
+    return address_of_pointer(region_expand(region, pointer), NULL).base;
+}
+
+/* Whether the value could tell a copy of the array from the array itself. */
+static bool shows_address(const struct leak_search *search, struct expr *expr)
+{
+    if (expr->op == OP_SUB || op_is_comparison(expr->op)) {
+        struct expr *a = pointer_into(search, expr->operands[0]);
+        struct expr *b = pointer_into(search, expr->operands[1]);
+        if (a && b)
+            return shows_address(search, a) || shows_address(search, b) ||
+                   (root_of(search->region, a) != root_of(search->region, b) &&
+                    stmt_any_expr(search->region->tree, is_other_name, (void *)search));
+    }
+    if (expr->kind == EXPR_CAST && expr->type->kind == TYPE_INT && pointer_into(search, expr))
+        return true;
+    for (int i = 0; i < expr->count; i++)
+        if (shows_address(search, expr->operands[i]))
+            return true;
+    return false;
+}
+
+static bool depends_on_address(struct stmt *stmt, void *search)
+{
+    struct expr *parts[] = { stmt->target, stmt->value, stmt->lower, stmt->upper };
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+        if (parts[i] && shows_address(search, parts[i]))
+            return true;
+    for (guint i = 0; stmt->arguments && i < stmt->arguments->len; i++)
+        if (shows_address(search, stmt->arguments->pdata[i]))
+            return true;
+    return false;
+}
 
 /* Whether a pointer into the array may outlive an iteration, or reach it by another way. */
 static bool lets_pointer_out(struct stmt *stmt, void *data)
@@ -122,10 +177,11 @@ struct private_object *privatize(struct guard *guard, const struct region *regio
                                  const struct array *array)
 {
     struct var *var = ((struct access *)array->accesses->pdata[0])->address.object;
+    struct leak_search leaks = { region, pointsto_targets(array->base), array->base };
     if (array->is_table || !region_is_invariant(region, array->base) ||
         (!var && array->base->kind != EXPR_VAR) ||
-        stmt_any(region->tree, lets_pointer_out,
-                 &(struct leak_search){ region, pointsto_targets(array->base) }))
+        stmt_any(region->tree, lets_pointer_out, &leaks) ||
+        stmt_any(region->tree, depends_on_address, &leaks))
         return NULL;
     g_autoptr(GPtrArray) needs = g_ptr_array_new();
     struct private_object object = { var, array->base, .bytes = all_bytes(region, array, needs) };

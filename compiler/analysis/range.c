@@ -69,6 +69,11 @@ static int compare_offset(const void *offset_bits, const void *entry)
     return (a > b) - (a < b);
 }
 
+static bool is_literal(struct expr *expr, G_GNUC_UNUSED void *data)
+{
+    return expr->kind == EXPR_STRING;
+}
+
 static struct expr *constant_table_entry(struct expr *lvalue)
 {
     struct var *table = constant_table(lvalue);
@@ -80,7 +85,11 @@ static struct expr *constant_table_entry(struct expr *lvalue)
     offset *= 8;
     const struct initial_value *entry =
         bsearch(&offset, table->initial->data, table->initial->len, sizeof *entry, compare_offset);
-    return entry && !entry->width_bits && entry->value->type == lvalue->type ? entry->value : NULL;
+    /* A second copy of a literal may have another address. */
+    return entry && !entry->width_bits && entry->value->type == lvalue->type &&
+                   !expr_any(entry->value, is_literal, NULL)
+               ? entry->value
+               : NULL;
 }
 
 static struct expr *replace_table_entry(struct expr *expr, G_GNUC_UNUSED void *data)
