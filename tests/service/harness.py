@@ -155,8 +155,10 @@ class Process:
         if self.ended:
             return
         self.ended = True
+        # Sent later, SIGCONT could cancel the stop for which the leak checker waits at exit.
+        if number != signal.SIGKILL:
+            self.popen.send_signal(signal.SIGCONT)
         self.popen.send_signal(number)
-        self.popen.send_signal(signal.SIGCONT)
         try:
             assert self.popen.wait(PATIENCE_S) == status, self.log()
         finally:
