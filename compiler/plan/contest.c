@@ -19,7 +19,7 @@ static void contest(struct plan *plan, struct stmt *block, guint first, guint en
 /* One run of a pipeline may be all that there is, so it is timed a strip at a time. */
 static void contest_strips(struct plan *plan, struct stmt *place)
 {
-    enum { PIECES_FOR_EACH_CORE = 24 };
+    enum { PIECES_FOR_EACH_CORE = 16 };
     struct stmt *parallel = stmt_detach(place);
     struct expr *from = block_let(place, "from", parallel->lower);
     struct expr *last = block_let(place, "last", parallel->upper);
@@ -42,6 +42,22 @@ static void contest_strips(struct plan *plan, struct stmt *place)
     contest(plan, strips->body, at, at + 1, length);
     block_append(strips->body, stmt_assign(place->loc, from, parallel->upper));
     block_append(place, strips);
+}
+
+static bool is_turn(struct stmt *stmt, G_GNUC_UNUSED void *data)
+{
+    return stmt->kind == STMT_ORDERED && !stmt->any_order && stmt_contains_loop(stmt);
+}
+
+/* Without any, the runtime's trials of single loops tell enough. */
+static bool has_serial_work(const struct plan *plan, struct stmt *body)
+{
+    FOR_EACH_STMT(child, body)
+        if (stmt_contains_kind(child, STMT_PARALLEL)
+                ? stmt_any(child, is_turn, NULL)
+                : cost_of_stmt(child) >= least_shared_cycles(plan))
+            return true;
+    return false;
 }
 
 /* Times the statements around a body's parallel ones, as far as no jump leaves them. */
@@ -72,5 +88,6 @@ bool contests_add(struct plan *plan, struct stmt *tree)
     FOR_EACH_STMT(child, tree)
         has_contest |= contests_add(plan, child);
     return has_contest ||
-           (stmt_is_loop(tree) && tree->origin && contest_iterations(plan, tree->body));
+           (stmt_is_loop(tree) && tree->origin && has_serial_work(plan, tree->body) &&
+            contest_iterations(plan, tree->body));
 }

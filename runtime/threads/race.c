@@ -66,8 +66,7 @@ void weft_race_stop(int site, weft_index iterations)
 /* Data takes a while to settle in other caches, and workers to wake, so a run is a long streak. */
 struct contest {
     struct race race;
-    uint64_t spent, iterations;
-    int streaks;
+    uint64_t spent, iterations, spent_before;
 };
 
 static __thread struct contest contests[SITES];
@@ -83,7 +82,7 @@ int weft_contest_enter(int site)
 
 void weft_contest_leave(int site, int is_alone, weft_index iterations)
 {
-    enum { STREAK_CYCLES = 1 << 22, FIRST_STREAKS = 8 };
+    enum { STREAK_CYCLES = 1 << 22, UNTRIED_CYCLES = 16 * STREAK_CYCLES };
     struct contest *contest = &contests[site % SITES];
     weft_holds -= is_alone;
     contest->spent += cycles_now() - contest->race.started;
@@ -91,14 +90,13 @@ void weft_contest_leave(int site, int is_alone, weft_index iterations)
     if (contest->spent < STREAK_CYCLES)
         return;
     uint64_t ticks_each = contest->spent / contest->iterations;
+    contest->spent_before += contest->spent;
     contest->spent = contest->iterations = 0;
     /* Long iterations hardly notice where their data starts, and would be dear to try alone. */
-    if (ticks_each > 2 * STREAK_CYCLES)
+    if (ticks_each > STREAK_CYCLES / 2)
         contest->race = (struct race){ 0 };
-    else if (contest->streaks < FIRST_STREAKS)
-        contest->streaks++;
     else if (contest->race.rest > 0)
         contest->race.rest--;
-    else
+    else if (contest->spent_before >= UNTRIED_CYCLES)
         note_run(&contest->race, ticks_each);
 }

@@ -80,7 +80,7 @@ def test_a_scattering_pipeline_and_a_repeated_sweep_are_timed_alone_too(tmp_path
                     HERE / "idioms/contests.c", "-lm", "-o", tmp_path / "program"], check=True)
     kernels = "".join(path.read_text() for path in (tmp_path / "kept").glob("*_kernels_*.c"))
     assert kernels.count("weft_contest_enter(") == kernels.count("weft_contest_leave(") == 2
-    long_runs = Comparison([HERE / "idioms/contests.c", "-DSCALE=100"], tmp_path)
+    long_runs = Comparison([HERE / "idioms/contests.c", "-DSCALE=200"], tmp_path)
     assert long_runs.difference("plain", threads=[2]) is None
 
 

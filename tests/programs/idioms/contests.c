@@ -1,4 +1,4 @@
-/* With a SCALE of 100, these runs are long enough to be timed on one core as well as on all. */
+/* With a SCALE of 200, these runs are long enough to be timed on one core as well as on all. */
 #include "common.h"
 
 #ifndef SCALE
