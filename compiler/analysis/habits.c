@@ -159,13 +159,52 @@ static bool moves_a_place(const struct stmt *stmt, const GPtrArray *fresh)
     return false;
 }
 
-/* `fresh` holds the places that have just been given new memory. */
-static void find_last_resorts(struct stmt *stmt, GPtrArray *fresh)
+/* Whether a return from the function is as good as a call of the library's exit. */
+static bool returns_to_exit(const struct program *program, struct function *function)
 {
+    if (g_strcmp0(function->symbol, "main") != 0 || function->type->element != type_int() ||
+        program->has_foreign_code)
+        return false;
+    FOR_EACH(struct function, other, program->functions)
+        if (other->body && (g_str_equal(other->name, "exit") ||
+                            stmt_any_expr(other->body, expr_is_function, function)))
+            return false;
+    FOR_EACH(struct var, var, program->statics)
+        if (var_any_initial(var, expr_is_function, function))
+            return false;
+    return true;
+}
+
+static void exit_for_return(struct stmt *block)
+{
+    struct stmt *last = block_last(block);
+    if (last && last->kind == STMT_BLOCK)
+        exit_for_return(last);
+    if (!last || last->kind != STMT_RETURN || !last->value)
+        return;
+    struct type *status = type_int(), *type = type_new(TYPE_FUNCTION);
+    type->element = type_void();
+    type->count = 1;
+    type->parameters = arena_copy(&status, sizeof(struct type *));
+    type->has_prototype = true;
+    struct function *ending = function_new("exit", type);
+    ending->symbol = ending->name;
+    ending->no_return = true;
+    last->kind = STMT_CALL;
+    last->arguments = g_ptr_array_new();
+    g_ptr_array_add(last->arguments, last->value);
+    last->value = expr_function(ending);
+}
+
+/* `fresh` holds the places that have just been given new memory. */
+static void find_last_resorts(struct stmt *stmt, GPtrArray *fresh, bool returns_end)
+{
+    if (returns_end && stmt->kind == STMT_IF && is_failure_test(fresh, stmt->value))
+        exit_for_return(stmt->body);
     if (stmt->kind == STMT_IF && is_failure_test(fresh, stmt->value) &&
         ends_program(stmt->body, 2)) {
         stmt_any(stmt->body, mark_last_resort, NULL);
-        find_last_resorts(stmt->otherwise, fresh);
+        find_last_resorts(stmt->otherwise, fresh, returns_end);
         return;
     }
     if (stmt->kind == STMT_CALL && stmt->target && stmt->value->kind == EXPR_FUNCTION &&
@@ -177,7 +216,7 @@ static void find_last_resorts(struct stmt *stmt, GPtrArray *fresh)
              (!sets_plain_name(stmt) || moves_a_place(stmt, fresh)))
         g_ptr_array_set_size(fresh, 0);
     FOR_EACH_STMT(child, stmt) {
-        find_last_resorts(child, fresh);
+        find_last_resorts(child, fresh, returns_end);
         if (stmt->kind != STMT_BLOCK)
             g_ptr_array_set_size(fresh, 0);
     }
@@ -210,7 +249,7 @@ void habits_find(struct program *program)
     FOR_EACH(struct function, function, program->functions) {
         if (function->body) {
             g_autoptr(GPtrArray) fresh = g_ptr_array_new();
-            find_last_resorts(function->body, fresh);
+            find_last_resorts(function->body, fresh, returns_to_exit(program, function));
             stmt_any_expr(function->body, note_habit, NULL);
             habits.reads_errno |= reports_stale_errno(function->body, false);
         } else if (function->escapes) {

@@ -1,5 +1,6 @@
 #include "compiler/analysis/library.h"
 #include "compiler/lanes/nest.h"
+#include "compiler/plan/cost.h"
 
 enum { MAX_UNROLLED_WEIGHT = 900, MAX_COPIED_BYTES = 256, MAX_SPELLED_BYTES = 4096 };
 
@@ -95,10 +96,14 @@ void prepare_unroll(struct stmt *tree, int most)
 {
     FOR_EACH_STMT(child, tree)
         prepare_unroll(child, most);
+    /* Beside library calls, unrolling saves little and makes much code. */
+    enum { FEW_CALLS = 4 };
     int64_t trips = loop_constant_trips(tree), distance;
     if (trips < 0 && tree->kind == STMT_FOR && tree->step == 1 &&
         poly_is_constant(loop_distance(tree), &distance))
         trips = distance;
+    if (trips > FEW_CALLS && stmt_any_expr(tree->body, expr_is_slow_call, NULL))
+        return;
     if (trips < 0 || trips > most || tree->claim != CLAIM_NONE ||
         trips * stmt_weight(tree->body) > MAX_UNROLLED_WEIGHT)
         return;

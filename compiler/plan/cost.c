@@ -45,7 +45,7 @@ static double cost_in_software(const struct expr *expr)
     return expr->op == OP_DIV ? DIVISION_STEPS * each : each;
 }
 
-static bool is_slow_call(struct expr *expr, G_GNUC_UNUSED void *data)
+bool expr_is_slow_call(struct expr *expr, G_GNUC_UNUSED void *data)
 {
     const struct library_function *known =
         expr->kind == EXPR_CALL ? library_lookup(expr->function) : NULL;
@@ -55,7 +55,7 @@ static bool is_slow_call(struct expr *expr, G_GNUC_UNUSED void *data)
 
 static double cost_of_operation(struct expr *expr)
 {
-    if (is_slow_call(expr, NULL))
+    if (expr_is_slow_call(expr, NULL))
         return prices.math;
     if (expr->kind == EXPR_CALL)
         return library_is_one_of(expr->function, "sqrt sqrtf") ? prices.division : prices.simple;
@@ -242,7 +242,7 @@ static bool blocks_vectors(struct stmt *stmt, G_GNUC_UNUSED void *data)
                         expr_mentions(stmt->value, stmt->target->var);
     return is_float_sum || stmt_is_loop(stmt) || stmt->kind == STMT_CALL ||
            stmt->kind == STMT_LEAVE || stmt_any_own(stmt, is_table_lookup, NULL) ||
-           stmt_any_own(stmt, is_slow_call, NULL);
+           stmt_any_own(stmt, expr_is_slow_call, NULL);
 }
 
 static struct estimate estimate_loop(const struct region *region, const struct scope *scope,

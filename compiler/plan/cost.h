@@ -16,6 +16,8 @@ double cost_trips(const struct stmt *loop);
 double cost_repeats(const struct stmt *stmt);
 /* One evaluation, or one run of a tree, in scalar code. */
 double cost_of_expr(struct expr *expr);
+/* For expr_any: a maths function that is no instruction. */
+expr_test expr_is_slow_call;
 double cost_of_stmt(struct stmt *tree);
 /* The same as a double that is computed on entry to the tree, from the trip counts known then. */
 struct expr *cost_at_run_time(struct stmt *tree);

@@ -178,5 +178,14 @@ int main(void)
     long total = 0;
     for (int i = 0; i < count; i++) /* parallel */
         total += checks_its_block_late(i + 1);
+    for (int i = 0; i < count; i++) { /* parallel */
+        int *cells = calloc(i + 1, sizeof *cells);
+        if (!cells)
+            return 3;
+        for (int k = 0; k <= i; k++)
+            cells[k * 7 % (i + 1)] += cells[k / 2] % 5 + k;
+        total += cells[i / 3];
+        free(cells);
+    }
     printf("total %ld\n", total);
 }
