@@ -34,7 +34,6 @@ static void open_notebook(struct notebook *book, const struct plan *plan)
         book->kinds = add_column(book, "kinds", type_integer(1, false));
 }
 
-/* A full notebook is only emptied here; acting on it is put in once the loop has its vectors. */
 static void write_note(struct notebook *book, const struct finding *finding, int64_t kind)
 {
     struct stmt *place = finding->place;
@@ -50,8 +49,7 @@ static void write_note(struct notebook *book, const struct finding *finding, int
         block_append(place, stmt_assign(loc, expr_index(column, book->count), expr_var(value)));
     }
     block_append(place, stmt_assign(loc, book->count, expr_binary_int(OP_ADD, book->count, 1)));
-    block_append(place, stmt_if(loc, expr_binary_int(OP_GE, book->count, book->capacity),
-                                stmt_assign(loc, book->count, zero_of(type_index())), NULL));
+    block_append(place, turns_empty_if_full(loc, book->count, book->capacity));
 }
 
 static struct stmt *act_on_notes(const struct notebook *book)
@@ -75,17 +73,6 @@ static struct stmt *act_on_notes(const struct notebook *book)
     keep_shared_in_registers(block, NULL);
     block_insert(block, 0, turns_await(&book->turns));
     return block;
-}
-
-static void act_when_full(const struct notebook *book, struct stmt *tree)
-{
-    FOR_EACH_STMT(child, tree)
-        act_when_full(book, child);
-    if (tree->kind == STMT_ASSIGN && tree->target == book->count && expr_is_int(tree->value, 0)) {
-        struct stmt *emptying = stmt_detach(tree);
-        block_append(tree, act_on_notes(book));
-        block_append(tree, emptying);
-    }
 }
 
 static bool is_mostly_search(const struct search *search)
@@ -145,7 +132,7 @@ bool plan_collect(struct plan *plan, struct stmt *place, const struct independen
     struct stmt *block = stmt_block(loop->loc);
     block_append(block, loop);
     plan_one_core(plan, block);
-    act_when_full(&book, block);
+    turns_act_before_emptying(block, book.count, act_on_notes(&book));
     g_ptr_array_extend(pieces.work->children, book.declarations->children, NULL, NULL);
     block_append(pieces.work, block);
     block_append(pieces.work, act_on_notes(&book));

@@ -248,30 +248,18 @@ static struct stmt *play(const struct keeper *keeper, const struct journal *jour
     block_append(block, turns_await(&keeper->turns));
     block_append(block, stmt_for(loc, at->var, zero_of(at->type), journal->count, 1,
                                  stmt_assign(loc, place, value)));
-    block_append(block, stmt_assign(loc, journal->count, zero_of(at->type)));
     return block;
-}
-
-static void vectorize_between_updates(struct plan *plan, struct keeper *keeper, struct stmt *stmt)
-{
-    if (stmt_any(stmt, is_update_stmt, keeper) || stmt_jumps_out(stmt)) {
-        FOR_EACH_STMT(child, stmt)
-            vectorize_between_updates(plan, keeper, child);
-    } else if (stmt_contains_loop(stmt)) {
-        struct stmt *moved = stmt_detach(stmt);
-        block_append(stmt, moved);
-        plan_one_core(plan, stmt);
-    }
 }
 
 static void finish_pieces(struct plan *plan, struct keeper *keeper, struct pieces *pieces)
 {
-    struct srcloc loc = keeper->loop->loc;
-    vectorize_between_updates(plan, keeper, keeper->loop->body);
     FOR_EACH(struct update, update, keeper->updates)
-        block_append(update->stmt,
-                     stmt_if(loc, expr_binary_int(OP_EQ, update->journal->count, keeper->capacity),
-                             play(keeper, update->journal), NULL));
+        block_append(update->stmt, turns_empty_if_full(update->stmt->loc, update->journal->count,
+                                                       keeper->capacity));
+    if (stmt_contains_loop(keeper->loop->body))
+        plan_one_core(plan, keeper->loop->body);
+    FOR_EACH(struct journal, journal, keeper->journals)
+        turns_act_before_emptying(keeper->loop, journal->count, play(keeper, journal));
     g_ptr_array_extend(pieces->work->children, keeper->declarations->children, NULL, NULL);
     block_append(pieces->work, keeper->loop);
     FOR_EACH(struct journal, journal, keeper->journals)

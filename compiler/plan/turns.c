@@ -48,3 +48,20 @@ struct stmt *turns_pass(const struct turns *turns)
     return progress_post(turns->parallel->loc, turns->counter, expr_var(turns->parallel->end),
                          false);
 }
+
+struct stmt *turns_empty_if_full(struct srcloc loc, struct expr *count, int64_t capacity)
+{
+    return stmt_if(loc, expr_binary_int(OP_GE, count, capacity),
+                   stmt_assign(loc, count, expr_int(count->type, 0)), NULL);
+}
+
+void turns_act_before_emptying(struct stmt *tree, struct expr *count, const struct stmt *acting)
+{
+    FOR_EACH_STMT(child, tree)
+        turns_act_before_emptying(child, count, acting);
+    if (tree->kind == STMT_ASSIGN && tree->target == count && expr_is_int(tree->value, 0)) {
+        struct stmt *emptying = stmt_detach(tree);
+        block_append(tree, stmt_clone(acting));
+        block_append(tree, emptying);
+    }
+}

@@ -17,3 +17,8 @@ int64_t turns_grain(const struct plan *plan, struct stmt *loop, double notes, in
 struct turns turns_begin(struct pieces *pieces, int64_t grain, struct estimate work);
 struct stmt *turns_await(const struct turns *turns);
 struct stmt *turns_pass(const struct turns *turns);
+
+/* Full notes are at first only emptied, and acting on them is put in once the loop has its vectors.
+ */
+struct stmt *turns_empty_if_full(struct srcloc loc, struct expr *count, int64_t capacity);
+void turns_act_before_emptying(struct stmt *tree, struct expr *count, const struct stmt *acting);

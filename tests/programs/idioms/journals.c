@@ -85,8 +85,28 @@ static void seldom_works(int count)
     show("seldom", tallies, sizeof tallies);
 }
 
+/* The inner loop has vectors, and with many policies it fills its journal half-way. */
+static void projects(int scenarios, int policies)
+{
+    static double totals[64], by_class[5];
+    for (int scenario = 0; scenario < scenarios; scenario++) { /* parallel */
+        totals[scenario] = 0;
+        for (int policy = 0; policy < policies; policy++) {
+            double fund = policy % 97;
+            for (int month = 0; month < 20 + policy % 3; month++)
+                fund = (fund + scenario) * 1.01 / (1 + month * 0.001);
+            totals[scenario] += fund;
+            by_class[policy * policy % 1009 % 5] += fund / 7;
+        }
+    }
+    show("totals", totals, sizeof totals);
+    show("classes", by_class, sizeof by_class);
+}
+
 int main(void)
 {
+    projects(size(64), size(301));
+    projects(size(9), size(40000));
     walks(size(1000), 0.5);
     walks(size(100), NAN * size(1));
     walks(size(0), 0);
