@@ -148,6 +148,8 @@ static struct expr *meets(struct search *search, struct expr *element, const str
 {
     struct bounds bytes = { NULL, NULL };
     g_autoptr(GPtrArray) needs = g_ptr_array_new();
+    if (element->kind == EXPR_MEMBER && element->field->width_bits)
+        element = expr_without_fields(element);
     if (!array->is_table && region_is_invariant(search->region, array->base))
         bytes = array_footprint(search->region, array, needs);
     struct poly *places = poly_plus(bounds_extent(bytes), element->type->size - 1);
@@ -176,7 +178,9 @@ static bool keep_reads_apart(struct search *search, struct array *read, const GP
     FOR_EACH(struct access, access, read->accesses) {
         if (!comes_from_data(region, access))
             continue;
-        struct expr *strays = expr_int(type_int(), 0);
+        /* A pointer that is chosen between arrays needs the checks of each. */
+        struct expr *strays = g_hash_table_lookup(search->result.strays, access->lvalue);
+        strays = strays ? strays : expr_int(type_int(), 0);
         FOR_EACH(struct array, written, arrays) {
             if (!written->is_written || !arrays_may_overlap(read, written))
                 continue;
@@ -223,18 +227,20 @@ static bool only_accumulates(const struct array *array)
 }
 
 /* As in best[i][place]: C itself does not let the subscript leave its compartment. */
-static bool is_in_declared_row(const struct access *access)
+static bool is_in_declared_row(const struct region *region, const struct access *access)
 {
-    struct expr *element = expr_without_fields(access->lvalue);
+    g_autoptr(GPtrArray) ignored = g_ptr_array_new();
+    struct expr *element = expr_without_fields(region_expand(region, access->lvalue));
     struct expr *row = element->kind == EXPR_INDEX ? element->operands[0] : NULL;
     return row && row->kind == EXPR_INDEX && row->type->kind == TYPE_ARRAY &&
-           poly_equal(access->size, poly_constant(row->type->size));
+           poly_equal(access->size, poly_constant(row->type->size)) &&
+           poly_equal(access->address.offset, address_of_lvalue(row, ignored).offset);
 }
 
 static bool may_rightly_stray(const struct search *search, const struct array *array)
 {
     FOR_EACH(struct access, access, array->accesses)
-        if (access->is_write && !is_in_declared_row(access) &&
+        if (access->is_write && !is_in_declared_row(search->region, access) &&
             g_hash_table_contains(search->result.strays, expr_without_fields(access->lvalue)))
             return true;
     return false;

@@ -32,6 +32,31 @@ static bool find_original(struct stmt *stmt, void *data)
     return is_found;
 }
 
+static bool may_repeat(struct stmt *stmt, void *part)
+{
+    return stmt != part && (stmt_is_loop(stmt) || stmt->kind == STMT_OPAQUE) &&
+           stmt_contains(stmt, part);
+}
+
+/* In a whole run of the program. The function must have one path. */
+static bool runs_at_most_once(const struct function *function, struct stmt *part)
+{
+    if (stmt_any(function->body, may_repeat, part))
+        return false;
+    struct stmt *call;
+    FOR_EACH(struct function, caller, summarized_program()->functions)
+        if (caller->body && stmt_count_calls(caller->body, function, &call))
+            return runs_at_most_once(caller, call);
+    return g_str_equal(function->name, "main");
+}
+
+static bool may_run_again(struct stmt *loop)
+{
+    const struct function *function = loop->origin->function;
+    return !stmt_any(function->body, find_original, &loop) || !has_one_path(function) ||
+           !runs_at_most_once(function, loop);
+}
+
 /* What is proved of an inlined copy of a loop need not hold where the loop is reached otherwise. */
 static bool is_read_elsewhere(struct stmt *loop, struct expr *lvalue)
 {
@@ -180,5 +205,6 @@ bool is_workspace(struct guard *guard, const struct region *region, const struct
                                                           reads_own_prefix(loop, array, 1, whole));
     if (!holds)
         g_hash_table_add(refused, (char *)key);
-    return holds || guard_require(guard, is_filled);
+    /* A later run that failed the guard would read what this one had left in its copies. */
+    return holds || (is_filled && !may_run_again(loop) && guard_require(guard, is_filled));
 }

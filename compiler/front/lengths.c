@@ -137,7 +137,7 @@ static int64_t spelled_size(const char *text, struct cursors children)
     } SIZES[] = { { "char _Bool", 1 }, { "short", 2 }, { "float", 4 }, { "double", 8 } };
     if (strchr(text, '*'))
         return type_address()->size;
-    if (children.count && children.at[0].kind == CXCursor_TypeRef)
+    if (children.count && children.at[0].kind == CXCursor_TypeRef && !strstr(text, "_Atomic"))
         return MAX(clang_Type_getSizeOf(cursor_type(children.at[0])), 0);
     int64_t bytes = 0, longs = 0;
     for (char **word = words; *word; word++) {

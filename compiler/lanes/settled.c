@@ -14,7 +14,11 @@ static struct expr *flag_of(struct expr *is_unset, int64_t *least)
                     ABS(is_unset->operands[1]->value) < INT32_MAX;
     struct expr *flag = compares || is_unset->op == OP_NOT ? is_unset->operands[0] : NULL;
     *least = compares ? is_unset->operands[1]->value + (is_unset->op == OP_EQ) : 1;
-    return flag && expr_is_register(flag) && type_is_integer(flag->type) ? flag : NULL;
+    /* SIZE_MAX is held as -1. */
+    return flag && expr_is_register(flag) && type_is_integer(flag->type) &&
+                   (flag->type->is_signed || *least >= 0)
+               ? flag
+               : NULL;
 }
 
 static bool stays_false(const struct region *region, struct expr *is_unset)

@@ -6,6 +6,10 @@ typedef struct {
     double value;
 } entry;
 
+typedef struct {
+    char parts[3];
+} colour;
+
 int main(void)
 {
     static size_t sizes[4000];
@@ -25,5 +29,7 @@ int main(void)
                    7 * sizeof(_Atomic char[n]);
     for (int n = 1, calls = 1; n < count / 80; n++)
         sizes[n] += sizeof(float[calls++]);
+    for (int n = 1; n < count; n++)
+        sizes[n] += sizeof(_Atomic colour[n]);
     show("odd", sizes, sizeof sizes);
 }
