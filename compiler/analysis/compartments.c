@@ -7,8 +7,9 @@
 struct search {
     struct compartments result;
     struct region *region;
-    GPtrArray *checked; /* of struct array */
-    GPtrArray *apart;   /* of struct access: reads that are checked to miss all that is written */
+    GPtrArray *checked;   /* of struct array */
+    GPtrArray *apart;     /* of struct access: reads that are checked to miss all that is written */
+    GHashTable *confined; /* the other accesses with checks */
     struct guard *guard;
 };
 
@@ -38,19 +39,20 @@ static struct compartment compartment_of(const struct region *region, const stru
     return (struct compartment){ start, poly_scale(stride, region->tree->step) };
 }
 
-/* As in  state[step % 2][neighbour[i]]: a row that all iterations read, beside one that they write.
- */
+/* As in  state[step % 2][neighbour[i]][k]: a row or plane that all iterations read, beside one that
+ * they write. */
 static struct compartment common_row_of(const struct region *region, const struct access *read)
 {
-    struct expr *element = expr_without_fields(region_expand(region, read->lvalue));
-    struct expr *row = element->kind == EXPR_INDEX ? element->operands[0] : NULL;
     g_autoptr(GPtrArray) ignored = g_ptr_array_new();
-    struct poly *start = row && row->kind == EXPR_INDEX && row->type->kind == TYPE_ARRAY
-                             ? address_of_lvalue(row, ignored).offset
-                             : NULL;
-    if (!start || row->type->size <= 0 || poly_any_atom(start, expr_varies_in, (void *)region))
-        return (struct compartment){ NULL, NULL };
-    return (struct compartment){ start, poly_constant(row->type->size) };
+    struct expr *part = expr_without_fields(region_expand(region, read->lvalue));
+    while (part->kind == EXPR_INDEX && part->operands[0]->kind == EXPR_INDEX &&
+           part->operands[0]->type->kind == TYPE_ARRAY) {
+        part = part->operands[0];
+        struct poly *start = address_of_lvalue(part, ignored).offset;
+        if (start && part->type->size > 0 && !poly_any_atom(start, expr_varies_in, (void *)region))
+            return (struct compartment){ start, poly_constant(part->type->size) };
+    }
+    return (struct compartment){ NULL, NULL };
 }
 
 static bool is_assigned_register(struct expr *expr, void *data)
@@ -87,11 +89,27 @@ static struct expr *clamped_element(struct expr *element, struct expr *base, str
     return expr_deref(expr_cast(type_pointer(element->type), expr_advance(bytes, place)));
 }
 
+/* The fields of one element share a check, and so do the elements of a row that no subscript
+ * leaves. */
+static struct expr *checked_part(struct expr *lvalue, struct compartment own)
+{
+    struct expr *part = expr_without_fields(lvalue);
+    while (part->kind == EXPR_INDEX && part->operands[0]->kind == EXPR_INDEX &&
+           part->operands[0]->type->kind == TYPE_ARRAY) {
+        const struct type *row = part->operands[0]->type;
+        struct range subscript = range_of_expr(part->operands[1]);
+        if (subscript.low < 0 || subscript.high >= row->count ||
+            poly_range(own.length).low < row->size)
+            break;
+        part = part->operands[0];
+    }
+    return part;
+}
+
 /* Notes the check, and has the access cover the whole compartment and no more. */
 static bool confine(struct search *search, struct access *access, struct compartment own)
 {
-    /* The fields of one element share a check. */
-    struct expr *element = expr_without_fields(access->lvalue);
+    struct expr *element = checked_part(access->lvalue, own);
     struct poly *places = poly_plus(own.length, 1 - element->type->size);
     if (access->stmt->kind == STMT_CALL || element->type->size <= 0 ||
         !guard_require(search->guard, condition_nonnegative(poly_plus(places, -1))))
@@ -99,11 +117,13 @@ static bool confine(struct search *search, struct access *access, struct compart
     struct expr *start = expr_cast(type_address(), address_plus(access->address.base, own.start));
     struct expr *place =
         expr_binary(OP_SUB, expr_cast(type_address(), expr_address(element)), start);
-    g_hash_table_insert(
-        search->result.strays, element,
-        expr_binary(OP_GE, place, expr_cast(type_address(), poly_to_expr(places, type_int64()))));
+    struct expr *strays =
+        expr_binary(OP_GE, place, expr_cast(type_address(), poly_to_expr(places, type_int64())));
+    struct expr *known = g_hash_table_lookup(search->result.strays, element);
+    g_hash_table_insert(search->result.strays, element, condition_or(known, strays));
     g_hash_table_insert(search->result.clamped, element,
                         clamped_element(element, access->address.base, own.start, place, places));
+    g_hash_table_add(search->confined, access);
     access->address.offset = own.start;
     access->size = own.length;
     access->certain = access->in_full = false;
@@ -241,7 +261,7 @@ static bool may_rightly_stray(const struct search *search, const struct array *a
 {
     FOR_EACH(struct access, access, array->accesses)
         if (access->is_write && !is_in_declared_row(search->region, access) &&
-            g_hash_table_contains(search->result.strays, expr_without_fields(access->lvalue)))
+            g_hash_table_contains(search->confined, access))
             return true;
     return false;
 }
@@ -305,11 +325,13 @@ struct compartments *compartments_find(struct stmt *loop, bool checks_reads)
     g_autoptr(GPtrArray) arrays = arrays_of(region);
     g_autoptr(GPtrArray) checked = g_ptr_array_new();
     g_autoptr(GPtrArray) apart = g_ptr_array_new();
+    g_autoptr(GHashTable) confined = g_hash_table_new(NULL, NULL);
     struct search search = { { NULL, g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL),
                                g_ptr_array_new() },
                              region,
                              checked,
                              apart,
+                             confined,
                              guard_new() };
     FOR_EACH(struct stmt, call, region->calls)
         if (call->kind != STMT_CALL || region_shared_objects(region, summary_of_call(call).writes))
@@ -323,7 +345,7 @@ struct compartments *compartments_find(struct stmt *loop, bool checks_reads)
     /* The test must not work the offsets out again. */
     FOR_EACH(struct array, array, checked)
         FOR_EACH(struct access, access, array->accesses)
-            if (g_hash_table_contains(search.result.strays, expr_without_fields(access->lvalue)))
+            if (g_hash_table_contains(confined, access))
                 access->lvalue = region_expand(region, access->lvalue);
     FOR_EACH(struct array, array, arrays)
         if (!array->is_written && checks_reads && !keep_reads_apart(&search, array, arrays))

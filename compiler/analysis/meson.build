@@ -24,6 +24,7 @@ compiler_sources += files(
   'polynomial.c',
   'private.c',
   'probe.c',
+  'published.c',
   'range.c',
   'readers.c',
   'region.c',

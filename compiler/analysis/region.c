@@ -2,6 +2,7 @@
 #include "compiler/analysis/region.h"
 
 #include "compiler/analysis/library.h"
+#include "compiler/analysis/published.h"
 #include "compiler/analysis/summary.h"
 
 struct collector {
@@ -345,6 +346,7 @@ struct region *region_new(struct stmt *tree)
     stmt_any(tree, note_source, sources);
     stmt_any(tree, note_definitions, &collector);
     collect(&collector, tree);
+    region_disown_published(region);
     return region;
 }
 

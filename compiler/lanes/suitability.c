@@ -31,14 +31,17 @@ static bool is_clamp(struct expr *expr, G_GNUC_UNUSED void *data)
     return expr->op == OP_MIN || expr->op == OP_MAX || expr->kind == EXPR_SELECT;
 }
 
-static bool is_clamped_access(struct expr *expr, G_GNUC_UNUSED void *data)
+/* A clamped subscript, or a row that is picked by a remainder, as in a polyphase filter. */
+static bool is_uneven_access(struct expr *expr, G_GNUC_UNUSED void *data)
 {
-    return expr->kind == EXPR_INDEX && expr_any(expr->operands[1], is_clamp, NULL);
+    return expr->kind == EXPR_INDEX &&
+           (expr_any(expr->operands[1], is_clamp, NULL) ||
+            (expr->type->kind == TYPE_ARRAY && expr_uncast(expr->operands[1])->op == OP_MOD));
 }
 
 static bool is_irregular(struct stmt *stmt, G_GNUC_UNUSED void *data)
 {
-    return stmt_any_own(stmt, is_slow_call, NULL) || stmt_any_own(stmt, is_clamped_access, NULL) ||
+    return stmt_any_own(stmt, is_slow_call, NULL) || stmt_any_own(stmt, is_uneven_access, NULL) ||
            (stmt->kind == STMT_IF &&
             (expr_reads_memory(stmt->value) || expr_any(stmt->value, expr_is_float, NULL)));
 }

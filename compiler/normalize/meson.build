@@ -2,6 +2,7 @@ compiler_sources += files(
   'count.c',
   'extrema.c',
   'firsts.c',
+  'fresh.c',
   'hoist.c',
   'induction.c',
   'inline.c',

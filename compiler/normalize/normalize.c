@@ -144,6 +144,7 @@ struct stmt *normalize(struct function *owner, struct stmt *site)
     block_append(block, stmt_clone(site));
     fold_constants(block);
     expose(block, false, live_after);
+    name_fresh_blocks(block);
     count_and_hoist(block, live_after);
     if (change_and_clean(block, unify_magnitudes, live_after))
         change_and_clean(block, unify_magnitudes, live_after);

@@ -19,6 +19,9 @@ bool split_records(struct stmt *block);
 /* Substitutes what is known of register variables into later statements. */
 void propagate_values(struct stmt *block);
 
+/* Reads of a place that has just been given an allocation take the allocation itself. */
+void name_fresh_blocks(struct stmt *tree);
+
 /* Drops jumps to the next statement, decided branches and empty statements; merges blocks. */
 void tidy_blocks(struct stmt *block);
 

@@ -114,10 +114,11 @@ static double while_trips(const struct stmt *loop)
         step->value->op == OP_ADD ? likely_value(test->operands[1], UNKNOWN_SIZE) : UNKNOWN_SIZE;
     if (limit < 1 && expr_any(test->operands[1], expr_is_any_var, NULL))
         limit = UNKNOWN_TRIPS;
-    int64_t span;
-    if (loop->origin && loop->origin->span &&
-        poly_is_constant(poly_modular(loop->origin->span), &span))
-        limit = fabs((double)span) + (test->op == OP_LE || test->op == OP_GE);
+    struct poly *span =
+        loop->origin && loop->origin->span ? poly_modular(loop->origin->span) : NULL;
+    double length = span ? fabs(poly_likely_value(span, UNKNOWN_SIZE)) : 0;
+    if (poly_is_constant(span, NULL) || (length >= UNKNOWN_TRIPS && length < limit))
+        limit = length + (test->op == OP_LE || test->op == OP_GE);
     return MAX(limit / MAX(likely_value(step->value->operands[1], 1), 1), 1);
 }
 

@@ -143,6 +143,28 @@ static void multiplies_in_one_block(int n, int reach)
     free(block), free(column), free(length);
 }
 
+static double worth[4][200][6];
+
+/* With a `top` of 200, the last level reads past its plane, into the one that is being written. */
+static void plans_ahead(int top)
+{
+    for (int week = 1; week < 4; week++)
+        for (int level = 0; level < 200; level++) { /* parallel */
+            for (int kind = 0; kind < 6; kind++) {
+                double best = 0;
+                for (int choice = 0; choice < 30; choice++) {
+                    int next = (int)fmin(level + choice * 0.7, top);
+                    double sum = choice % 7 + kind;
+                    for (int other = 0; other < 6; other++)
+                        sum += worth[week - 1][next][other] / (other + 5);
+                    best = sum > best ? sum : best;
+                }
+                worth[week][level][kind] = best + level % 11;
+            }
+        }
+    show("worth", worth, sizeof worth);
+}
+
 static long checks_its_block_late(int n)
 {
     int *cells = malloc(n * sizeof *cells);
@@ -175,6 +197,8 @@ int main(void)
     ranks(count);
     multiplies_in_one_block(count, count);
     multiplies_in_one_block(count, count + 1);
+    plans_ahead(size(199));
+    plans_ahead(size(200));
     long total = 0;
     for (int i = 0; i < count; i++) /* parallel */
         total += checks_its_block_late(i + 1);
