@@ -493,26 +493,32 @@ static struct expr *enclosing_field(struct expr *lvalue)
     }
 }
 
+bool access_widen_to_field(struct access *access)
+{
+    struct expr *field = enclosing_field(access->lvalue);
+    g_autoptr(GPtrArray) ignored = g_ptr_array_new();
+    /* Callers may ask about other offsets than the lvalue's own. */
+    if (!field || access->stmt->kind == STMT_CALL ||
+        !poly_equal(access->size, poly_constant(access->lvalue->type->size)) ||
+        !poly_equal(access->address.offset, address_of_lvalue(access->lvalue, ignored).offset))
+        return false;
+    access->lvalue = field;
+    access->assumptions = g_ptr_array_new();
+    access->address = address_of_lvalue(field, access->assumptions);
+    access->size = poly_constant(field->type->size);
+    return true;
+}
+
 struct bounds region_footprint_within(const struct region *region, const struct access *access,
                                       const struct scope *kept, GPtrArray *assumptions)
 {
     guint known = assumptions ? assumptions->len : 0;
     struct bounds bytes = subscripted_footprint(region, access, kept, assumptions);
-    struct expr *field = enclosing_field(access->lvalue);
-    if (!field || access->stmt->kind == STMT_CALL ||
-        !poly_equal(access->size, poly_constant(access->lvalue->type->size)) ||
-        (bytes.low && bytes.high && !expr_reads_memory(expr_address(access->lvalue))))
-        return bytes;
-    g_autoptr(GPtrArray) needs = g_ptr_array_new();
-    /* Callers may ask about other offsets than the lvalue's own. */
-    if (!poly_equal(access->address.offset, address_of_lvalue(access->lvalue, needs).offset))
-        return bytes;
-    g_ptr_array_set_size(needs, 0);
     struct access whole = *access;
-    whole.lvalue = field;
-    whole.assumptions = needs;
-    whole.address = address_of_lvalue(field, needs);
-    whole.size = poly_constant(field->type->size);
+    if (!enclosing_field(access->lvalue) ||
+        (bytes.low && bytes.high && !expr_reads_memory(expr_address(access->lvalue))) ||
+        !access_widen_to_field(&whole))
+        return bytes;
     g_autoptr(GPtrArray) field_assumptions = g_ptr_array_new();
     struct bounds wider =
         region_footprint_within(region, &whole, kept, assumptions ? field_assumptions : NULL);

@@ -3,6 +3,7 @@
 #include "compiler/affine/affine.h"
 #include "compiler/analysis/iterations.h"
 #include "compiler/analysis/library.h"
+#include "compiler/analysis/reach.h"
 #include "compiler/analysis/summary.h"
 #include "compiler/ir/print.h"
 
@@ -247,10 +248,22 @@ static const char *describe(const struct object_set *objects)
     return "memory";
 }
 
+/* Without the arguments' own records, which are among the region's accesses. */
+static struct summary summary_beyond_arguments(const struct stmt *call)
+{
+    struct summary summary = summary_of_call(call);
+    if (!summary.unbounded) {
+        struct reach reach = reach_of_call(call);
+        summary.reads = reach.reads;
+        summary.writes = reach.writes;
+    }
+    return summary;
+}
+
 static void test_call(struct tester *tester, struct stmt *call, const GPtrArray *arrays)
 {
     struct independence *result = tester->result;
-    struct summary summary = summary_of_call(call);
+    struct summary summary = summary_beyond_arguments(call);
     const char *who = arena_printf("%s() at line %d", callee_name(call), call->loc.line);
     if (summary.unbounded) {
         independence_add_conflict(result, NULL, NULL,
@@ -264,7 +277,7 @@ static void test_call(struct tester *tester, struct stmt *call, const GPtrArray 
     const struct object_set *reads = region_shared_objects(tester->region, summary.reads);
     const char *advice = "pass the function what it needs, and let it return its result";
     FOR_EACH(struct stmt, other, tester->region->calls) {
-        struct summary theirs = summary_of_call(other);
+        struct summary theirs = summary_beyond_arguments(other);
         if (summary.ordered && theirs.ordered)
             independence_add_conflict(
                 result, call, other,
@@ -280,8 +293,9 @@ static void test_call(struct tester *tester, struct stmt *call, const GPtrArray 
     FOR_EACH(struct array, array, arrays)
         FOR_EACH(struct access, access, array->accesses) {
             const struct object_set *storage = pointsto_targets(access->address.base);
-            if (access->stmt != call && (pointsto_overlap(storage, writes) ||
-                                         (access->is_write && pointsto_overlap(storage, reads))))
+            if ((access->stmt != call || !library_callee(call)) &&
+                (pointsto_overlap(storage, writes) ||
+                 (access->is_write && pointsto_overlap(storage, reads))))
                 independence_add_conflict(
                     result, call, access->stmt,
                     result->holds

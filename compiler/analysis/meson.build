@@ -26,6 +26,7 @@ compiler_sources += files(
   'probe.c',
   'published.c',
   'range.c',
+  'reach.c',
   'readers.c',
   'region.c',
   'relations.c',

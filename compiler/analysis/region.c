@@ -3,6 +3,7 @@
 
 #include "compiler/analysis/library.h"
 #include "compiler/analysis/published.h"
+#include "compiler/analysis/reach.h"
 #include "compiler/analysis/summary.h"
 
 struct collector {
@@ -244,10 +245,23 @@ static bool callback_reads_only_arguments(const struct stmt *call)
     return true;
 }
 
+static void add_arguments(struct collector *collector, struct stmt *call)
+{
+    struct reach reach = reach_of_call(call);
+    for (guint at = 0; at < call->arguments->len && at < 64; at++)
+        if (reach.read_arguments >> at & 1)
+            add_whole(collector, reach_argument(call, at), false, false);
+    for (guint at = 0; at < call->arguments->len && at < 64; at++)
+        if (reach.written_arguments >> at & 1)
+            add_whole(collector, reach_argument(call, at), true, false);
+}
+
 static void add_call(struct collector *collector, struct stmt *call)
 {
     const struct library_function *known = library_callee(call);
     struct summary summary = summary_of_call(call);
+    if (!known && !summary.unbounded)
+        add_arguments(collector, call);
     if (!known || (library_callback(call) && !callback_reads_only_arguments(call)) ||
         summary.ordered || summary.unbounded)
         g_ptr_array_add(collector->region->calls, call);

@@ -95,6 +95,8 @@ struct bounds region_footprint_within(const struct region *region, const struct 
 bool region_is_fixed_within(const struct region *region, const struct scope *kept,
                             struct expr *expr);
 
+/* Makes an access to an array in a record one to that whole array. False if it is not one. */
+bool access_widen_to_field(struct access *access);
 /* The last array of a record ends where its block does, whatever length it declares. */
 bool field_is_open_ended(const struct expr *member);
 

@@ -60,7 +60,7 @@ static struct summary effects_of_callees(const struct stmt *call)
     return summary;
 }
 
-static bool is_in(const struct object *object, const void *set)
+bool object_is_in(const struct object *object, const void *set)
 {
     return objects_include(set, object);
 }
@@ -77,8 +77,8 @@ struct summary summary_of_call(const struct stmt *call)
     }
     /* Anything else belongs to other callers, or is made by the call itself. */
     given = objects_reachable(given);
-    summary.reads = objects_filter(summary.reads, is_in, given);
-    summary.writes = objects_filter(summary.writes, is_in, given);
+    summary.reads = objects_filter(summary.reads, object_is_in, given);
+    summary.writes = objects_filter(summary.writes, object_is_in, given);
     return summary;
 }
 

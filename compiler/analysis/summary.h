@@ -34,6 +34,9 @@ const struct program *summarized_program(void);
 void habits_find(struct program *program);
 const struct habits *program_habits(void);
 
+/* For objects_filter, given a set. */
+bool object_is_in(const struct object *object, const void *set);
+
 /* For one STMT_CALL. */
 struct summary summary_of_call(const struct stmt *call);
 stmt_test calls_recursion;    /* by its name */
