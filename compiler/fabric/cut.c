@@ -9,10 +9,8 @@ struct cutter {
 
 static guint position_of(const struct cutter *cutter, const struct stmt *part)
 {
-    guint at = 0;
-    while (at + 1 < cutter->body->children->len && !stmt_contains(block_at(cutter->body, at), part))
-        at++;
-    return at;
+    guint at = block_position_of(cutter->body, part);
+    return at - (at > 0 && at == cutter->body->children->len);
 }
 
 static void join(struct cutter *cutter, guint a, guint b, bool is_sequential)

@@ -167,6 +167,8 @@ bool stmt_any(struct stmt *tree, stmt_test *test, void *data);
 /* Tests for stmt_any: its target is in memory; the user claims that it is parallel. */
 stmt_test stmt_is_store, stmt_is_claimed_parallel;
 bool stmt_contains(struct stmt *tree, const struct stmt *part);
+/* Of the child that holds `part`; the number of children if none does. */
+guint block_position_of(const struct stmt *block, const struct stmt *part);
 bool stmt_contains_kind(struct stmt *tree, enum stmt_kind kind);
 bool stmt_contains_loop(struct stmt *tree);
 /* The function that a STMT_CALL calls by its name; NULL for any other statement. */

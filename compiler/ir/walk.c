@@ -73,6 +73,14 @@ static bool has_exit(struct stmt *stmt, void *exit)
     return stmt->exit == exit;
 }
 
+guint block_position_of(const struct stmt *block, const struct stmt *part)
+{
+    guint at = 0;
+    while (at < block->children->len && !stmt_contains(block_at(block, at), part))
+        at++;
+    return at;
+}
+
 bool stmt_jumps_to(struct stmt *tree, const struct stmt *exit)
 {
     return stmt_any(tree, has_exit, (void *)exit);

@@ -22,14 +22,6 @@ struct split {
     double cycles[STAGE_COUNT];
 };
 
-static guint position_of(struct stmt *body, const struct stmt *part)
-{
-    guint at = 0;
-    while (at < body->children->len && !stmt_contains(block_at(body, at), part))
-        at++;
-    return at;
-}
-
 /* The free stage is the heaviest run of statements that no conflict touches or spans. */
 static struct split choose_split(struct stmt *body, const GArray *conflicts)
 {
@@ -37,7 +29,8 @@ static struct split choose_split(struct stmt *body, const GArray *conflicts)
     g_autofree bool *is_ordered = g_new0(bool, count + 1);
     for (guint i = 0; i < conflicts->len; i++) {
         const struct conflict *conflict = &g_array_index(conflicts, struct conflict, i);
-        guint a = position_of(body, conflict->first), b = position_of(body, conflict->second);
+        guint a = block_position_of(body, conflict->first),
+              b = block_position_of(body, conflict->second);
         for (guint at = MIN(a, b); at <= MAX(a, b); at++)
             is_ordered[at] = true;
     }

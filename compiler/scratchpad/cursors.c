@@ -17,11 +17,6 @@ struct cursors {
     GHashTable *pointers; /* from each one's value to its variable */
 };
 
-static bool varies(struct expr *atom, void *region)
-{
-    return !region_is_invariant(region, atom);
-}
-
 static bool is_window(const struct stager *stager, struct expr *pointer)
 {
     return pointer->type == type_pointer(type_byte()) &&
@@ -32,14 +27,15 @@ static struct expr *use_cursor(struct expr *expr, void *data)
 {
     struct cursors *cursors = data;
     struct expr *window = expr->kind == EXPR_INDEX ? expr->operands[0] : NULL;
-    if (!window || window->kind != EXPR_VAR || varies(window, (void *)cursors->region) ||
+    if (!window || window->kind != EXPR_VAR || expr_varies_in(window, (void *)cursors->region) ||
         !is_window(cursors->stager, window))
         return NULL;
     struct poly *offset = poly_modular(expr_map(expr->operands[1], use_cursor, cursors));
     struct poly *steady = poly_constant(0);
     for (int i = 0; i < offset->count; i++) {
         struct poly *term = poly_of_term(&offset->terms[i]);
-        if (offset->terms[i].degree > 0 && !poly_any_atom(term, varies, (void *)cursors->region))
+        if (offset->terms[i].degree > 0 &&
+            !poly_any_atom(term, expr_varies_in, (void *)cursors->region))
             steady = poly_add(steady, term);
     }
     struct expr *start = expr_advance(window, poly_to_expr(steady, type_index()));

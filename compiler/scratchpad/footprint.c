@@ -36,11 +36,6 @@ bool tile_moves(const struct tile *tile, const struct poly *value)
     return poly_mentions(value, tile->first) || poly_mentions(value, tile->count);
 }
 
-static bool varies(struct expr *atom, void *region)
-{
-    return !region_is_invariant(region, atom);
-}
-
 static struct lookup *lookup_by(struct stmt *loop, struct expr *atom, int64_t scale)
 {
     if (loop->kind != STMT_FOR || loop->step != 1 || loop->lower->kind != EXPR_INT ||
@@ -88,7 +83,7 @@ static struct dimension *dimension_of(const struct tile *tile, struct stmt *loop
         dimension.count = poly_atom(expr_var(tile->count));
     } else {
         struct poly *span = poly_sub(poly_from_expr(loop->upper, NULL), dimension.lower);
-        if (!span || poly_any_atom(span, varies, tile->region))
+        if (!span || poly_any_atom(span, expr_varies_in, tile->region))
             return NULL;
         int64_t length;
         if (loop->step == 1)
@@ -112,12 +107,12 @@ static void find_dimensions(const struct tile *tile, struct footprint *footprint
             continue;
         }
         if (!rest || !poly_split(rest, expr_var(loop->var), &stride, &rest) || !stride || !rest ||
-            poly_any_atom(stride, varies, tile->region))
+            poly_any_atom(stride, expr_varies_in, tile->region))
             return;
         rest = poly_add(rest, poly_mul(stride, dimension->lower));
         g_ptr_array_add(dimensions, dimension);
     }
-    if (!rest || poly_any_atom(rest, varies, tile->region))
+    if (!rest || poly_any_atom(rest, expr_varies_in, tile->region))
         return;
     footprint->dimensions = dimensions;
     footprint->is_regular = is_regular;
