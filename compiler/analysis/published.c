@@ -12,8 +12,21 @@ static bool leads_to_block(const struct search *search, struct expr *value)
 {
     while (value->kind == EXPR_CAST)
         value = value->operands[0];
-    return type_holds_pointer(value->type) &&
+    return (type_holds_pointer(value->type) || value->type->size >= type_address()->size) &&
            pointsto_overlap(objects_reachable(pointsto_targets(value)), search->block);
+}
+
+/* A number, such as a tagged pointer or an offset, is not followed any further. */
+static bool makes_a_number(struct expr *expr, void *search)
+{
+    return expr->kind == EXPR_CAST && expr->type->kind == TYPE_INT &&
+           expr->operands[0]->type->kind == TYPE_POINTER &&
+           leads_to_block(search, expr->operands[0]);
+}
+
+static bool runs_own_code(const struct stmt *call)
+{
+    return !library_callee(call) || library_callback(call);
 }
 
 static bool writes_shared(const struct region *region, const struct stmt *stmt)
@@ -29,11 +42,13 @@ static bool writes_shared(const struct region *region, const struct stmt *stmt)
 static bool publishes(struct stmt *stmt, void *data)
 {
     const struct search *search = data;
+    if (stmt_any_own(stmt, makes_a_number, data))
+        return true;
     if (stmt->kind == STMT_ASSIGN)
         return leads_to_block(search, stmt->value) && writes_shared(search->region, stmt);
     for (guint i = 0; stmt->kind == STMT_CALL && i < stmt->arguments->len; i++)
         if (leads_to_block(search, stmt->arguments->pdata[i]))
-            return !library_callee(stmt) || writes_shared(search->region, stmt);
+            return runs_own_code(stmt) || writes_shared(search->region, stmt);
     return false;
 }
 
@@ -45,8 +60,8 @@ static bool has_other_name(const struct search *search)
             return true;
     FOR_EACH(struct stmt, call, search->region->calls) {
         struct summary summary = summary_of_call(call);
-        if (!library_callee(call) && (pointsto_overlap(summary.reads, search->block) ||
-                                      pointsto_overlap(summary.writes, search->block)))
+        if (runs_own_code(call) && (pointsto_overlap(summary.reads, search->block) ||
+                                    pointsto_overlap(summary.writes, search->block)))
             return true;
     }
     return false;

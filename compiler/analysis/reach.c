@@ -1,5 +1,7 @@
 #include "compiler/analysis/reach.h"
 
+#include "compiler/analysis/region.h"
+
 enum { MAX_PARAMETERS = 64 };
 
 /* The function, if it is the program's own and is called as it is defined. */
@@ -19,6 +21,11 @@ static struct function *plain_callee(const struct stmt *call)
 struct expr *reach_argument(const struct stmt *call, guint at)
 {
     return expr_deref(call->arguments->pdata[at]);
+}
+
+bool reach_is_open(const struct reach *reach, const struct stmt *call, guint at)
+{
+    return (reach->open_arguments >> at & 1) && field_is_open_ended(reach_argument(call, at));
 }
 
 struct survey {
@@ -44,6 +51,16 @@ static uint64_t holder_of(const struct survey *survey, struct expr *part)
     return UINT64_C(1) << at;
 }
 
+static bool is_in_last_array(const struct expr *part)
+{
+    for (; part->kind == EXPR_MEMBER ||
+           (part->kind == EXPR_INDEX && part->operands[0]->type->kind == TYPE_ARRAY);
+         part = part->operands[0])
+        if (part->kind == EXPR_INDEX && field_is_open_ended(part->operands[0]))
+            return true;
+    return false;
+}
+
 static void note_access(struct survey *survey, struct expr *lvalue, bool is_write)
 {
     struct reach *reach = &survey->reach;
@@ -51,6 +68,8 @@ static void note_access(struct survey *survey, struct expr *lvalue, bool is_writ
     uint64_t holder = holder_of(survey, lvalue);
     const struct object_set **others = is_write ? &reach->writes : &reach->reads;
     *(is_write ? &reach->written_arguments : &reach->read_arguments) |= holder;
+    if (is_in_last_array(lvalue))
+        reach->open_arguments |= holder;
     if (!holder && (!root || root->storage != STORAGE_LOCAL))
         *others = objects_union(*others, pointsto_storage(lvalue));
 }
@@ -84,6 +103,7 @@ static struct reach reach_so_far(const struct stmt *call)
         if (expr_is_int(argument, 0)) {
             reach.read_arguments &= ~(UINT64_C(1) << argument_at);
             reach.written_arguments &= ~(UINT64_C(1) << argument_at);
+            reach.open_arguments &= ~(UINT64_C(1) << argument_at);
         }
     reach.reads = objects_filter(reach.reads, object_is_in, summary.reads);
     reach.writes = objects_filter(reach.writes, object_is_in, summary.writes);
@@ -106,6 +126,8 @@ static bool note_stmt(struct stmt *stmt, void *data)
             note_access(survey, reach_argument(stmt, at), false);
         if (called.written_arguments >> at & 1)
             note_access(survey, reach_argument(stmt, at), true);
+        if (reach_is_open(&called, stmt, at))
+            survey->reach.open_arguments |= holder_of(survey, reach_argument(stmt, at));
     }
     return false;
 }

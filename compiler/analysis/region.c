@@ -248,12 +248,15 @@ static bool callback_reads_only_arguments(const struct stmt *call)
 static void add_arguments(struct collector *collector, struct stmt *call)
 {
     struct reach reach = reach_of_call(call);
-    for (guint at = 0; at < call->arguments->len && at < 64; at++)
-        if (reach.read_arguments >> at & 1)
-            add_whole(collector, reach_argument(call, at), false, false);
-    for (guint at = 0; at < call->arguments->len && at < 64; at++)
-        if (reach.written_arguments >> at & 1)
-            add_whole(collector, reach_argument(call, at), true, false);
+    for (int writing = 0; writing < 2; writing++)
+        for (guint at = 0; at < call->arguments->len && at < 64; at++) {
+            if (!((writing ? reach.written_arguments : reach.read_arguments) >> at & 1))
+                continue;
+            if (reach_is_open(&reach, call, at))
+                add_access(collector, reach_argument(call, at), writing, false, NULL);
+            else
+                add_whole(collector, reach_argument(call, at), writing, false);
+        }
 }
 
 static void add_call(struct collector *collector, struct stmt *call)

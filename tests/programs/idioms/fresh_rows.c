@@ -27,6 +27,12 @@ static double last_of(int at, int depth)
     return depth ? last_of(at, depth - 1) / 2 + last_of(at, depth / 2) : rows[at][LENGTH - 1];
 }
 
+static int by_last(const void *a, const void *b)
+{
+    double x = (*(double *const *)a)[LENGTH - 1], y = (*(double *const *)b)[LENGTH - 1];
+    return (x > y) - (x < y);
+}
+
 int main(void)
 {
     for (int i = 0; i < ROWS; i++) { /* parallel */
@@ -66,4 +72,21 @@ int main(void)
     for (int i = 0; i < ROWS; i++)
         rows[i] = (double *)handles[i];
     show_rows("by number");
+
+    for (int i = 0; i < ROWS; i++) { /* serial */
+        double *row = calloc(LENGTH, sizeof *row);
+        handles[i] = (uintptr_t)row | 1;
+        fill(row, i ? ((double *)(handles[i - 1] - 1))[LENGTH - 1] : 1, i);
+    }
+    for (int i = 0; i < ROWS; i++)
+        rows[i] = (double *)(handles[i] - 1);
+    show_rows("by tagged number");
+
+    for (int i = 0; i < ROWS; i++) { /* serial */
+        double *row = calloc(LENGTH, sizeof *row);
+        rows[i] = row;
+        qsort(rows, (size_t)i, sizeof *rows, by_last);
+        fill(row, 1, i);
+    }
+    show_rows("by comparison");
 }

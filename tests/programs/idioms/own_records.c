@@ -54,6 +54,26 @@ static int moves_on(struct board *board, int depth)
     return depth ? moves_on(board, depth - 1) * 3 % 1009 + moves_on(board, depth / 2) : board->cells[7];
 }
 
+struct series {
+    int length;
+    unsigned terms[2]; /* and as many more as were allocated */
+};
+
+static unsigned recall(const struct series *series, int at, int depth)
+{
+    return depth ? recall(series, at, depth - 1) * 3 + recall(series, at / 2, depth / 2)
+                 : series->terms[at];
+}
+
+static void extends_a_series(int length)
+{
+    struct series *series = allocate(sizeof *series + length * sizeof(unsigned));
+    for (int i = 2; i < length; i++) /* serial */
+        series->terms[i] = recall(series, i - 1, CELLS) + i;
+    show("series", series->terms, length * sizeof(unsigned));
+    free(series);
+}
+
 static void show_boards(long total)
 {
     for (int i = 0; i <= BOARDS; i++)
@@ -102,4 +122,5 @@ int main(void)
     for (int i = 0; i < count; i++) /* serial */
         total += moves_on(&boards[i], CELLS - 1);
     show_boards(total);
+    extends_a_series(count);
 }
