@@ -74,12 +74,13 @@ static bool is_nest(struct stmt *stmt, G_GNUC_UNUSED void *data)
 /* As v[j] = f(v[j], v[j + 1]) does, which is no sum. */
 static bool reads_along_its_row(const struct statement *statement)
 {
+    int innermost = statement->depth - 1;
+    if (innermost < 0 || !reference_follows(statement->write, statement->dims[innermost]) ||
+        reference_follows(statement->write, statement->dims[0]))
+        return false;
     FOR_EACH(struct reference, read, statement->reads)
-        if (statement->depth > 0 && read->array == statement->write->array &&
-            read->lvalue != statement->write->lvalue &&
-            reference_follows(read, statement->dims[statement->depth - 1]) &&
-            reference_follows(statement->write, statement->dims[statement->depth - 1]) &&
-            !reference_follows(statement->write, statement->dims[0]))
+        if (read->array == statement->write->array && read->lvalue != statement->write->lvalue &&
+            reference_follows(read, statement->dims[innermost]))
             return true;
     return false;
 }

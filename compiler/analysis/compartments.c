@@ -39,15 +39,20 @@ static struct compartment compartment_of(const struct region *region, const stru
     return (struct compartment){ start, poly_scale(stride, region->tree->step) };
 }
 
+/* For a[i][j] in an array of arrays, the a[i]; else NULL. */
+static struct expr *row_around(const struct expr *part)
+{
+    struct expr *row = part->kind == EXPR_INDEX ? part->operands[0] : NULL;
+    return row && row->kind == EXPR_INDEX && row->type->kind == TYPE_ARRAY ? row : NULL;
+}
+
 /* As in  state[step % 2][neighbour[i]][k]: a row or plane that all iterations read, beside one that
  * they write. */
 static struct compartment common_row_of(const struct region *region, const struct access *read)
 {
     g_autoptr(GPtrArray) ignored = g_ptr_array_new();
     struct expr *part = expr_without_fields(region_expand(region, read->lvalue));
-    while (part->kind == EXPR_INDEX && part->operands[0]->kind == EXPR_INDEX &&
-           part->operands[0]->type->kind == TYPE_ARRAY) {
-        part = part->operands[0];
+    while ((part = row_around(part))) {
         struct poly *start = address_of_lvalue(part, ignored).offset;
         if (start && part->type->size > 0 && !poly_any_atom(start, expr_varies_in, (void *)region))
             return (struct compartment){ start, poly_constant(part->type->size) };
@@ -94,16 +99,20 @@ static struct expr *clamped_element(struct expr *element, struct expr *base, str
 static struct expr *checked_part(struct expr *lvalue, struct compartment own)
 {
     struct expr *part = expr_without_fields(lvalue);
-    while (part->kind == EXPR_INDEX && part->operands[0]->kind == EXPR_INDEX &&
-           part->operands[0]->type->kind == TYPE_ARRAY) {
-        const struct type *row = part->operands[0]->type;
+    for (struct expr *row; (row = row_around(part)); part = row) {
         struct range subscript = range_of_expr(part->operands[1]);
-        if (subscript.low < 0 || subscript.high >= row->count ||
-            poly_range(own.length).low < row->size)
+        if (subscript.low < 0 || subscript.high >= row->type->count ||
+            poly_range(own.length).low < row->type->size)
             break;
-        part = part->operands[0];
     }
     return part;
+}
+
+/* One lvalue may need several, as when its pointer is chosen between arrays. */
+static void add_check(struct search *search, struct expr *lvalue, struct expr *strays)
+{
+    struct expr *known = g_hash_table_lookup(search->result.strays, lvalue);
+    g_hash_table_insert(search->result.strays, lvalue, condition_or(known, strays));
 }
 
 /* Notes the check, and has the access cover the whole compartment and no more. */
@@ -119,8 +128,7 @@ static bool confine(struct search *search, struct access *access, struct compart
         expr_binary(OP_SUB, expr_cast(type_address(), expr_address(element)), start);
     struct expr *strays =
         expr_binary(OP_GE, place, expr_cast(type_address(), poly_to_expr(places, type_int64())));
-    struct expr *known = g_hash_table_lookup(search->result.strays, element);
-    g_hash_table_insert(search->result.strays, element, condition_or(known, strays));
+    add_check(search, element, strays);
     g_hash_table_insert(search->result.clamped, element,
                         clamped_element(element, access->address.base, own.start, place, places));
     g_hash_table_add(search->confined, access);
@@ -198,18 +206,14 @@ static bool keep_reads_apart(struct search *search, struct array *read, const GP
     FOR_EACH(struct access, access, read->accesses) {
         if (!comes_from_data(region, access))
             continue;
-        /* A pointer that is chosen between arrays needs the checks of each. */
-        struct expr *strays = g_hash_table_lookup(search->result.strays, access->lvalue);
-        strays = strays ? strays : expr_int(type_int(), 0);
         FOR_EACH(struct array, written, arrays) {
             if (!written->is_written || !arrays_may_overlap(read, written))
                 continue;
             struct expr *does_meet = meets(search, access->lvalue, written);
             if (!does_meet || access->stmt->kind == STMT_CALL)
                 return false;
-            strays = expr_binary(OP_LOGICAL_OR, strays, does_meet);
+            add_check(search, access->lvalue, does_meet);
         }
-        g_hash_table_insert(search->result.strays, access->lvalue, strays);
         g_ptr_array_add(search->apart, access);
     }
     return true;
@@ -250,10 +254,8 @@ static bool only_accumulates(const struct array *array)
 static bool is_in_declared_row(const struct region *region, const struct access *access)
 {
     g_autoptr(GPtrArray) ignored = g_ptr_array_new();
-    struct expr *element = expr_without_fields(region_expand(region, access->lvalue));
-    struct expr *row = element->kind == EXPR_INDEX ? element->operands[0] : NULL;
-    return row && row->kind == EXPR_INDEX && row->type->kind == TYPE_ARRAY &&
-           poly_equal(access->size, poly_constant(row->type->size)) &&
+    struct expr *row = row_around(expr_without_fields(region_expand(region, access->lvalue)));
+    return row && poly_equal(access->size, poly_constant(row->type->size)) &&
            poly_equal(access->address.offset, address_of_lvalue(row, ignored).offset);
 }
 

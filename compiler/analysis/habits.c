@@ -199,10 +199,10 @@ static void exit_for_return(struct stmt *block)
 /* `fresh` holds the places that have just been given new memory. */
 static void find_last_resorts(struct stmt *stmt, GPtrArray *fresh, bool returns_end)
 {
-    if (returns_end && stmt->kind == STMT_IF && is_failure_test(fresh, stmt->value))
+    bool tests_failure = stmt->kind == STMT_IF && is_failure_test(fresh, stmt->value);
+    if (tests_failure && returns_end)
         exit_for_return(stmt->body);
-    if (stmt->kind == STMT_IF && is_failure_test(fresh, stmt->value) &&
-        ends_program(stmt->body, 2)) {
+    if (tests_failure && ends_program(stmt->body, 2)) {
         stmt_any(stmt->body, mark_last_resort, NULL);
         find_last_resorts(stmt->otherwise, fresh, returns_end);
         return;

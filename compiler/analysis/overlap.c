@@ -391,11 +391,13 @@ struct expr *iterations_apart(const struct region *region, const struct access *
     struct expr *holds = test_pair(&pair, a->lvalue == b->lvalue && a->scope == b->scope);
     if (!holds && (choosing_loop(&pair.sides[0]) || choosing_loop(&pair.sides[1])))
         holds = test_each_choice(&pair, 0);
+    if (holds)
+        return holds;
     /* A record's own count bounds its array more tightly, but says nothing of the next record. */
     struct access wide[] = { *a, *b };
-    bool is_wider = !holds && access_widen_to_field(&wide[0]);
-    is_wider |= !holds && access_widen_to_field(&wide[1]);
-    return is_wider ? iterations_apart(region, &wide[0], &wide[1]) : holds;
+    bool is_wider = access_widen_to_field(&wide[0]);
+    is_wider |= access_widen_to_field(&wide[1]);
+    return is_wider ? iterations_apart(region, &wide[0], &wide[1]) : NULL;
 }
 
 struct expr *diagonals_apart(const struct region *region, const struct access *a,

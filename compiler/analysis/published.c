@@ -10,8 +10,7 @@ struct search {
 
 static bool leads_to_block(const struct search *search, struct expr *value)
 {
-    while (value->kind == EXPR_CAST)
-        value = value->operands[0];
+    value = expr_uncast(value);
     return (type_holds_pointer(value->type) || value->type->size >= type_address()->size) &&
            pointsto_overlap(objects_reachable(pointsto_targets(value)), search->block);
 }

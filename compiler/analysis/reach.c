@@ -2,15 +2,13 @@
 
 #include "compiler/analysis/region.h"
 
-enum { MAX_PARAMETERS = 64 };
-
 /* The function, if it is the program's own and is called as it is defined. */
 static struct function *plain_callee(const struct stmt *call)
 {
     struct function *callee = stmt_callee(call);
     if (!callee || !callee->body || !callee->summary || callee->summary->unbounded ||
         call->is_last_resort || callee->parameters->len != call->arguments->len ||
-        call->arguments->len > MAX_PARAMETERS)
+        call->arguments->len > REACH_MAX_ARGUMENTS)
         return NULL;
     FOR_EACH(struct var, parameter, callee->parameters)
         if (parameter->type != ((struct expr *)call->arguments->pdata[parameter_at])->type)
@@ -121,7 +119,7 @@ static bool note_stmt(struct stmt *stmt, void *data)
     struct reach called = reach_so_far(stmt);
     survey->reach.reads = objects_union(survey->reach.reads, called.reads);
     survey->reach.writes = objects_union(survey->reach.writes, called.writes);
-    for (guint at = 0; at < MIN(stmt->arguments->len, MAX_PARAMETERS); at++) {
+    for (guint at = 0; at < MIN(stmt->arguments->len, REACH_MAX_ARGUMENTS); at++) {
         if (called.read_arguments >> at & 1)
             note_access(survey, reach_argument(stmt, at), false);
         if (called.written_arguments >> at & 1)
@@ -148,8 +146,9 @@ struct reach reach_of_call(const struct stmt *call)
         known = g_hash_table_new(NULL, NULL);
         pending = g_ptr_array_new();
     }
-    if (plain_callee(call))
-        entry_of(plain_callee(call));
+    struct function *callee = plain_callee(call);
+    if (callee)
+        entry_of(callee);
     for (bool again = true; again;) {
         guint count = pending->len;
         again = false;

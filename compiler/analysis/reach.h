@@ -5,6 +5,8 @@
 
 #include "compiler/analysis/summary.h"
 
+enum { REACH_MAX_ARGUMENTS = 64 };
+
 struct reach {
     /* A bit for each parameter, whose one record or scalar is touched. */
     uint64_t read_arguments, written_arguments;

@@ -249,7 +249,7 @@ static void add_arguments(struct collector *collector, struct stmt *call)
 {
     struct reach reach = reach_of_call(call);
     for (int writing = 0; writing < 2; writing++)
-        for (guint at = 0; at < call->arguments->len && at < 64; at++) {
+        for (guint at = 0; at < MIN(call->arguments->len, REACH_MAX_ARGUMENTS); at++) {
             if (!((writing ? reach.written_arguments : reach.read_arguments) >> at & 1))
                 continue;
             if (reach_is_open(&reach, call, at))

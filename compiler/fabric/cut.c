@@ -9,8 +9,8 @@ struct cutter {
 
 static guint position_of(const struct cutter *cutter, const struct stmt *part)
 {
-    guint at = block_position_of(cutter->body, part);
-    return at - (at > 0 && at == cutter->body->children->len);
+    guint at = block_position_of(cutter->body, part), last = cutter->body->children->len - 1;
+    return MIN(at, last);
 }
 
 static void join(struct cutter *cutter, guint a, guint b, bool is_sequential)

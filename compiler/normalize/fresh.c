@@ -8,9 +8,7 @@ static struct expr *allocated_before(const struct stmt *block, guint at)
     if (store->kind != STMT_ASSIGN || expr_is_register(store->target) ||
         store->target->type->kind != TYPE_POINTER)
         return NULL;
-    struct expr *value = store->value;
-    while (value->kind == EXPR_CAST)
-        value = value->operands[0];
+    struct expr *value = expr_uncast(store->value);
     const struct stmt *call = at > 0 ? block_at(block, at - 1) : NULL;
     return call && call->target == value && expr_is_register(value) && stmt_allocates(call) &&
                    !tree_may_change((struct stmt *)store, expr_address(store->target))

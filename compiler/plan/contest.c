@@ -66,10 +66,13 @@ static bool contest_iterations(struct plan *plan, struct stmt *body)
     guint first = 0, end = 0;
     FOR_EACH_STMT(child, body) {
         bool is_parallel = stmt_contains_kind(child, STMT_PARALLEL);
-        if (stmt_jumps_out(child) && (is_parallel || end > first))
+        bool is_timed = is_parallel || end > first, jumps = stmt_jumps_out(child);
+        if (jumps && is_timed)
             break;
-        first = stmt_jumps_out(child) ? child_at + 1 : first;
-        end = is_parallel || end > first ? child_at + 1 : first;
+        if (jumps)
+            first = end = child_at + 1;
+        else if (is_timed)
+            end = child_at + 1;
     }
     if (end > first)
         contest(plan, body, first, end, expr_int(type_index(), 1));
